@@ -1,0 +1,38 @@
+"""The failures that a user is told about in words."""
+
+import math
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """A request that cannot be served. The message names the cause; the command exits with status 2."""
+
+
+class RunError(RuntimeError):
+    """Work that began and could not finish. The command exits with status 1."""
+
+
+class DataWarning(UserWarning):
+    """What a command prints as a note: a censored point, a row left out, a bound withheld."""
+
+
+def require_positive(name: str, value: float) -> None:
+    """Refuse zero, negative, NaN and infinite values."""
+    if not 0 < value < math.inf:
+        raise InputError(f"{name} must be a positive finite number, not {value}")
+
+
+def require_count(name: str, value: float, least: int = 1) -> int:
+    """A whole number as an int. Floats such as 1e9 pass, since that is how large counts are typed."""
+    if not (least <= value < 1e300 and value == int(value)):
+        raise InputError(f"{name} must be a whole number from {least} to 1e300, not {value}")
+    return int(value)
+
+
+def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
+    """The error for a name that is in no table: it lists a short table whole, and a long one's near matches."""
+    names = list(known)
+    if len(names) <= 20:
+        return InputError(f"unknown {kind} {name!r}; choose from {', '.join(names)}")
+    return InputError(f"unknown {kind} {name!r}; near matches: {', '.join(get_close_matches(name, names, 6, 0))}")
