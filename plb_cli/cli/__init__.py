@@ -1,0 +1,43 @@
+"""The `plb` command: parse, call, print. Commands import the library only when they run, so that help is quick."""
+
+import sys
+from typing import Any
+
+import click
+
+from plb_cli.cli import analysis, describe, runs, verify
+from plb_cli.errors import InputError, RunError
+from plb_cli.version import __version__
+
+
+class _Commands(click.Group):
+    """Turns the library's errors into one message and an exit status."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (InputError, RunError) as error:
+            click.echo(f"Error: {error}", err=True)
+            sys.exit(2 if isinstance(error, InputError) else 1)
+        except KeyboardInterrupt:
+            click.echo("\nInterrupted. Rows already written are kept, and the same command resumes.", err=True)
+            sys.exit(130)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(__version__, prog_name="plb")
+def main() -> None:
+    """Optimization lower bounds that run.
+
+    Builds the hard instances of "Sharp First-Order Lower Bounds under Sublevel α-Polyak-Łojasiewicz Conditions" and
+    of Arjevani et al., checks the papers' claims, and measures optimizers against the predicted rates.
+
+    \b
+    Start with:  plb run-sgd --alpha 1.5 --eps 1e-3
+    """
+
+
+for command in (runs.run_gd, runs.run_sgd, runs.run, describe.describe, verify.verify):
+    main.add_command(command)
+for command in (analysis.fit_rate, analysis.plot, analysis.figures):
+    main.add_command(command)
