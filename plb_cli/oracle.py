@@ -20,6 +20,7 @@ NOT_ZERO_RESPECTING = (
     "chain's lower bound does not cover it. Use --rotate to hide the coordinates from it."
 )
 RANDOMISED = "The method used oracle.rng, and the resisting oracle's bound covers deterministic methods only."
+SINGLE_RUN = "This bound is on the mean error over many runs, not on when one run first reaches eps."
 
 
 class RunEnded(BaseException):
@@ -37,6 +38,8 @@ class Oracle:
         self._instance, self._seed = instance.for_seed(seed), seed
         self._chain = self._instance.chain
         self._recorder = recorder or Recorder(self._instance, require_count("budget", budget))
+        if recorder is None and instance.covers == "all methods":
+            self._recorder.withhold_bound(SINGLE_RUN)
         self._noise = instance.stream(seed, "oracle")
         self._points = 0
         # Answers on a zero-chain reveal coordinates in order, so one index holds the union of their supports.
@@ -83,6 +86,9 @@ class Oracle:
         """Gradient samples at several points on one shared draw, for `batch` calls a point."""
         if not (1 <= batch < 1e300 and batch == int(batch)):
             raise ValueError(f"batch must be a whole number of at least 1, not {batch}")
+        points = list(points)
+        if self._instance.exact and len(points) > 1:  # there is no draw to share, so each point is a query of its own
+            return [self.gradient(x, batch, index=index) for x in points]
         ys = [self._visit(x) for x in points]
         self._pay(int(batch) * len(ys))
         draw = self._chain.draw(self._noise, int(batch)) if index is None else self._sample(index)
@@ -102,8 +108,10 @@ class Oracle:
         return self._instance.scale * value, self._answer(self._chain.gradient(y))
 
     def submit(self, x: ArrayLike) -> None:
-        """Have a point measured, for free and without an answer."""
+        """End the run with x as the method's answer. It is measured for free."""
         self._visit(x)
+        self._recorder.status = "stopped"
+        raise RunEnded
 
     def __enter__(self) -> Self:
         self._quiet = np.errstate(over="ignore", invalid="ignore")  # an overflow is reported as a status

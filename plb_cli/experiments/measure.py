@@ -49,8 +49,7 @@ def through_oracle(run: Run, instance: Instance, seed: int, recorder: Recorder) 
     except (InputError, RunError):
         raise
     except (Exception, SystemExit) as error:
-        kind = "built-in method" if run.method.built_in else "method"
-        raise crash(f"{kind} {run.method.name} (eps = {instance.problem.eps:g}, seed {seed})", error) from error
+        raise crash(f"method {run.method.name} (eps = {instance.problem.eps:g}, seed {seed})", error) from error
 
 
 class _WholeCurve(Recorder):

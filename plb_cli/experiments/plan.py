@@ -90,10 +90,10 @@ def affords_long_sweep(instance: str, method: Method) -> bool:
 
 def default_budget(instance: Instance, method: Method, settings: Settings) -> int:
     """About ten times what the slowest sensible method needs; docs/commands.md states the rule."""
-    tuned = tunings.sgd(instance, Choice())
-    batch, length = settings.get("batch", tuned["batch"]), instance.chain.length
+    settings = tunings.sgd(instance, Choice()) | settings  # a user's method is given tuned SGD's budget
+    batch, length = settings["batch"], instance.chain.length
     if instance.q is not None:
-        step = settings.get("step", tuned["step"]) / instance.step_unit
+        step = settings["step"] / instance.step_unit
         steps_per_link = min(max(1 / max(step, 1e-5), 1 / (batch * instance.q), 50), 1e5)
         if method.function in (stochastic.page, stochastic.spider):
             batch = 3 * stochastic.small_batch(batch)  # the mean cost of a step

@@ -143,7 +143,7 @@ class StatisticalLearning(BoundedVariance):
 
     def noisy_value(self, y: Vector, draw: float) -> float:
         """f_T(x, z), equation (32)."""
-        return links(y) @ _multipliers(y, draw)
+        return float(links(y) @ _multipliers(y, draw))
 
     def noisy_gradient(self, y: Vector, draw: Any) -> Vector:
         """Equation (58)."""

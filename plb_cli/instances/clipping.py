@@ -28,6 +28,12 @@ def soft_profile(t: Any) -> tuple[Any, Any]:
     return shrink, shrink**3
 
 
+def random_rotation(rng: np.random.Generator, rows: int, columns: int) -> Vector:
+    """Uniform on Ortho(rows, columns): the QR factor of a Gaussian matrix, with R's diagonal made positive."""
+    basis, triangle = np.linalg.qr(rng.standard_normal((rows, columns)))
+    return basis * np.sign(np.diag(triangle))
+
+
 @dataclass(frozen=True)
 class Clip:
     """A radial clipping map ρ."""
@@ -73,12 +79,9 @@ class Clipped(Chain):
 
     @cached_property
     def rotation(self) -> Vector | None:
-        """U, uniform on Ortho(d, N): the QR factor of a Gaussian matrix, with the triangle's diagonal made positive."""
-        if self.ambient is None:
-            return None
-        gaussian = np.random.default_rng(self.rotation_seed).standard_normal((self.ambient, self.length))
-        columns, triangle = np.linalg.qr(gaussian)
-        return columns * np.sign(np.diag(triangle))
+        """U, or None for the identity."""
+        rng = np.random.default_rng(self.rotation_seed)
+        return None if self.ambient is None else random_rotation(rng, self.ambient, self.length)
 
     def fresh(self, rng: np.random.Generator) -> Self:
         return replace(self, rotation_seed=int(rng.integers(2**63)))

@@ -3,7 +3,6 @@
 import sys
 import traceback
 from dataclasses import dataclass
-from functools import reduce
 from importlib import import_module
 from importlib.util import decode_source
 from pathlib import Path
@@ -20,7 +19,7 @@ def crash(what: str, error: BaseException) -> RunError:
     """An error that carries the traceback through the user's code, without our own frames."""
     report = traceback.TracebackException.from_exception(error)
     frames = [f for f in report.stack if PACKAGE not in Path(f.filename).parents and "<frozen" not in f.filename]
-    report.stack = traceback.StackSummary.from_list(frames or (report.stack if what.startswith("built-in") else []))
+    report.stack = traceback.StackSummary.from_list(frames)
     return RunError(f"{what} failed:\n{''.join(report.format()).rstrip()}")
 
 
@@ -54,7 +53,9 @@ class UserMethod:
             raise crash(f"loading {self.place}", error) from error
         finally:
             sys.dont_write_bytecode = writes_bytecode
-        function = reduce(lambda owner, name: getattr(owner, name, None), self.attribute.split("."), module)
+        function: object = module
+        for name in self.attribute.split("."):
+            function = getattr(function, name, None)
         if not callable(function):
             raise InputError(f"{self.place} defines no function {self.attribute!r}")
         return function

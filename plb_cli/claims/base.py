@@ -1,0 +1,142 @@
+"""What a claim is, and what a check of one returns."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from itertools import groupby
+from typing import Literal, NamedTuple, TypeVar
+
+import numpy as np
+
+from plb_cli.instances.base import Vector
+from plb_cli.theory import GatedConstants
+
+Evidence = Literal["exact", "interval", "search", "sampled"]
+Basis = Literal["proved", "searched without a counterexample", "true by construction"]
+PROVED: Basis = "proved"
+SEARCHED: Basis = "searched without a counterexample"
+CONSTRUCTION: Basis = "true by construction"
+
+ROUNDING = 1e-7
+"""The relative slack of a floating-point comparison: a difference quotient with step 1e-6 carries about 1e-9."""
+
+Size = TypeVar("Size")
+
+
+@dataclass(frozen=True)
+class Scope:
+    """What a check is to cover."""
+
+    alphas: tuple[float, ...]
+    constants: GatedConstants
+    quick: bool
+    rng: np.random.Generator
+
+    def pick(self, quick: Size, full: Size) -> Size:
+        """One of two sizes."""
+        return quick if self.quick else full
+
+
+class Extreme(NamedTuple):
+    """A value that was attained, and where. `max` of several picks the largest."""
+
+    value: float
+    where: str = ""
+
+    def __neg__(self) -> "Extreme":
+        return Extreme(-self.value, self.where)
+
+    def on(self, label: str) -> "Extreme":
+        """The same, saying on what it was found."""
+        return Extreme(self.value, f"{label}, {self.where}" if self.where else label)
+
+
+@dataclass(frozen=True)
+class Finding:
+    """The result of a check. For an erratum, `holds` says that the witness shows the slip."""
+
+    holds: bool
+    stated: float | str
+    found: float | str
+    witness: str = ""
+
+
+def largest(*extremes: Extreme) -> Extreme:
+    """The largest of some extremes. NaN wins, so that it cannot pass unseen."""
+    return extremes[int(np.argmax([extreme.value for extreme in extremes]))]
+
+
+def at_most(stated: float, *found: Extreme) -> Finding:
+    """The largest value found must not exceed the stated one."""
+    worst = largest(*found)
+    return Finding(bool(worst.value <= stated + ROUNDING * abs(stated)), stated, float(worst.value), worst.where)
+
+
+def at_least(stated: float, *found: Extreme) -> Finding:
+    """The smallest value found must not fall below the stated one."""
+    worst = -largest(*(-extreme for extreme in found))
+    return Finding(bool(worst.value >= stated - ROUNDING * abs(stated)), stated, float(worst.value), worst.where)
+
+
+def never(violations: list[str], cases: int) -> Finding:
+    """A statement without a constant: count the cases that break it."""
+    witness = violations[0] if violations else f"none in {cases} cases"
+    return Finding(cases > 0 and not violations, "0 violations", f"{len(violations)} violations", witness)
+
+
+def all_of(*findings: Finding) -> Finding:
+    """The first part that fails, or else the first part."""
+    return next((finding for finding in findings if not finding.holds), findings[0])
+
+
+def point(x: Vector) -> str:
+    """A point to the last digit, with runs of one value folded."""
+    runs = [(value, len(list(run))) for value, run in groupby(float(value) for value in x)]
+    return "(" + ", ".join(f"{value!r}" + (f" ×{count}" if count > 1 else "") for value, count in runs) + ")"
+
+
+Check = Callable[[Scope], Finding]
+
+
+@dataclass(frozen=True)
+class Claim:
+    """One statement of a paper, and how it is checked."""
+
+    id: str
+    section: str
+    statement: str
+    evidence: Evidence | None
+    basis: Basis | None
+    check: Check | None
+    erratum: bool = False
+    constant: str = ""
+    """A short name, if the report is to show this claim's constant beside the extreme found."""
+
+
+@dataclass
+class Section:
+    """The claims of one part of a paper."""
+
+    title: str
+    claims: list[Claim] = field(default_factory=list)
+
+    def claim(
+        self,
+        id: str,
+        statement: str,
+        evidence: Evidence,
+        basis: Basis | None = None,
+        erratum: bool = False,
+        constant: str = "",
+    ) -> Callable[[Check], Check]:
+        """Add the decorated check. Interval evidence proves; any other covers only the cases tried, unless it says."""
+
+        def add(check: Check) -> Check:
+            strength = None if erratum else basis or (PROVED if evidence == "interval" else SEARCHED)
+            self.claims.append(Claim(id, self.title, statement, evidence, strength, check, erratum, constant))
+            return check
+
+        return add
+
+    def not_checkable(self, id: str, statement: str, reason: str) -> None:
+        """Add a statement that cannot be run."""
+        self.claims.append(Claim(id, self.title, f"{statement} Not checkable: {reason}", None, None, None))

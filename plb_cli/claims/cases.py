@@ -1,0 +1,122 @@
+"""The instances, points and runs on which claims of several sections are checked."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from plb_cli import methods, theory
+from plb_cli.claims import search
+from plb_cli.claims.base import Extreme, Finding, Scope, all_of, at_most
+from plb_cli.experiments.measure import measure
+from plb_cli.experiments.plan import Options, plan
+from plb_cli.instances import Request, gated
+from plb_cli.instances.base import Chain, Instance, Vector
+from plb_cli.instances.clipping import Clipped
+from plb_cli.oracle import Oracle
+from plb_cli.recorder import Outcome
+
+YFL_LEVELS = (0.0, 1.0, -1 / 64, 1 / 64, 1 / 32, 0.55, -0.5)
+GATED_LEVELS = (0.0, 0.25, 0.5, 0.50055, 0.75, 0.875, 0.99999, 1.125, -0.5)
+
+SCALE = 2e-5
+"""The S of the instances built here: small enough that q < 1/158 and that the initial gap fits Δ₀."""
+
+
+def hard_instance(scope: Scope, name: str, alpha: float, size: int, rotate: bool = False) -> Instance:
+    """The instance of a given T or m, at a random L and at the τ and ε that should give it S = `SCALE`.
+
+    τ is worked out here from Lemma C.10(3), apart from the code that picks instances, so that either can expose a
+    slip in the other.
+    """
+    if name == "yfl":
+        links, barrier, smoothness, pl = 2 * size + 1, 31 / 64 * (size + 1), theory.YFL_SMOOTHNESS, theory.YFL_PL
+    else:
+        links, barrier, smoothness, pl = size, size / 2, scope.constants.smoothness, scope.constants.tau(alpha)
+    L = smoothness * scope.rng.uniform(0.3, 3)
+    tau = pl * links * SCALE ** (1 - alpha / 2) * (smoothness / L) ** (alpha / 2)
+    request = Request(name, alpha, L, tau, rotate=rotate)
+    if name == "gated":
+        request = replace(request, sigma2=scope.rng.uniform(0.5, 2), constants=scope.constants.name)
+    return request.build(SCALE * barrier * 0.9999)
+
+
+def hard_instances(scope: Scope, name: str, sizes: Sequence[int], rotate: bool = False) -> Iterator[Instance]:
+    """One instance for each α and size; with `--quick`, the first size only."""
+    for alpha in scope.alphas:
+        for size in sizes[: scope.pick(1, None)]:
+            yield hard_instance(scope, name, alpha, size, rotate)
+
+
+def example(alpha: float, share: float = 1e-3) -> Instance:
+    """Example B.1, with ε a share of its initial gap; or Example A.1 at α = 1."""
+    name, gap = ("example-A.1", 1) if alpha == 1 else ("example-B.1", 1 - 1 / alpha)
+    return Request(name, alpha).build(share * gap)
+
+
+def label(instance: Instance) -> str:
+    """An instance in a few words."""
+    parameters = ", ".join(f"{name} = {value!r}" for name, value in vars(instance.problem).items() if value == value)
+    return f"{instance.name} with {parameters}"
+
+
+def outcomes(instance: Instance, method: str | Callable[[Oracle], object], **options: int) -> list[Outcome]:
+    """Runs made as `plb run` makes them."""
+    return [measure(run) for run in plan([instance], methods.resolve(method), Options(None, **options))]
+
+
+def error_at_bound(instance: Instance, method: str | Callable[[Oracle], object], seeds: int = 1) -> Extreme:
+    """The mean error, over ε, after as many calls as the instance's lower bound."""
+    runs = outcomes(instance, method, seeds=seeds, budget=max(1, math.floor(instance.lower_bound or 0)))
+    errors = [math.nan if run.error_at_bound is None else run.error_at_bound for run in runs]
+    name = method if isinstance(method, str) else method.__name__
+    return Extreme(float(np.mean(errors)) / instance.problem.eps, f"{name} on {label(instance)}")
+
+
+def rotated_gated(scope: Scope, m: int = 5, q: float = 1.0) -> Clipped:
+    """Equation (14) with a random U and one spare dimension."""
+    return replace(gated.clipped(m, q), ambient=2 * m + 1).fresh(scope.rng)
+
+
+def points_around(scope: Scope, chain: Clipped, levels: Sequence[float], count: int = 0) -> list[Vector]:
+    """Chain points lifted by U: as they are, pushed off U's range to just outside the clipping sphere, and far out."""
+    rotation = chain.rotation
+    assert rotation is not None
+    normal = np.linalg.svd(rotation)[0][:, -1]
+    inside = [rotation @ y for y in search.starts(scope, chain.length, levels, count)]
+    edge = [x + normal * math.sqrt(abs((1.001 * chain.clip.radius) ** 2 - x @ x)) for x in inside[:: scope.pick(6, 2)]]
+    return inside + edge + [x * scope.rng.uniform(1, 3) for x in edge]
+
+
+def in_class(scope: Scope, instance: Instance, points: Sequence[Vector]) -> Finding:
+    """Definition 2.3 in the user's units: the worst of smoothness over L, PŁ ratio over τ and initial gap over Δ₀."""
+    problem, chain, r = instance.problem, instance.chain, instance.radius
+    start = instance.error(instance.x0)
+
+    def pl(y: Vector) -> float:
+        if not 1e-8 * instance.scale < (gap := instance.error(r * y)) <= start:
+            return -math.inf
+        return gap / max(problem.tau * float(np.linalg.norm(instance.gradient(r * y))) ** problem.alpha, 1e-300)
+
+    def smoothness(y: Vector) -> float:
+        return search.stretch(lambda z: instance.gradient(r * z), y) / (r * problem.L)
+
+    shares = [
+        search.maximise(scope, smoothness, points[:: scope.pick(3, 1)], 4 * chain.dimension + 8).on("smoothness"),
+        search.maximise(scope, pl, points, cost=8).on("PŁ ratio"),
+        Extreme(start / problem.delta0, "initial gap"),
+    ]
+    return at_most(1, *(share.on(label(instance)) for share in shares))
+
+
+def worst(findings: Sequence[Finding]) -> Finding:
+    """Of several upper bounds on one quantity, the one with the least slack."""
+    return all_of(*sorted(findings, key=lambda finding: -float(finding.found)))
+
+
+def scaled_pairs(scope: Scope, chain: Chain) -> Iterator[tuple[Instance, float, float]]:
+    """S_(λ,ρ) of a chain for random λ and ρ, made by the code that scales every instance."""
+    for alpha in scope.alphas:
+        lam, rho = 10 ** scope.rng.uniform(-3, 3, 2)
+        yield Instance("scaled", theory.Problem(alpha, 1e-30, 1, 1, 1, 1), chain, lam, 1 / rho), lam, rho

@@ -1,0 +1,165 @@
+"""The errata E1 to E6, each with a witness that runs. docs/constants.md discusses them."""
+
+import math
+from dataclasses import replace
+from fractions import Fraction
+
+import numpy as np
+from flint import arb
+
+from plb_cli import theory
+from plb_cli.claims import cases, gated_chain, yfl_bounds
+from plb_cli.claims.base import Extreme, Finding, Scope, Section, at_most
+from plb_cli.claims.exact import rationals
+from plb_cli.instances import gated, rotation, scaling, yfl
+from plb_cli.instances.base import prog
+from plb_cli.instances.clipping import random_rotation
+
+SECTION = Section("Errata")
+
+
+@SECTION.claim(
+    "D.20:E1",
+    "The proof of Lemma D.20 fails, though the statement can be repaired. No random rotation of the YFL chain is "
+    "hard for randomised methods: averaging the gradients at y ± ξ for a large Gaussian ξ removes the bump and "
+    "leaves a quadratic of condition number 5. Theorem 3.1 stands. Repair, given D.13: the gated chain at q = 1. "
+    "Stated is the claimed floor on gap/initial gap after T queries; found is the ratio after 40.",
+    "sampled",
+    erratum=True,
+)
+def _e1(scope: Scope) -> Finding:
+    T, dimension = scope.pick((64, 200), (512, 1600))
+    chain = yfl.YFL(2 * T + 1)
+    columns, x = random_rotation(scope.rng, dimension, chain.length), np.zeros(dimension)
+    for shift in 1e6 * scope.rng.standard_normal((20, dimension)):
+        x = x - sum(columns @ chain.gradient(query @ columns) for query in (x + shift, x - shift)) / 2 / 3
+    ratio = chain.value(x @ columns) / chain.value(np.zeros(chain.length))
+    return Finding(ratio < 62 / 125, 62 / 125, ratio, f"T = {T}, d = {dimension}, ξ of size 1e6, step 1/3")
+
+
+@SECTION.claim(
+    "D.13:E2",
+    "Lemma D.13 is false when D is much larger than M, since its dimension bound ignores D. "
+    "The paper's own use has D = 2M and is not hit. Repair (suspected, not confirmed): put D for M in the bound on d. "
+    "Stated is the failure probability allowed; found is a lower bound on the true one.",
+    "interval",
+    erratum=True,
+)
+def _e2(scope: Scope) -> Finding:
+    M, radius, delta = 5, 1000, 1 / 4
+    d = math.ceil(18 * radius**2 * M * math.log(2 * M * M / delta))
+    # A coordinate of a uniform unit vector has the falling density c·(1 − s²)^((d−3)/2): take a lower Riemann sum.
+    c = ((arb(d) / 2).lgamma() - (arb(d - 1) / 2).lgamma()).exp() / arb.pi().sqrt()
+    width = arb(1) / (4 * radius * 4000)
+    heights = [((-((width * (4000 + k)) ** 2)).log1p() * (d - 3) / 2).exp() for k in range(1, 1500)]
+    mean = 2 * (d - M) * c * width * sum(heights)
+    chance = mean / (1 + mean)  # the second-moment bound: large coordinates on a sphere are negatively correlated
+    covered = (M - math.log(2 / delta)) / 2 >= 1
+    witness = (
+        f"M = {M}, q = 1, δ = 1/4, R = {radius}, D = d = {d}: the first query of norm R has on average at least "
+        f"{float(mean.lower()):.1f} coordinates above 1/4"
+    )
+    return Finding(covered and bool(chance > delta), delta, float(chance.lower()), witness)
+
+
+@SECTION.claim(
+    "D.13:dimension",
+    "A small rotation gives no barrier: with z = 0 throughout, d finite differences at a half-open gate recover the "
+    "next column of U. Found is the error of the recovered column, at m = 5 and d = 20.",
+    "sampled",
+)
+def _small_rotation(scope: Scope) -> Finding:
+    chain = replace(gated.clipped(5, 0.01), ambient=20).fresh(scope.rng)
+    assert chain.rotation is not None
+    known, hidden = chain.rotation.T[:2]
+    probes = 1e-6 * (np.eye(20) - np.outer(known, known))
+    replies = [
+        chain.noisy_gradient(0.75 * known + probe, 0) - chain.noisy_gradient(0.75 * known, 0) for probe in probes
+    ]
+    guess = -np.array(replies) @ known
+    return at_most(1e-6, Extreme(float(np.linalg.norm(guess / np.linalg.norm(guess) - hidden)), "x = (3/4)·u_1"))
+
+
+@SECTION.claim(
+    "D.18:E3",
+    'Proposition D.18 is correct, but covers only tiny ε. Its words "sufficiently small" hide m ≥ 5 and the '
+    "factor λ. Nothing fails; the certified constants widen the range. "
+    "Found is log₁₀ of the largest ε at L = τ = 1 and α = 3/2.",
+    "exact",
+    erratum=True,
+)
+def _e3(scope: Scope) -> Finding:
+    paper, certified = theory.GATED_CONSTANTS.values()
+    lines = []
+
+    def log_largest(alpha: float, constants: theory.GatedConstants) -> float:
+        p, problem = theory.exponent(alpha), theory.Problem(alpha, 1, 1, 1, 1)
+        log_lambda = float(scaling.log_amplitude(problem, constants.smoothness, constants.tau(alpha)))
+        by_gap = (1 + p) * math.log(2) + math.log(5) if constants is paper else 0
+        return (log_lambda - max(p * math.log(5) + math.log(2), by_gap)) / math.log(10)
+
+    for alpha in scope.alphas:
+        lines.append(
+            f"α = {alpha:g}: 10^{log_largest(alpha, paper):.1f}, certified 10^{log_largest(alpha, certified):.1f}"
+        )
+    exact = Fraction(1, 2400) ** 4 * Fraction(1, 1829) ** 3 / 250
+    found = log_largest(1.5, paper)
+    return Finding(
+        math.isclose(found, math.log10(exact)) and found < -20, "sufficiently small", found, "\n".join(lines)
+    )
+
+
+@SECTION.claim(
+    "1:E4",
+    "The deep linear example is misleading: near its minimisers (∏x_i − 1)² has α = 2. "
+    "The stated 2d/(2d−1) holds there only as a weaker statement, and at the origin no exponent holds. "
+    "No theorem depends on it. Repair: use (∏x_i)², whose exponent at the origin is 2d/(2d−1).",
+    "exact",
+    erratum=True,
+)
+def _e4(scope: Scope) -> Finding:
+    def loss(x: list[Fraction], target: int = 1) -> tuple[Fraction, Fraction]:
+        """The value and the squared gradient norm."""
+        residual = math.prod(x) - target
+        partials = [2 * residual * math.prod(x[:i] + x[i + 1 :]) for i in range(len(x))]
+        return Fraction(residual**2), Fraction(sum(partial**2 for partial in partials))
+
+    points = [[1 + Fraction(int(k), 1000) for k in row] for row in scope.rng.integers(-50, 50, (100, 3))]
+    ratio = max(value / squared for value, squared in map(loss, points) if value)
+    repaired = {value**5 / squared**3 for value, squared in (loss([Fraction(1, k)] * 3, 0) for k in (2, 10, 1000))}
+    shown = ratio < Fraction(1, 8) and loss([Fraction(0)] * 3) == (Fraction(1), Fraction(0)) and len(repaired) == 1
+    witness = f"d = 3: f/‖∇f‖² ≤ {float(ratio):.3f} at 100 points near (1, 1, 1); f = 1 and ∇f = 0 at the origin"
+    return Finding(shown, "α = 6/5", "α = 2", witness)
+
+
+@SECTION.claim(
+    "C.14:E5",
+    "Remark C.14's d ≥ 2T+1 is justified for zero-respecting methods only. "
+    "Against others the unreached columns must also avoid the queries. The rate stands. Repair: d ≥ 3T+1. "
+    "Found is the gap over ε after T calls of one deterministic method in dimension 2T+1.",
+    "sampled",
+    erratum=True,
+)
+def _e5(scope: Scope) -> Finding:
+    roomy = cases.hard_instance(scope, "yfl", 1.5, 30, rotate=True)
+    cramped = replace(roomy, chain=rotation.Resisting(yfl.YFL(61), spare=0))
+    beaten, held = (cases.error_at_bound(instance, yfl_bounds.probing).value for instance in (cramped, roomy))
+    return Finding(
+        beaten < 1 < held, 1, beaten, f"T = 30; with room for the queries the same method is at {held:.3g}·ε"
+    )
+
+
+@SECTION.claim(
+    "D.2:E6",
+    "Two harmless slips of wording. B′ is not piecewise affine, and Γ_N is a zero-chain only as in C.6. "
+    "B′ is quadratic on (1/2, 1), and the regulariser moves coordinates below 1/4. No bound changes. "
+    "Found is ∂₃Γ_3 at (0, 0, 1/10).",
+    "exact",
+    erratum=True,
+)
+def _e6(scope: Scope) -> Finding:
+    left, middle, right = gated.well_slope(rationals([5 / 8, 3 / 4, 7 / 8]))
+    x = rationals([0, 0, Fraction(1, 10)])
+    gradient = gated_chain.regularised(3).gradient(x)
+    shown = left + right != 2 * middle and prog(gradient, 0) > prog(x, 1 / 4) + 1
+    return Finding(shown, 0, float(gradient[2]), f"B′ at 5/8, 3/4 and 7/8 is {left}, {middle} and {right}")

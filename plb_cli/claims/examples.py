@@ -1,0 +1,83 @@
+"""Appendices A and B."""
+
+import math
+
+import numpy as np
+
+from plb_cli.claims import cases, interval, search
+from plb_cli.claims.base import Extreme, Finding, Scope, Section, all_of, at_most
+from plb_cli.claims.exact import Exact
+from plb_cli.instances import Request, examples
+
+SECTION = Section("Appendices A, B")
+LINE = (-math.inf, 0, math.inf)
+
+
+def _powers(scope: Scope) -> list[examples.Power]:
+    """Example B.1 has no member at α = 1; α = 3/2 stands in where that is the only α asked for."""
+    return [examples.power(alpha) for alpha in [alpha for alpha in scope.alphas if alpha > 1] or [1.5]]
+
+
+@SECTION.claim("A.1:smooth", "f_a is globally smooth: |f_a″| ≤ 2, for every a.", "interval")
+def _smooth(scope: Scope) -> Finding:
+    chain = examples.nonconvex()
+    return interval.bounded(chain.smoothness, interval.derivative(lambda r: r * chain.pull(r)), LINE)
+
+
+@SECTION.claim("A.1:pl", "On its sublevel set |x − a| ≤ a, f_a ≤ (a(1+a²)/2)·|f_a′|; here a = 5/4.", "interval")
+def _pl(scope: Scope) -> Finding:
+    chain = examples.nonconvex()
+    slack = interval.below(0, lambda r: chain.profile(r) - chain.tau * r * chain.pull(r), (0, chain.centre[0]))
+    rising = interval.above(0, chain.pull, (0, math.inf))
+    return all_of(slack, rising)
+
+
+@SECTION.claim("A.1:nonconvex", "f_a is not convex on its sublevel set: f_a″ < 0 at x = 0; here a = 5/4.", "interval")
+def _nonconvex(scope: Scope) -> Finding:
+    chain = examples.nonconvex()
+    return interval.below(-0.1, interval.derivative(chain.profile, 2), (1, chain.centre[0]))
+
+
+@SECTION.claim("A.1:class", "example-A.1 is in the class that it is built for, at other L and τ too.", "search")
+def _nonconvex_class(scope: Scope) -> Finding:
+    instances = [Request("example-A.1", 1, L, tau).build(1e-9) for L, tau in ((None, None), (5, 0.3))]
+    return cases.worst([cases.in_class(scope, each, search.starts(scope, 1, (0, 1, 2.5))) for each in instances])
+
+
+@SECTION.claim("B.1:pieces", "The pieces of φ_p agree at r = 1 in value and slope; checked for whole p.", "exact")
+def _pieces(scope: Scope) -> Finding:
+    jumps = []
+    for p in range(3, 12):
+        chain = examples.Power((1.0,), p - 1, 1 / p, Exact(p))  # type: ignore[arg-type]
+        for function in (chain.profile, chain.pull):
+            left, right = function(Exact(1)), function(Exact(1) + Exact(1, 10**30))
+            jumps.append(Extreme(float(abs(right - left)), f"p = {p}"))
+    return at_most(1e-28, *jumps)
+
+
+@SECTION.claim("B.1:identity", "On the sublevel set f − f* = ‖∇f‖^α/p exactly.", "search")
+def _identity(scope: Scope) -> Finding:
+    def mismatch(chain: examples.Power) -> Extreme:
+        def objective(y: np.ndarray) -> float:
+            ratio = search.pl_ratio(chain, y, chain.p / (chain.p - 1))
+            return ratio if math.isinf(ratio) else abs(ratio / chain.tau - 1)
+
+        return search.maximise(scope, objective, search.starts(scope, 2, (0, 0.3, 1)), cost=4).on(f"p = {chain.p:g}")
+
+    return at_most(1e-9, *map(mismatch, _powers(scope)))
+
+
+@SECTION.claim("B.1:class", "f is in the class with L = p − 1 and τ = 1/p.", "search")
+def _power_class(scope: Scope) -> Finding:
+    instances = [cases.example(chain.p / (chain.p - 1)) for chain in _powers(scope)]
+    return cases.worst([cases.in_class(scope, each, search.starts(scope, 2, (0, 0.3, 2))) for each in instances])
+
+
+@SECTION.claim("B.1:gradient", "The gradients of the three examples match finite differences.", "sampled")
+def _gradients(scope: Scope) -> Finding:
+    return cases.worst(
+        [
+            search.matches_differences(chain.value, chain.gradient, search.starts(scope, chain.length, (0.1, 1, 2)))
+            for chain in (examples.convex(), examples.nonconvex(), *_powers(scope))
+        ]
+    )

@@ -1,0 +1,235 @@
+"""Appendix D: the base chain F_N and its regularised form Γ_N, Lemmas D.2 to D.11."""
+
+import math
+from collections.abc import Callable
+from fractions import Fraction
+
+import numpy as np
+
+from plb_cli import theory
+from plb_cli.claims import interval, search
+from plb_cli.claims.base import (
+    CONSTRUCTION,
+    PROVED,
+    Extreme,
+    Finding,
+    Scope,
+    Section,
+    all_of,
+    at_least,
+    at_most,
+    never,
+    point,
+)
+from plb_cli.claims.cases import GATED_LEVELS
+from plb_cli.claims.exact import Exact, equals, rationals
+from plb_cli.claims.interval import derivative
+from plb_cli.instances import gated
+from plb_cli.instances.base import Chain, Vector, prog
+from plb_cli.instances.clipping import Clip, Clipped, exponential_profile
+
+SECTION = Section("Appendix D")
+PIECES = (-math.inf, -1 / 2, 0, 1 / 2, 1, math.inf)
+BOX = (7 / 8, 1, 9 / 8)
+
+
+def regularised(length: int) -> Clipped:
+    """Γ_N: equation (14) with a ball so large that nothing is clipped."""
+    return Clipped(gated.Gated(length), Clip(exponential_profile, math.inf), gated.ETA, gated.minimum(length))
+
+
+def _over_lengths(scope: Scope, objective: Callable[[int, Vector], float], cost: int = 2) -> list[Extreme]:
+    """The largest value of objective(N, x), for each of a few N."""
+
+    def best(length: int) -> Extreme:
+        points = search.starts(scope, length, GATED_LEVELS)
+        return search.maximise(scope, lambda x: objective(length, x), points, cost).on(f"N = {length}")
+
+    return [best(length) for length in scope.pick((3,), (1, 2, 5))]
+
+
+@SECTION.claim("D.2:C1", "Θ, φ and B are C¹.", "interval")
+def _d_2_smooth(scope: Scope) -> Finding:
+    return all_of(*(interval.joins(block, PIECES) for block in (gated.theta, gated.phi, gated.well)))
+
+
+@SECTION.claim("D.2:gradient", "The gradient of F_N matches finite differences.", "sampled")
+def _gradient(scope: Scope) -> Finding:
+    chain = gated.Gated(3)
+    return search.matches_differences(chain.value, chain.gradient, search.starts(scope, 3, (*GATED_LEVELS, -2, 3)))
+
+
+def _scalar(name: str, statement: str, check: Callable[[], Finding]) -> None:
+    SECTION.claim(f"D.2:{name}", statement, "interval")(lambda scope: check())
+
+
+def _unit_range(block: interval.Function) -> Finding:
+    return all_of(interval.below(1, block, PIECES), interval.above(0, block, PIECES))
+
+
+_scalar("theta", "0 ≤ Θ ≤ 1.", lambda: _unit_range(gated.theta))
+_scalar("theta-slope", "sup |Θ′| = 3.", lambda: interval.supremum_is(3, gated.theta_slope, PIECES))
+_scalar("theta-curvature", "Lip(Θ′) ≤ 24.", lambda: interval.bounded(24, derivative(gated.theta_slope), PIECES))
+_scalar("phi", "0 ≤ φ ≤ 1.", lambda: _unit_range(gated.phi))
+_scalar("phi-slope", "sup |φ′| = e^(−1/2).", lambda: interval.supremum_is(math.exp(-0.5), gated.phi_slope, PIECES))
+_scalar("phi-curvature", "Lip(φ′) ≤ 1.", lambda: interval.bounded(1, derivative(gated.phi_slope), PIECES))
+_scalar("well-curvature", "Lip(B′) ≤ 48.", lambda: interval.bounded(48, derivative(gated.well_slope), PIECES))
+_scalar("box-gate", "sup |Θ′| = 9/4 on [7/8, 1].", lambda: interval.supremum_is(9 / 4, gated.theta_slope, BOX))
+_scalar(
+    "box-curvature",
+    "φ″ ≥ e^(−1/128)·(63/64) > 1/2 on [7/8, 9/8].",
+    lambda: interval.above(max(math.exp(-1 / 128) * 63 / 64, 1 / 2), derivative(gated.phi_slope), BOX),
+)
+_scalar(
+    "box-phi",
+    "φ ≤ 1 − e^(−1/128) < 1/128 on [7/8, 9/8].",
+    lambda: interval.below(min(-math.expm1(-1 / 128), 1 / 128), gated.phi, BOX),
+)
+_scalar("box-slope", "|φ′| ≤ 1/8 on [7/8, 9/8].", lambda: interval.bounded(1 / 8, gated.phi_slope, BOX))
+_scalar("coercive", "t² − 4B(t) ≤ 2.", lambda: interval.below(2, lambda t: t * t - 4 * gated.well(t), PIECES))
+
+
+@SECTION.claim("D.2:gate-value", "Θ(7/8) = 27/32.", "exact", PROVED)
+def _d_2_value(scope: Scope) -> Finding:
+    return equals(Fraction(27, 32), gated.theta(rationals([7 / 8]))[0])
+
+
+@SECTION.claim("D.3(1)", "F_N ≥ 0, and 0 only at 1. Found is the least F_N(x)/‖x − 1‖².", "search")
+def _d_3_1(scope: Scope) -> Finding:
+    def growth(length: int, x: Vector) -> float:
+        return -gated.Gated(length).value(x) / squared if (squared := (x - 1) @ (x - 1)) > 1e-8 else -math.inf
+
+    least = -max(_over_lengths(scope, growth))
+    positive = Finding(least.value > 0, "above 0", least.value, least.where)
+    return all_of(positive, equals(0, gated.Gated(5).value(rationals([1] * 5))))
+
+
+def base_smoothness(scope: Scope) -> Extreme:
+    """The largest secant ratio of ∇F_N."""
+    return search.lipschitz(scope, gated.Gated(4).gradient, search.starts(scope, 4, GATED_LEVELS))
+
+
+@SECTION.claim("D.3(2)", "∇F_N is 79-Lipschitz.", "search", constant="L of F_N")
+def _d_3_2(scope: Scope) -> Finding:
+    return at_most(79, base_smoothness(scope))
+
+
+def _initial_values(make: Callable[[int], Chain]) -> Finding:
+    phi = gated.phi(rationals([0]))[0]
+    values = {length: Exact(make(length).value(rationals([0] * length))) for length in range(1, 13)}
+    shares = [Extreme(float(value / length), f"N = {length}") for length, value in values.items()]
+    return all_of(at_most(3, *shares), *(equals(phi + 2 * length, value) for length, value in values.items()))
+
+
+@SECTION.claim("D.3(3)", "F_N(0) = φ(0) + 2N ≤ 3N; checked for small N.", "exact")
+def _d_3_3(scope: Scope) -> Finding:
+    return _initial_values(gated.Gated)
+
+
+@SECTION.claim("D.3(4)", "On the sublevel set of F_N, ‖x‖² ≤ 14N.", "search")
+def _d_3_4(scope: Scope) -> Finding:
+    def radius(length: int, x: Vector) -> float:
+        chain = gated.Gated(length)
+        return float(x @ x) / length if chain.value(x) <= chain.value(np.zeros(length)) else -math.inf
+
+    return at_most(14, *_over_lengths(scope, radius))
+
+
+@SECTION.claim("D.3(5)", "F_N is a zero-chain: prog_0(∇F_N(x)) ≤ prog_(1/4)(x) + 1.", "exact")
+def _d_3_5(scope: Scope) -> Finding:
+    points = search.starts(scope, 5, (*GATED_LEVELS, -0.25, 0.1), scope.pick(10, 200))
+    leaks = [x for x in points if prog(gated.Gated(5).gradient(rationals(x)), 0) > prog(x, 1 / 4) + 1]
+    return never([f"x = {point(x)}" for x in leaks], len(points))
+
+
+@SECTION.claim("D.3(6)", "The hidden part of ∇F_N has size at most e^(−1/2).", "search")
+def _d_3_6(scope: Scope) -> Finding:
+    def hidden(length: int, x: Vector) -> float:
+        return float(np.linalg.norm(gated.Gated(length).gradient(x)[prog(x, 1 / 4) :]))
+
+    return at_most(math.exp(-1 / 2), *_over_lengths(scope, hidden))
+
+
+@SECTION.claim("D.4", "While prog_(1/4)(x) < m, F_2m(x) ≥ 2m. Found is the least F_2m/(2m).", "search")
+def _d_4(scope: Scope) -> Finding:
+    def least(m: int) -> Extreme:
+        def share(x: Vector) -> float:
+            return gated.Gated(2 * m).value(x) / (2 * m) if prog(x, 1 / 4) < m else math.inf
+
+        points = [x * (np.arange(2 * m) < m - 1) for x in search.starts(scope, 2 * m, GATED_LEVELS)]
+        return search.minimise(scope, share, points, cost=2).on(f"m = {m}")
+
+    return at_least(1, least(1), least(20))
+
+
+def gradient_floor(scope: Scope, make: Callable[[int], Chain], box: tuple[float, float]) -> list[Extreme]:
+    """The smallest gradient norms outside a box, taken with its boundary since the gradient is continuous."""
+
+    def smallest(length: int) -> Extreme:
+        chain = make(length)
+
+        def norm(x: Vector) -> float:
+            return math.inf if ((box[0] < x) & (x < box[1])).all() else float(np.linalg.norm(chain.gradient(x)))
+
+        edges = [np.concatenate([[edge], np.full(length - 1, 0.999)]) for edge in box]
+        return search.minimise(scope, norm, edges + search.starts(scope, length, GATED_LEVELS), 2).on(f"N = {length}")
+
+    return [smallest(length) for length in scope.pick((3,), (1, 2, 5))]
+
+
+@SECTION.claim("D.6", "Outside the box [7/8, 9/8]^N, ‖∇F_N‖ ≥ 1/10.", "search")
+def _d_6(scope: Scope) -> Finding:
+    return at_least(1 / 10, *gradient_floor(scope, gated.Gated, (7 / 8, 9 / 8)))
+
+
+def _convexity(scope: Scope, chain: Chain) -> Extreme:
+    def curvature(x: Vector) -> float:
+        if np.abs(x - 1).max() > 1 / 8 - 2 * search.DELTA:
+            return math.inf
+        hessian = search.jacobian(chain.gradient, x)
+        direction = np.linalg.eigh(hessian + hessian.T)[1][:, 0]
+        return float((chain.gradient(x + search.DELTA * direction) - chain.gradient(x)) @ direction) / search.DELTA
+
+    corners = list(scope.rng.choice([0.87501, 0.99999, 1.00001, 1.12499], (scope.pick(12, 100), chain.length)))
+    return search.minimise(scope, curvature, corners, cost=chain.length + 2)
+
+
+@SECTION.claim("D.7", "F_N is 1/2-strongly convex on the box.", "search")
+def _d_7(scope: Scope) -> Finding:
+    return at_least(1 / 2, _convexity(scope, gated.Gated(4)))
+
+
+@SECTION.claim("D.8(1)", "Γ_N ≥ (η/2)‖x‖², so it attains its minimum, and no point is below ours.", "search")
+def _d_8_1(scope: Scope) -> Finding:
+    def deficit(length: int, x: Vector) -> float:
+        chain = regularised(length)
+        return max(chain.minimum, float(x @ x) / 40) - chain.value(x)
+
+    attained = [abs(regularised(length).error(gated.minimiser(length))) for length in (1, 10, 200)]
+    return at_most(1e-12, *_over_lengths(scope, deficit, cost=3), Extreme(max(attained), "the computed minimiser"))
+
+
+@SECTION.claim("D.8(2)", "Γ_N(0) = F_N(0) ≤ 3N; checked for small N.", "exact")
+def _d_8_2(scope: Scope) -> Finding:
+    return _initial_values(regularised)
+
+
+@SECTION.claim("D.8(3)", "S₀(Γ_N) ⊆ S₀(F_N), as Γ_N ≥ F_N with equality at 0.", "search", CONSTRUCTION)
+def _d_8_3(scope: Scope) -> Finding:
+    return at_most(0, *_over_lengths(scope, lambda n, x: gated.Gated(n).value(x) - regularised(n).value(x), cost=8))
+
+
+@SECTION.claim("D.9", "Outside the box, ‖∇Γ_N‖ ≥ 1/20.", "search")
+def _d_9(scope: Scope) -> Finding:
+    return at_least(1 / 20, *gradient_floor(scope, regularised, (7 / 8, 9 / 8)))
+
+
+@SECTION.claim("D.10", "Γ_N is (1/2 + η)-strongly convex on the box.", "search")
+def _d_10(scope: Scope) -> Finding:
+    return at_least(1 / 2 + 1 / 20, _convexity(scope, regularised(4)))
+
+
+@SECTION.claim("D.11", "On its sublevel set Γ_N − Γ_N* ≤ 1200·N·‖∇Γ_N‖².", "search")
+def _d_11(scope: Scope) -> Finding:
+    found = _over_lengths(scope, lambda length, x: search.pl_ratio(regularised(length), x, 2) / length, cost=4)
+    return at_most(theory.GATED_CONSTANTS["paper"].quadratic_pl / 2, *found)

@@ -1,0 +1,294 @@
+"""Appendix D: the oracle, the clipping, and the lower bound, Lemmas D.12 to D.21."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from fractions import Fraction
+
+import numpy as np
+
+from plb_cli import sampling, theory
+from plb_cli.claims import cases, scaling_laws, search
+from plb_cli.claims.base import Extreme, Finding, Scope, Section, all_of, at_least, at_most, never, point
+from plb_cli.claims.cases import GATED_LEVELS
+from plb_cli.claims.exact import moments
+from plb_cli.instances import Request, gated
+from plb_cli.instances.base import Chain, Instance, Vector, prog
+
+SECTION = Section("Appendix D")
+PROBABILITIES = (Fraction(1, 3), Fraction(1, 1000), Fraction(1))
+TOO_LARGE = f"the rotation needs a dimension of {gated.required_dimension(5, 1):.1e} even at m = 5 and q = 1."
+
+Cases = list[tuple[Chain, Fraction, Vector]]
+
+
+def _base_cases(scope: Scope) -> Cases:
+    points = search.starts(scope, 4, GATED_LEVELS)[:: scope.pick(4, 1)]
+    return [(gated.Gated(4, float(q)), q, x) for q in PROBABILITIES for x in points]
+
+
+def clipped_cases(scope: Scope) -> Cases:
+    """Rotated instances with points inside, on and outside the clipping ball."""
+    chains = {q: cases.rotated_gated(scope, q=float(q)) for q in PROBABILITIES[: scope.pick(1, 2)]}
+    points = {q: cases.points_around(scope, chain, GATED_LEVELS, 6)[:: scope.pick(9, 3)] for q, chain in chains.items()}
+    return [(chain, q, x) for q, chain in chains.items() for x in points[q]]
+
+
+def _unbiased(tried: Cases) -> Finding:
+    return never([f"q = {q}, x = {point(x)}" for chain, q, x in tried if moments(chain, q, x)[0].any()], len(tried))
+
+
+def variance_share(tried: Cases, bound: Callable[[float], float]) -> Finding:
+    """The largest variance, as a share of its bound."""
+    shares = [
+        Extreme(float(moments(chain, q, x)[1]) / bound(float(q)), f"q = {q}, x = {point(x)}") for chain, q, x in tried
+    ]
+    return at_most(1, *shares)
+
+
+@SECTION.claim("D.12(1)", "g_(m,q) is unbiased: summed over both values of z in rationals.", "exact")
+def _d_12_1(scope: Scope) -> Finding:
+    return _unbiased(_base_cases(scope))
+
+
+@SECTION.claim("D.12(2)", "g_(m,q) is a probability-q zero-chain: prog_0(g) ≤ prog_(1/4)(x) + z.", "sampled")
+def _d_12_2(scope: Scope) -> Finding:
+    chain, points = gated.Gated(6, 0.1), search.starts(scope, 6, (*GATED_LEVELS, 0.1), scope.pick(40, 2000))
+    leaks = [(x, z) for x in points for z in (0, 1) if prog(chain.noisy_gradient(x, z / 0.1), 0) > prog(x, 1 / 4) + z]
+    return never([f"z = {z}, x = {point(x)}" for x, z in leaks], 2 * len(points))
+
+
+@SECTION.claim("D.12(3)", "The variance of g_(m,q) is at most 1/q. Found is the largest share of that.", "exact")
+def _d_12_3(scope: Scope) -> Finding:
+    return variance_share(_base_cases(scope), lambda q: 1 / q)
+
+
+@SECTION.claim(
+    "D.12:minibatch",
+    "One draw stands for the mean of b values of z/q, with mean 1 and variance (1−q)/(bq), at any b and q. "
+    "Found is the largest deviation in standard errors.",
+    "sampled",
+)
+def _minibatch(scope: Scope) -> Finding:
+    deviations, size = [], scope.pick(20_000, 400_000)
+    for batch, q in ((1, 0.3), (51, 1e-2), (10**4, 0.9), (10**20, 1e-20), (10**18, 1e-3), (10**100, 1e-80)):
+        standard = (sampling.reveal_weights(scope.rng, batch, q, size) - 1) / math.sqrt((1 - q) / (batch * q))
+        for moment in (standard, standard**2 - 1):
+            deviations.append(Extreme(abs(moment.mean()) / moment.std() * math.sqrt(size), f"b = {batch:g}, q = {q}"))
+    return at_most(5, *deviations)
+
+
+SECTION.not_checkable(
+    "D.13",
+    "Under a random rotation, bounded queries make no more progress than the reveals allow. It is false as stated "
+    "(E2); that it holds in the form the paper uses is suspected, not confirmed.",
+    TOO_LARGE,
+)
+
+
+@SECTION.claim("D.15", "Jρ_m is (11/R_m)-Lipschitz. Found is R_m times the largest ratio.", "search")
+def _d_15(scope: Scope) -> Finding:
+    clip = gated.clipped(5).clip
+
+    def matrix(x: Vector) -> Vector:
+        return np.array([clip.jacobian(clip.radius * x, unit) for unit in np.eye(2)])
+
+    def ratio(pair: Vector) -> float:
+        distance = float(np.linalg.norm(pair[:2] - pair[2:]))
+        return (
+            float(np.linalg.norm(matrix(pair[:2]) - matrix(pair[2:]), 2)) / distance if distance > 1e-6 else -math.inf
+        )
+
+    pairs = [np.array([t, 0, t + a, b]) for t in (0.9, 1, 1.5, 3) for a, b in ((1e-3, 0), (0, 1e-3), (-1, 1))]
+    return at_most(11, search.maximise(scope, ratio, pairs, cost=2).on("x and y in units of R_m"))
+
+
+@SECTION.claim("D.16:gradient", "The gradient of F̂ matches finite differences, inside the ball and out.", "sampled")
+def _gradient(scope: Scope) -> Finding:
+    chain = cases.rotated_gated(scope)
+    points = cases.points_around(scope, chain, GATED_LEVELS)[:: scope.pick(3, 1)]
+    return search.matches_differences(chain.value, chain.gradient, points)
+
+
+@SECTION.claim("D.16(1)", "The clipped, rotated oracle is unbiased.", "exact")
+def _d_16_1(scope: Scope) -> Finding:
+    return _unbiased(clipped_cases(scope))
+
+
+@SECTION.claim("D.16(2)", "Its variance is at most 4/q, or (1−q)/(eq) certified. Found is the largest share.", "exact")
+def _d_16_2(scope: Scope) -> Finding:
+    return variance_share(clipped_cases(scope), scope.constants.variance)
+
+
+@SECTION.claim("D.16(3)", "∇F̂ is L_clip-Lipschitz.", "search", constant="L of gated")
+def _d_16_3(scope: Scope) -> Finding:
+    chain = cases.rotated_gated(scope)
+    points = cases.points_around(scope, chain, scope.pick((0.99999, 0.5), GATED_LEVELS))
+    return at_most(scope.constants.smoothness, search.lipschitz(scope, chain.gradient, points))
+
+
+def _stalled_points(scope: Scope, m: int) -> list[Vector]:
+    """With the usual starts, the front that has stalled at the foot of the first gate."""
+    return [np.array([0.5] + [0.50055] * (2 * m - 1)), *search.starts(scope, 2 * m, GATED_LEVELS)]
+
+
+@SECTION.claim(
+    "D.16(4)",
+    "The sublevel set of F̂ lies inside the ball, and there F̂ − F̂* ≤ C·m·‖∇F̂‖².",
+    "search",
+    constant="quadratic PŁ of gated",
+)
+def _d_16_4(scope: Scope) -> Finding:
+    chain = cases.rotated_gated(scope)
+    points, start = cases.points_around(scope, chain, GATED_LEVELS), chain.value(np.zeros(chain.dimension))
+
+    def reach(x: Vector) -> float:
+        return float(np.linalg.norm(x)) / chain.clip.radius if chain.value(x) <= start else -math.inf
+
+    ratios = [search.pl_constant(scope, gated.clipped(m), 2, m, _stalled_points(scope, m)) for m in (5, 30)]
+    ratios.append(search.pl_constant(scope, chain, 2, 5, points))
+    return all_of(at_most(scope.constants.quadratic_pl, *ratios), at_most(1, search.maximise(scope, reach, points)))
+
+
+SECTION.not_checkable("D.16(5)", "Any method's expected gap is at least m through c₀·m/q calls.", TOO_LARGE)
+
+
+@SECTION.claim(
+    "D.16(5):unrotated",
+    "Without rotation, a zero-respecting method's expected gap is at least m through c₀·m/q calls: after k reveals "
+    "the gap is at least 2(2m − k) − h*. Found is the least mean of that over m, for k binomial.",
+    "exact",
+    constant="gap at the barrier / m",
+)
+def _unrotated_barrier(scope: Scope) -> Finding:
+    shares, floors = [], []
+    for m in (5, 64, 1000):
+        chain = gated.clipped(m)
+        reveals = Fraction(scope.constants.barrier) * m  # the mean of k, whatever q is
+        shares.append(Extreme(float(2 * (2 * m - reveals) - Fraction(chain.minimum)) / m, f"m = {m}"))
+        for k in (0, 1, m, 2 * m - 1):
+            best = gated.minimiser(2 * m) * (np.arange(2 * m) < k)
+            floors.append(Extreme(chain.value(best) / (2 * (2 * m - k)), f"m = {m}, k = {k}"))
+    return all_of(at_least(1, *shares), at_least(1, *floors))
+
+
+@SECTION.claim("D.17(1)", "Scaling by a_m leaves the smoothness constant L₀ as it is.", "search")
+def _d_17_1(scope: Scope) -> Finding:
+    a = 5 ** (-1 / (2 - min(*scope.alphas, 1.9)))
+    psi = Instance("normalised", theory.Problem(1, 1, 1, 1, 1), gated.clipped(5), a * a, a)
+    points = search.starts(scope, 10, (0.99999, 0.5), scope.pick(2, 20))
+    return at_most(scope.constants.smoothness, search.lipschitz(scope, lambda y: psi.gradient(a * y) / a, points))
+
+
+@SECTION.claim("D.17(2)", "The initial gap is at most Δ₀*·a_m^α for m ≥ 5.", "sampled", constant="Δ₀* of gated")
+def _d_17_2(scope: Scope) -> Finding:
+    gaps = {m: gated.clipped(m).error(np.zeros(2 * m)) for m in (5, 6, 7, 32, 33, 1000)}
+    return all_of(
+        at_most(scope.constants.gap, *(Extreme(gap / m, f"m = {m}") for m, gap in gaps.items())),
+        at_most(1e-12, *(Extreme(abs(gated.initial_gap(m) / gap - 1), f"m = {m}") for m, gap in gaps.items())),
+    )
+
+
+@SECTION.claim("D.17(3)", "On its sublevel set Ψ − Ψ* ≤ τ₀·‖∇Ψ‖^α.", "search", constant="τ₀ of gated")
+def _d_17_3(scope: Scope) -> Finding:
+    findings = [
+        at_most(
+            scope.constants.tau(alpha), search.pl_constant(scope, gated.clipped(5), alpha, 5, _stalled_points(scope, 5))
+        )
+        for alpha in scope.alphas
+    ]
+    return max(findings, key=lambda each: (not each.holds, float(each.found) / float(each.stated)))
+
+
+def _noise(instance: Instance, y: Vector) -> tuple[float, float]:
+    """The size of the bias and the variance of the scaled oracle, in the user's units."""
+    bias, variance = moments(instance.chain, Fraction(instance.q or 1), y)
+    return float(np.abs(bias).max()), float(variance) * instance.gradient_unit**2
+
+
+@SECTION.claim(
+    "D.17(4)", "The scaled oracle is unbiased, and q keeps its variance within σ². Found: the share.", "exact"
+)
+def _d_17_4(scope: Scope) -> Finding:
+    shares = []
+    for instance in cases.hard_instances(scope, "gated", (5,)):
+        for y in (np.zeros(instance.dimension), 1.0 * (np.arange(instance.dimension) < 3)):
+            bias, variance = _noise(instance, y)
+            shares.append(Extreme(math.nan if bias else variance / instance.problem.sigma2, cases.label(instance)))
+    return at_most(1, *shares)
+
+
+SECTION.not_checkable("D.17(5)", "Any method's expected gap is at least a_m^α through c₀·m/q calls.", TOO_LARGE)
+
+
+@SECTION.claim(
+    "D.18",
+    "In the normalised class, m = ⌊(2ε)^(−1/p)⌋ and q = 4a_m²/σ² put the barrier above c_st·σ²·ε^−(4−α)/α. "
+    "Found is the least ratio. The paper's constants; α up to 1.9, beyond which ε leaves the doubles.",
+    "sampled",
+)
+def _d_18(scope: Scope) -> Finding:
+    ratios, paper = [], theory.GATED_CONSTANTS["paper"]
+    for alpha in (min(alpha, 1.9) for alpha in scope.alphas):
+        p = theory.exponent(alpha)
+        for size in (10.5, 99.99, 1000.01):
+            eps = size**-p / 2
+            instance = Request("gated", alpha, paper.smoothness, paper.tau(alpha)).build(eps)
+            stated = paper.barrier / 4 * (2 ** (1 + p) * eps) ** theory.noise_slope(alpha)
+            right_size = instance.chain.length == 2 * math.floor(size)
+            ratios.append(
+                Extreme((instance.lower_bound or 0) / stated if right_size else math.nan, cases.label(instance))
+            )
+    return at_least(1, *ratios)
+
+
+def _variance_law(instance: Instance, lam: float, rho: float, y: Vector) -> tuple[float, float]:
+    """Variances are multiplied by (λρ)²."""
+    y = np.array([1, *np.zeros(len(y) - 1)]) + y / 10
+    return _noise(replace(instance, q=0.25), y)[1], (lam * rho) ** 2 * float(
+        moments(instance.chain, Fraction(1, 4), y)[1]
+    )
+
+
+for _item, _law, _text in (
+    (1, scaling_laws.smoothness, "Scaling multiplies the smoothness constant by λρ²."),
+    (2, scaling_laws.pl, "Scaling multiplies τ by λ^(1−α)·ρ^−α."),
+    (3, _variance_law, "Scaling multiplies the oracle's variance by (λρ)²."),
+    (4, scaling_laws.trajectory, "A method on the scaled pair is one on the plain pair, with λ times the gap."),
+):
+    SECTION.claim(f"D.19({_item})", f"{_text} Found is the largest relative mismatch.", "sampled")(
+        lambda scope, law=_law: scaling_laws.check(scope, law, gated.clipped(2, 0.25), GATED_LEVELS)  # type: ignore[misc]
+    )
+
+
+@SECTION.claim(
+    "D.20",
+    "The exact-gradient rate also binds in the noisy model. The paper's proof fails (E1); this checks the repair, "
+    "the gated chain at q = 1, without rotation. Found is the least gap at the barrier, over ε.",
+    "sampled",
+)
+def _d_20(scope: Scope) -> Finding:
+    gaps = []
+    for noisy in cases.hard_instances(scope, "gated", (8, 64)):
+        problem = noisy.problem
+        exact = Request("gated", problem.alpha, problem.L, problem.tau, sigma2=0, constants=scope.constants.name)
+        gaps += [cases.error_at_bound(exact.build(problem.eps), method) for method in ("ideal", "polyak")]
+    return at_least(2, *gaps)
+
+
+@SECTION.claim(
+    "D.21",
+    "The scaled pair is in the class asked for, and SGD's mean gap at the barrier is above ε (unrotated). "
+    "Found is the largest share of L, τ or Δ₀ that it uses.",
+    "search",
+)
+def _d_21(scope: Scope) -> Finding:
+    members, sizes, gaps = [], [], []
+    for instance in cases.hard_instances(scope, "gated", (5,)):
+        mismatch = abs(instance.scale / cases.SCALE - 1) + abs(instance.chain.length - 10)
+        sizes.append(Extreme(mismatch, f"S of {cases.label(instance)}"))
+        members.append(
+            cases.in_class(scope, instance, _stalled_points(scope, instance.chain.length // 2)[:: scope.pick(2, 1)])
+        )
+        gaps.append(cases.error_at_bound(instance, "sgd", seeds=scope.pick(20, 100)))
+    return all_of(cases.worst(members), at_most(1e-6, *sizes), at_least(1, *gaps))

@@ -1,0 +1,51 @@
+"""The checks that Lemmas C.10 and D.19 share. Each compares a scaled instance with the chain that it came from."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from plb_cli.claims import cases, search
+from plb_cli.claims.base import Extreme, Finding, Scope, at_most, point
+from plb_cli.instances.base import Chain, Instance, Vector
+from plb_cli.oracle import Oracle
+
+Law = Callable[[Instance, float, float, Vector], tuple[float, float]]
+"""From (S_(λ,ρ)f, λ, ρ, y) to a quantity measured at y/ρ, and what the lemma makes of the same for f at y."""
+
+
+def check(scope: Scope, law: Law, chain: Chain, levels: Sequence[float]) -> Finding:
+    """The largest relative difference between the two sides of a law."""
+    differences = []
+    for instance, lam, rho in cases.scaled_pairs(scope, chain):
+        for y in scope.rng.choice(levels, (scope.pick(1, 8), chain.length)) + 0.01:
+            measured, predicted = law(instance, lam, rho, y)
+            differences.append(Extreme(abs(measured / predicted - 1), f"λ = {lam}, ρ = {rho}, y = {point(y)}"))
+    return at_most(1e-6, *differences)
+
+
+def gap(instance: Instance, lam: float, rho: float, y: Vector) -> tuple[float, float]:
+    """Gaps are multiplied by λ, so the minimum and the sublevel set follow."""
+    return instance.value(y / rho) - instance.minimum, lam * instance.chain.error(y)
+
+
+def smoothness(instance: Instance, lam: float, rho: float, y: Vector) -> tuple[float, float]:
+    """Secant ratios of the gradient are multiplied by λρ²."""
+    measured = rho * search.stretch(lambda z: instance.gradient(z / rho), y)
+    return measured, lam * rho**2 * search.stretch(instance.chain.gradient, y)
+
+
+def pl(instance: Instance, lam: float, rho: float, y: Vector) -> tuple[float, float]:
+    """PŁ ratios are multiplied by λ^(1−α)·ρ^−α."""
+    alpha = instance.problem.alpha
+    measured = instance.error(y / rho) / float(np.linalg.norm(instance.gradient(y / rho))) ** alpha
+    return measured, lam ** (1 - alpha) * rho**-alpha * search.pl_ratio(instance.chain, y, alpha, everywhere=True)
+
+
+def trajectory(instance: Instance, lam: float, rho: float, y: Vector) -> tuple[float, float]:
+    """A method on the scaled oracle is a method on the plain one, draw for draw, with λ times the gap."""
+    chain, draws, x = instance.chain, instance.stream(0, "oracle"), y / rho
+    with Oracle(instance, budget=100) as oracle:
+        for _ in range(5):
+            x = x - oracle.gradient(x) / (100 * lam * rho**2)
+            y = y - chain.noisy_gradient(y, chain.draw(draws, 1)) / 100
+    return instance.error(x), lam * chain.error(y)

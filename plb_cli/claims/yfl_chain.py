@@ -1,0 +1,184 @@
+"""Appendix C: the Yue–Fang–Lin chain, equation (11) and Lemmas C.4 to C.8."""
+
+import math
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+from flint import arb
+
+from plb_cli import theory
+from plb_cli.claims import interval, search
+from plb_cli.claims.base import (
+    PROVED,
+    Extreme,
+    Finding,
+    Scope,
+    Section,
+    all_of,
+    at_least,
+    at_most,
+    never,
+    point,
+)
+from plb_cli.claims.cases import YFL_LEVELS
+from plb_cli.claims.exact import Exact, equals, rationals
+from plb_cli.instances import yfl
+from plb_cli.instances.base import Vector, prog
+
+SECTION = Section("Appendix C")
+PIECES = (-math.inf, 31 / 32, 1, 33 / 32, math.inf)
+NEAR = (-2, *PIECES[1:-1], 2)
+"""For expressions whose quadratic terms cancel: beyond these edges they are constant or monotone by inspection."""
+
+
+def _v(s: Any) -> Any:
+    return yfl.v_sum(np.array([s]))
+
+
+def _v_slope(s: Any) -> Any:
+    return yfl.v_slope(1 - s)
+
+
+def _lengths(scope: Scope) -> range:
+    return range(1, scope.pick(8, 33))
+
+
+def _hessian(m: int) -> Vector:
+    """B_m, read off the gradient in exact arithmetic."""
+    origin = yfl.quadratic_gradient(rationals([0] * m))
+    return np.array([yfl.quadratic_gradient(rationals(unit)) - origin for unit in np.eye(m)])
+
+
+def stalled_head(steps: int) -> Vector:
+    """The front in y that stops on the bump after some steps and has the least gradient, by least squares."""
+    matrix = _hessian(steps + 2).astype(float)[: steps + 1] + np.eye(steps + 1, steps + 2)
+    on_bump = matrix[:, steps:].sum(axis=1) - np.eye(steps + 1)[steps]
+    return np.concatenate([1 - np.linalg.lstsq(matrix[:, :steps], -on_bump)[0], [0, -4e-4]])
+
+
+@SECTION.claim(
+    "C.2(A)",
+    "Equation (11): g_m ≤ C_PL·m·‖∇g_m‖² everywhere. The paper gives no C_PL; docs/constants.md proves 1.488.",
+    "search",
+    constant="C_PL",
+)
+def _equation_11(scope: Scope) -> Finding:
+    def ratio(m: int) -> Extreme:
+        def objective(head: Vector) -> float:
+            y = np.concatenate([head, np.zeros(m)])[:m]
+            return search.pl_ratio(yfl.YFL(m), y, 2, everywhere=True) / m
+
+        heads = [stalled_head(7), *search.starts(scope, 9, YFL_LEVELS)]
+        return search.maximise(scope, objective, heads, cost=2).on(f"m = {m}, u = 1 − x padded with ones")
+
+    return at_most(theory.YFL_PL, *map(ratio, scope.pick((3, 10001), (1, 3, 21, 101, 10001))))
+
+
+@SECTION.claim("C.2(A):proof", "The numbers in the proof of C_PL = 1.488 in docs/constants.md.", "interval")
+def _proof_of_11(scope: Scope) -> Finding:
+    lam, rho = (3 - arb(5).sqrt()) / 2, arb(4) / 5
+    gamma = (1 - lam) ** 2 / (1 / (1 - lam**2) + arb(1) / 33**2)
+    large = arb(1) / 4 + 1 / (2 * rho * arb(2).sqrt()) + 31 / (64 * rho**2)
+    bound = (31 / (64 * gamma) + arb(1) / 512).max(large).max(arb(95) / 64)
+    return all_of(
+        Finding(bool(bound < theory.YFL_PL), theory.YFL_PL, float(bound.mid()), "the largest of the three cases"),
+        interval.below(31 / 64, lambda s: _v(s) - s * _v_slope(s) / 2, NEAR),
+        interval.below(31 / 64, lambda s: _v(s) - (s - 1) * _v_slope(s) / 2, NEAR[:-1]),
+    )
+
+
+@SECTION.claim("C.4(1)", "v ≥ 0.", "interval")
+def _c_4_1(scope: Scope) -> Finding:
+    return interval.above(0, _v, PIECES)
+
+
+@SECTION.claim("C.4(2)", "v(1) = 31/64.", "exact", PROVED)
+def _c_4_2(scope: Scope) -> Finding:
+    return all_of(equals(Fraction(31, 64), _v(Exact(1))), equals(Fraction(31, 64), yfl.V_AT_ONE))
+
+
+@SECTION.claim("C.4(3)", "v′(1) = 0.", "exact", PROVED)
+def _c_4_3(scope: Scope) -> Finding:
+    return equals(0, _v_slope(Exact(1)))
+
+
+@SECTION.claim("C.4(4)", "v is C¹ and v′ is 33-Lipschitz.", "interval")
+def _c_4_4(scope: Scope) -> Finding:
+    return all_of(
+        interval.bounded(33, interval.derivative(_v_slope), PIECES),
+        interval.joins(_v, PIECES),
+        interval.bounded(0, lambda s: interval.derivative(_v)(s) - _v_slope(s), NEAR),
+    )
+
+
+@SECTION.claim("C.5(1)", "q_m ≥ 0.", "search")
+def _c_5_1(scope: Scope) -> Finding:
+    return at_least(0, search.minimise(scope, yfl.quadratic, search.starts(scope, 6, YFL_LEVELS)))
+
+
+@SECTION.claim("C.5(2)", "q_m(1) = 1/2; checked for small m.", "exact")
+def _c_5_2(scope: Scope) -> Finding:
+    return all_of(*(equals(Fraction(1, 2), yfl.quadratic(rationals([1] * m))) for m in _lengths(scope)))
+
+
+@SECTION.claim("C.5(3)", "∇q_m is 4-Lipschitz.", "search")
+def _c_5_3(scope: Scope) -> Finding:
+    return at_most(4, *(Extreme(search.stretch(yfl.quadratic_gradient, np.zeros(m)), f"m = {m}") for m in (1, 2, 100)))
+
+
+@SECTION.claim("C.5(4)", "0 ⪯ B_m ⪯ 4I, by symmetry and Gershgorin's discs; checked for small m.", "exact")
+def _c_5_4(scope: Scope) -> Finding:
+    discs = []
+    for m in _lengths(scope):
+        hessian = _hessian(m)
+        sums = np.abs(hessian).sum(axis=1)
+        inside = (hessian == hessian.T).all() and (2 * hessian.diagonal() >= sums).all()
+        discs.append(Extreme(float(sums.max()) if inside else math.nan, f"m = {m}"))
+    return at_most(4, *discs)
+
+
+@SECTION.claim("C.7", "h_m is a zero-chain: a gradient reaches one coordinate past the point's support.", "exact")
+def _c_7(scope: Scope) -> Finding:
+    points = search.starts(scope, 7, YFL_LEVELS, scope.pick(20, 300))
+    leaks = [x for x in points if prog(yfl.YFL(7).gradient(rationals(x)), 0) > prog(x, 0) + 1]
+    return never([f"x = {point(x)}" for x in leaks], len(points))
+
+
+@SECTION.claim("C.7:gradient", "The gradient of h_m matches finite differences.", "sampled")
+def _gradient(scope: Scope) -> Finding:
+    return search.matches_differences(yfl.YFL(5).value, yfl.YFL(5).gradient, search.starts(scope, 5, YFL_LEVELS))
+
+
+@SECTION.claim("C.8(1)", "Φ_T has minimum 0 at a_T·1; checked for small T, with C.4(1) and C.5(1) below it.", "exact")
+def _c_8_1(scope: Scope) -> Finding:
+    chains = [yfl.YFL(2 * T + 1) for T in _lengths(scope)]
+    return all_of(*(equals(chain.minimum, chain.value(rationals([1] * chain.length))) for chain in chains))
+
+
+@SECTION.claim("C.8(2)", "∇Φ_T is 37-Lipschitz.", "search", constant="L of yfl")
+def _c_8_2(scope: Scope) -> Finding:
+    length = scope.pick(9, 31)
+    found = search.lipschitz(scope, yfl.YFL(length).gradient, search.starts(scope, length, YFL_LEVELS))
+    return at_most(theory.YFL_SMOOTHNESS, found)
+
+
+@SECTION.claim("C.8(3)", "On its sublevel set Φ_T − Φ_T* ≤ C_PL·‖∇Φ_T‖^α.", "search", constant="τ of yfl")
+def _c_8_3(scope: Scope) -> Finding:
+    found = []
+    for alpha in scope.alphas:
+        for length in scope.pick((41,), (3, 41)):
+            heads = [np.concatenate([head, np.zeros(length)])[:length] for head in map(stalled_head, (1, 7))]
+            points = heads + search.starts(scope, length, YFL_LEVELS)
+            found.append(search.pl_constant(scope, yfl.YFL(length), alpha, length, points))
+    return at_most(theory.YFL_PL, *found)
+
+
+@SECTION.claim("C.8(4)", "Δ_T = a_T²·(1/2 + 31m/64) ≤ (63/64)·m^−p, with m = 2T+1; checked for small T.", "exact")
+def _c_8_4(scope: Scope) -> Finding:
+    gaps = {T: yfl.YFL(2 * T + 1).value(rationals([0] * (2 * T + 1))) for T in _lengths(scope)}
+    return all_of(
+        at_most(63 / 64, *(Extreme(float(gap / (2 * T + 1)), f"T = {T}") for T, gap in gaps.items())),
+        *(equals(Fraction(1, 2) + Fraction(31, 64) * (2 * T + 1), gap) for T, gap in gaps.items()),
+        *(equals(yfl.ladder().initial_gap(T), gap) for T, gap in gaps.items()),
+    )
