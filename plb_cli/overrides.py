@@ -41,10 +41,10 @@ def _explanations(row: Row) -> list[str]:
     if not (used and method and method.tune and row.get("instance")):
         return labels
     with suppress(InputError, ArithmeticError):
-        options = {name: row.get(name) for name in ("alpha", "L", "tau", "delta0", "sigma2")}
+        options: Row = {name: row.get(name) for name in ("alpha", "L", "tau", "delta0", "sigma2")}
         constants = (row.get("constants") or "paper").split()[0]
         instance = Request(row["instance"], constants=constants, **options).build(row["eps"])
-        for tuning in TUNINGS:
+        for tuning in TUNINGS if method.tunable else ["tuned"]:
             for fixed in [{}, *({name: value} for name, value in used.items())]:
                 settings = method.tune(instance, Choice(tuning, **fixed))
                 if all(math.isclose(settings.get(name, math.nan), value, rel_tol=1e-9) for name, value in used.items()):

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -82,7 +83,7 @@ def records(frame: pd.DataFrame) -> list[Row]:
     ]
 
 
-def rounded(value: object) -> object:
+def rounded(value: Any) -> Any:
     """Twelve digits, so that a spreadsheet's fifteen do not make one setting into two."""
     return float(f"{value:.12g}") if isinstance(value, float | int) else value
 

@@ -110,7 +110,7 @@ def _panel(axes: Axes, group: list[Trace]) -> None:
         seeds = f"{len(traces)} seeds" if len(traces) > 1 else ""
         words = [method, *(settings if tuning == "custom" else [tuning]), seeds, free]
         entries.append(style.line_key(style.literal(", ".join(str(w) for w in words if w)) or "measured", **look))
-    style.legend(axes, entries, loc="best")
+    style.legend(axes, entries, loc="center left")
 
 
 def _line(axes: Axes, trace: Trace, colour: str, width: float) -> None:
@@ -119,4 +119,4 @@ def _line(axes: Axes, trace: Trace, colour: str, width: float) -> None:
     if trace[-1]["status"] != "reached":
         end = trace[-1]["calls"] or 0, math.inf if trace[-1]["error"] is None else trace[-1]["error"]
         x, y = np.clip(end[0], *axes.get_xlim()), np.clip(end[1], *axes.get_ylim())
-        axes.plot(x, y, color=colour, clip_on=False, **CENSORED)  # type: ignore[arg-type]
+        axes.plot(x, y, color=colour, clip_on=False, **CENSORED)

@@ -11,11 +11,12 @@ from matplotlib.figure import Figure
 
 from plb_cli.plots import style
 from plb_cli.rates import Curve, curves, distinctions, on_log_axis
+from plb_cli.results.schema import Row
 
 PANEL_SETTINGS = ("instance", "alpha", "L", "tau", "delta0", "sigma2", "constants")
 """Curves that share these meet the same instances, and so share a panel and its bounds."""
 
-CENSORED = {"marker": "x", "markersize": 7, "markeredgewidth": 1.5, "linestyle": "none"}
+CENSORED: Row = {"marker": "x", "markersize": 7, "markeredgewidth": 1.5, "linestyle": "none"}
 
 
 def rate_plot(frame: pd.DataFrame, title: str = "Oracle calls against target accuracy") -> tuple[Figure, list[str]]:
@@ -52,7 +53,7 @@ def _panel(axes: Axes, group: list[Curve], alone: bool) -> None:
     uncovered = points["lower_bound"].notna().any()
     for index, (curve, extra) in enumerate(zip(group, extras, strict=True)):
         settings, fit = curve.settings, curve.fit
-        look = {
+        look: Row = {
             "color": style.series_colour(index, len(group), settings["alpha"]),
             "marker": style.MARKERS[index % len(style.MARKERS)],
             "markerfacecolor": "white" if index == 1 and len(group) == 2 else None,
@@ -71,16 +72,16 @@ def _panel(axes: Axes, group: list[Curve], alone: bool) -> None:
     style.legend(axes, entries, borderaxespad=0.1, labelspacing=0.3, **placement)
 
 
-def _curve(axes: Axes, curve: Curve, look: dict[str, object]) -> None:
+def _curve(axes: Axes, curve: Curve, look: Row) -> None:
     done, fit = curve.finished, curve.fit
     spread = np.abs([done["calls"] - done["fewest"], done["most"] - done["calls"]])
-    axes.errorbar(done["eps"], done["calls"], spread, linestyle="none", elinewidth=1, zorder=4, **look)  # type: ignore
+    axes.errorbar(done["eps"], done["calls"], spread, linestyle="none", elinewidth=1, zorder=4, **look)
     if len(done) > 1:
         axes.plot(done["eps"], np.exp(fit.intercept + fit.slope * np.log(done["eps"])), color=look["color"], zorder=3)
     short = curve.points[curve.points["censored"]]
     if len(short):
         heights = short["calls"].fillna(0).clip(*axes.get_ylim())  # off the scale, it sits on the frame
-        axes.plot(short["eps"], heights, color=look["color"], clip_on=False, zorder=5, **CENSORED)  # type: ignore
+        axes.plot(short["eps"], heights, color=look["color"], clip_on=False, zorder=5, **CENSORED)
 
 
 def _guide(axes: Axes, curve: Curve) -> None:
@@ -102,11 +103,9 @@ def _bound(axes: Axes, points: pd.DataFrame, column: str, shade_to: float | None
 def _key(found: list[Curve]) -> list[Artist]:
     points = pd.concat([curve.points for curve in found])
     seeds = (points["most"] > points["fewest"]).any()
-    entries: list[Artist] = [
-        style.line_key("measured: mean and range of seeds" if seeds else "measured", marker="o", linestyle="none"),
-    ]
-    if any(len(curve.finished) > 1 for curve in found):
-        entries.append(style.line_key("least-squares fit"))
+    measured = "mean and range of seeds" if seeds else "measured calls"
+    fitted = any(len(curve.finished) > 1 for curve in found)
+    entries: list[Artist] = [style.line_key(measured + (", and their fit" if fitted else ""), marker="o")]
     if points["lower_bound"].notna().any():
         entries.append(style.forbidden_key("ruled out by the proved lower bound"))
     if points["upper_bound"].notna().any():

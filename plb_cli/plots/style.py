@@ -47,6 +47,8 @@ RC = {
     "lines.linewidth": 1.3,
     "lines.markersize": 4.5,
     "figure.constrained_layout.use": True,
+    "figure.constrained_layout.w_pad": 0.08,
+    "figure.constrained_layout.h_pad": 0.07,
     "savefig.dpi": 150,
     "svg.hashsalt": "plb",
     "pdf.fonttype": 42,
@@ -75,9 +77,9 @@ def literal(text: str) -> str:
     return text.replace("$", r"\$")
 
 
-def number(value: float, digits: int = 3) -> str:
-    """A slope with a typographic minus."""
-    return f"{value:.{digits}f}".replace("-", "−")
+def number(value: float) -> str:
+    """A slope, with a typographic minus."""
+    return f"{value:.{3 if abs(value) > 0.1 else 4}f}".replace("-", "−")
 
 
 def error_name(instance: str | None) -> str:
@@ -124,11 +126,15 @@ def _label_ticks(axis: Axis) -> None:
     if decades > 2.2:
         exponents = MaxNLocator(5, integer=True).tick_values(math.log10(low), math.log10(high))
         ticks = [10.0**exponent for exponent in exponents if abs(exponent) < 308]
-    elif decades > 0.8:
+    elif decades > 0.6:
         ticks = list(LogLocator(subs=(1, 3) if decades > 1.3 else (1, 2, 5), numticks=20).tick_values(low, high))
     else:
         ticks = list(MaxNLocator(4, min_n_ticks=2).tick_values(low, high))
-    axis.set_major_locator(FixedLocator([tick for tick in ticks if low <= tick <= high]))
+    kept: list[float] = []
+    for tick in ticks:  # round numbers crowd together at the top of a log axis
+        if low <= tick <= high and (not kept or math.log10(tick) - math.log10(kept[-1]) > 0.17 * decades):
+            kept.append(tick)
+    axis.set_major_locator(FixedLocator(kept))
     axis.set_major_formatter(FuncFormatter(lambda value, _: _tick(value, plain=low >= 5e-4 and high < 2e4)))
     axis.set_minor_locator(LogLocator(subs="all", numticks=20) if decades < 7 else NullLocator())
     axis.set_minor_formatter(NullFormatter())
@@ -144,7 +150,8 @@ def _tick(value: float, plain: bool) -> str:
 
 def line_key(label: str, **look: Any) -> Line2D:
     """A legend entry for a kind of line or marker."""
-    return Line2D([], [], label=label, **{"color": INK} | look)
+    look.setdefault("color", INK)
+    return Line2D([], [], label=label, **look)
 
 
 def forbidden_key(label: str) -> Patch:

@@ -1,0 +1,85 @@
+"""The table of figures that `plb figures` draws. docs/gallery.md has their captions."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from plb_cli.errors import require_count, unknown
+from plb_cli.gallery.lab import Lab
+from plb_cli.plots import anatomy, convergence, exponents, noise, rates, style
+from plb_cli.results import schema
+from plb_cli.results.store import replace_file, require_writable
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One figure: its message, its measurement and its plot."""
+
+    title: str
+    measure: Callable[[Lab], pd.DataFrame]
+    draw: Callable[[pd.DataFrame, str], Figure]
+
+
+def _rates(table: pd.DataFrame, title: str) -> Figure:
+    return rates.rate_plot(table, title)[0]
+
+
+FIGURES = {
+    "gd-rates": Entry("GD needs a fixed multiple of the lower bound at every α", lambda lab: lab.gd_rates, _rates),
+    "sgd-rates": Entry("SGD follows the noise exponent −(4−α)/α at every α", lambda lab: lab.sgd_rates, _rates),
+    "exponents": Entry(
+        "Fitted exponents lie within 1% of the predicted ones", lambda lab: lab.fits, exponents.exponents_plot
+    ),
+    "table1": Entry("The paper's Table 1, with measured exponents", lambda lab: lab.fits, exponents.table_plot),
+    "blocks": Entry("Each chain is made of a few scalar functions", Lab.blocks, anatomy.blocks_plot),
+    "fronts": Entry("A method uncovers each chain one coordinate at a time", Lab.fronts, anatomy.fronts_plot),
+    "convergence": Entry(
+        "Runs stay outside the barrier and under GD's upper bound",
+        Lab.convergence,
+        lambda table, title: convergence.convergence_plot(table, title)[0],
+    ),
+    "methods": Entry(
+        "Better methods change the constant, not the slope",
+        Lab.methods,
+        lambda table, title: _rates(table.drop(columns="upper_bound"), title),  # it is GD's alone
+    ),
+    "crossover": Entry("As ε falls, the noise slope takes over", Lab.crossover, noise.crossover_plot),
+    "dependence": Entry(
+        r"Calls scale as $\mathbf{L\tau^{2/\alpha}}$ for GD and as $\mathbf{L\sigma^2\tau^{4/\alpha}}$ for SGD",
+        Lab.dependence,
+        exponents.dependence_plot,
+    ),
+    "containment": Entry(
+        "SGD leaves the sublevel set when step/batch is large", Lab.containment, noise.containment_plot
+    ),
+    "arjevani-rates": Entry("Finding a stationary point costs ε⁻⁴, ε⁻³ or ε⁻² calls", Lab.arjevani_rates, _rates),
+}
+
+
+def _paths(name: str, folder: Path) -> tuple[Path, Path]:
+    return folder / f"{name}.png", folder / f"{name}.csv"
+
+
+def select(names: Sequence[str], folder: Path) -> list[str]:
+    """The figures to draw, all if none is named. Refuses an unknown name or an unwritable folder."""
+    for name in names or FIGURES:
+        if name not in FIGURES:
+            raise unknown("figure", name, FIGURES)
+        for path in _paths(name, folder):
+            require_writable(path)
+    return list(dict.fromkeys(names or FIGURES))
+
+
+def make(names: Sequence[str], folder: Path, jobs: int) -> Iterator[tuple[Path, Path]]:
+    """Measure and draw each figure, and yield the paths of its picture and its table."""
+    lab = Lab(require_count("jobs", jobs))
+    for name in names:
+        entry, (picture, data) = FIGURES[name], _paths(name, folder)
+        table = entry.measure(lab)
+        replace_file(data, schema.to_csv(table.to_dict("records"), list(table)).encode())
+        with style.context():
+            style.save(entry.draw(table, entry.title), picture)
+        yield picture, data

@@ -1,0 +1,152 @@
+"""The measurements behind the figures. Each returns the table that is saved beside its picture."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from plb_cli import methods, rates, theory
+from plb_cli.experiments import Report, perform
+from plb_cli.experiments.plan import Options, Run, plan
+from plb_cli.instances import Request, arjevani, gated, yfl
+from plb_cli.instances.base import Instance, Vector
+from plb_cli.oracle import Oracle
+
+
+def _sweep(name: str, alpha: float | None = None, long: bool = True) -> list[Instance]:
+    request = Request(name, alpha)
+    return [request.build(eps) for eps in request.sweep(long)]
+
+
+def _runs(instances: Iterable[Instance], method: str, options: Options | None = None) -> list[Run]:
+    return plan(instances, methods.resolve(method), options or Options())
+
+
+class _Watched(Oracle):
+    """An oracle that keeps the points that it is asked about."""
+
+    def __init__(self, instance: Instance, budget: int) -> None:
+        super().__init__(instance, budget)
+        self.visits: list[tuple[int, Vector]] = []
+
+    def gradient(self, x: ArrayLike, batch: int = 1, *, index: int | None = None) -> Vector:
+        self.visits.append((self.calls, np.array(x)))
+        return super().gradient(x, batch, index=index)
+
+
+class Lab:
+    """Makes each measurement once, however many figures show it."""
+
+    def __init__(self, jobs: int) -> None:
+        self.jobs = jobs
+
+    def _perform(self, runs: list[Run]) -> Report:
+        return perform(runs, jobs=self.jobs)
+
+    def _rows(self, runs: list[Run]) -> pd.DataFrame:
+        return pd.DataFrame(self._perform(runs).rows)
+
+    @cached_property
+    def gd_rates(self) -> pd.DataFrame:
+        """`run-gd --sweep` at each α."""
+        return self._rows([run for alpha in theory.ALPHAS for run in _runs(_sweep("yfl", alpha), "gd")])
+
+    @cached_property
+    def sgd_rates(self) -> pd.DataFrame:
+        """`run-sgd --sweep` at each α. Textbook batches are so large that two seeds show all the spread there is."""
+        sweeps = [instance for alpha in theory.ALPHAS for instance in _sweep("gated", alpha)]
+        return self._rows(_runs(sweeps, "sgd") + _runs(sweeps, "sgd", Options("textbook", seeds=2)))
+
+    @cached_property
+    def fits(self) -> pd.DataFrame:
+        """`fit-rate` on the two tables above."""
+        return pd.concat([rates.fit_table(rates.curves(rows)[0]) for rows in (self.gd_rates, self.sgd_rates)])
+
+    def methods(self) -> pd.DataFrame:
+        """The deterministic built-in methods on `plb run`'s sweep."""
+        names = "gd", "heavy-ball", "nesterov", "cg", "lbfgs", "polyak", "ideal"
+        return self._rows([run for name in names for run in _runs(_sweep("yfl", 1.5, long=False), name)])
+
+    def arjevani_rates(self) -> pd.DataFrame:
+        """The three default sweeps of Arjevani et al."""
+        pairs = ("arjevani-bv", "sgd"), ("arjevani-mss", "page"), ("quadratic", "sgd")
+        return self._rows([run for name, method in pairs for run in _runs(_sweep(name), method)])
+
+    def convergence(self) -> pd.DataFrame:
+        """Traces of the two headline commands and of GD on Example B.1, at every third point and the last."""
+        runs = _runs([Request("yfl", 1.5).build(1e-3), Request("example-B.1", 1.5).build(1e-9)], "gd")
+        runs[1:1] = _runs([Request("gated", 1.5).build(1e-3)], "sgd", Options(seeds=3))
+        traces = pd.DataFrame(perform(runs).traces)
+        place = traces.groupby((traces["calls"] == 0).cumsum()).cumcount()
+        return traces[(place % 3 == 0) | (place < 10) | traces["status"].notna()]
+
+    def crossover(self) -> pd.DataFrame:
+        """Tuned SGD for several σ, down a range of ε that starts where the step, not the noise, limits it."""
+        requests = [Request("gated", 1.5, sigma2=sigma2) for sigma2 in (0, 1e-6, 1e-4, 1e-2)]
+        instances = [request.build(float(f"{eps:.3g}")) for request in requests for eps in np.logspace(-2, -9, 15)]
+        return self._rows(_runs(instances, "sgd", Options(seeds=8)))
+
+    def dependence(self) -> pd.DataFrame:
+        """Calls at one ε as L, τ or σ² is multiplied, starting from the shortest chain of each sweep."""
+        runs, labels = [], []
+        for name, method, parameters in (("yfl", "gd", ("L", "tau")), ("gated", "sgd", ("L", "tau", "sigma2"))):
+            for parameter in parameters:
+                for alpha in (1, 1.5, 1.9):
+                    base = _sweep(name, alpha)[0].problem
+                    predicted = (2 if method == "gd" else 4) / alpha if parameter == "tau" else 1
+                    for factor in np.geomspace(1, 4 if parameter == "tau" else 16, 5).tolist():
+                        request = replace(Request(name, alpha), **{parameter: factor * getattr(base, parameter)})
+                        seeds = _runs([request.build(base.eps)], method)
+                        runs += seeds
+                        labels += [(method, parameter, alpha, base.eps, factor, predicted)] * len(seeds)
+        rows = self._rows(runs)
+        table = pd.DataFrame(labels, columns=["method", "parameter", "alpha", "eps", "factor", "predicted"])
+        return table.assign(seed=rows["seed"], calls=rows["oracle_calls"].where(rows["status"] == "reached"))
+
+    def containment(self) -> pd.DataFrame:
+        """How often SGD leaves the sublevel set (Remark 4.2), on the chain with m = 16 and q = 2^−14."""
+        instance, runs = Request("gated", 1.5, tau=2400).build(2.0**-13), []
+        for step in (2.0**-k for k in range(10, 3, -1)):
+            for batch in (2**k for k in range(3, 11)):
+                budget = int(3 * instance.chain.length * max(batch / step, 1 / (instance.q or 1)))
+                runs += _runs([instance], "sgd", Options(None, step, batch, budget, seeds=20))
+        rows = self._rows(runs)
+        cells = rows.assign(reached=rows["status"] == "reached").groupby(["step", "batch", "q", "budget"])
+        return cells.agg(runs=("seed", "size"), left=("left_sublevel", "sum"), reached=("reached", "sum")).reset_index()
+
+    def blocks(self) -> pd.DataFrame:
+        """The scalar functions that the chains are made of."""
+        near_one, line = np.linspace(0.875, 1.125, 129), np.linspace(-1.5, 2.5, 129)
+        functions: dict[str, tuple[Vector, Callable[[Vector], ArrayLike]]] = {
+            "v": (near_one, lambda s: [yfl.v_sum(np.array([value])) for value in s]),
+            "v′": (near_one, lambda s: yfl.v_slope(1 - s)),
+            "B": (line, gated.well),
+            "Θ": (line, gated.theta),
+            "φ": (line, gated.phi),
+            "Φ": (line, arjevani.phi),
+            "Ψ": (line, arjevani.psi),
+            "Γ": (line, arjevani.gamma),
+        }
+        return pd.concat(
+            pd.DataFrame({"block": name, "t": t, "value": np.asarray(function(t)).round(6)})
+            for name, (t, function) in functions.items()
+        )
+
+    def fronts(self) -> pd.DataFrame:
+        """The iterate at about a hundred moments of one run on each chain."""
+        rows = []
+        for name, method, instance in (
+            ("GD on yfl", "gd", Request("yfl", 1.5).build(2.3e-3)),
+            ("SGD on gated", "sgd", Request("gated", 1.5, tau=2400).build(6.25e-5)),
+            ("SGD on arjevani-bv", "sgd", Request("arjevani-bv").build(1.85e-3)),
+        ):
+            (run,) = _runs([instance], method, Options(seeds=1))
+            with _Watched(instance, run.budget) as oracle:
+                run.method.function(oracle, **run.settings)
+            for calls, x in oracle.visits[:: max(1, len(oracle.visits) // 100)]:
+                point = {f"y{i}": round(value, 2) for i, value in enumerate(instance.to_chain(x).tolist(), 1)}
+                rows.append({"run": name, "q": instance.q or 1, "calls": calls} | point)
+        return pd.DataFrame(rows)

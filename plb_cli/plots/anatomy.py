@@ -1,0 +1,49 @@
+"""How the chains are made, and how a method moves along one."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.patheffects import withStroke
+
+from plb_cli.plots import style
+
+BLOCKS = {
+    "yfl: a bump makes v flat at s = 1": ("s", ["v", "v′"]),
+    "gated: Θ opens the next link φ": ("t", ["B", "Θ", "φ"]),
+    "Arjevani et al.: Ψ opens the next link Φ": ("t", ["Φ", "Ψ", "Γ"]),
+}
+
+
+def blocks_plot(frame: pd.DataFrame, title: str) -> Figure:
+    """The scalar functions of each chain, from the columns block, t and value."""
+    figure, panels = style.panels(len(BLOCKS), title)
+    for axes, (heading, (variable, names)) in zip(panels, BLOCKS.items(), strict=True):
+        for name, colour, dashes in zip(names, style.SERIES_COLOURS, ["-", "--", "-."], strict=False):
+            block = frame[frame["block"] == name]
+            axes.plot(block["t"], block["value"], dashes, color=colour, linewidth=1.8, label=f"{name}({variable})")
+        axes.set(title=heading, xlabel=f"{variable} (chain units)", ylabel="value (chain units)")
+        axes.margins(y=0.2)
+        axes.set_ylim(bottom=-0.04 * axes.get_ylim()[1])
+        axes.legend(loc="upper center", ncols=3, fontsize=9.5, columnspacing=1.2, borderaxespad=0)
+    return figure
+
+
+def fronts_plot(frame: pd.DataFrame, title: str) -> Figure:
+    """Each coordinate's value against calls, from the columns run, q, calls and y1, y2, ..."""
+    runs = frame.groupby("run", sort=False)
+    figure, panels = style.panels(len(runs), title)
+    for axes, (name, run) in zip(panels, runs, strict=True):
+        values = run.filter(regex=r"^y\d").dropna(axis=1).to_numpy().T
+        calls, q = run["calls"].to_numpy(), run["q"].iloc[0]
+        image = axes.pcolormesh(calls, np.arange(1, len(values) + 1), values, cmap="Blues", vmin=0, vmax=1.5)
+        label = "reveal rate: 1 a call" if q == 1 else "mean reveal rate: q a call"
+        outline = [withStroke(linewidth=3, foreground="white")]
+        axes.plot([0, len(values) / q], [0, len(values)], "--", color=style.INK, label=label, path_effects=outline)
+        axes.set(title=name, xlabel="oracle calls", ylabel="coordinate i", xlim=(0, calls[-1]))
+        axes.set_ylim(0.5, 1.15 * len(values))
+        axes.set_yticks([tick for tick in (1, 10, 20, 30, 40) if tick <= len(values)])
+        axes.locator_params(axis="x", nbins=4)
+        axes.ticklabel_format(axis="x", useMathText=True)
+        axes.legend(loc="upper left", borderaxespad=0.1)
+    figure.colorbar(image, ax=panels, label="$y_i$ (chain units)", extend="max", pad=0.01)
+    return figure
