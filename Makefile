@@ -1,0 +1,33 @@
+# Every target sets up its own environment in .venv, so Python and make are all that is needed.
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo install test lint verify figures benchmark
+
+demo: install
+	$(BIN)/plb run-sgd --alpha 1.5 --eps 1e-3
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+	touch $@
+
+test: install
+	$(BIN)/pytest
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+verify: install
+	$(BIN)/plb verify
+
+figures: install
+	$(BIN)/plb figures --out figures
+
+benchmark: install
+	$(BIN)/python -m pip install --quiet --editable ".[bench]"
+	$(BIN)/python -m benchmarks
