@@ -47,7 +47,7 @@ def _explanations(row: Row) -> list[str]:
         for tuning in TUNINGS if method.tunable else ["tuned"]:
             for fixed in [{}, *({name: value} for name, value in used.items())]:
                 settings = method.tune(instance, Choice(tuning, **fixed))
-                if all(math.isclose(settings.get(name, math.nan), value, rel_tol=1e-9) for name, value in used.items()):
+                if all(math.isclose(settings.get(name, math.nan), value, rel_tol=1e-6) for name, value in used.items()):
                     label = _label(fixed) + ("" if tuning == "tuned" else f" on {tuning}")
                     labels.insert(len(labels) if fixed or row.get("tuning") else 0, label.strip())
     return labels

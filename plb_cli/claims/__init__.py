@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from plb_cli import sampling, theory
 from plb_cli.claims import (
     arjevani_chain,
@@ -83,7 +85,8 @@ def verify(claims: Sequence[Claim], alphas: Sequence[float], constants: str, qui
             tuple(alphas) or theory.ALPHAS, theory.GATED_CONSTANTS[constants], quick, sampling.stream(claim.id)
         )
         try:
-            finding = claim.check(scope) if claim.check else None
+            with np.errstate(all="ignore"):  # NaN and infinity fail a comparison by themselves
+                finding = claim.check(scope) if claim.check else None
         except Exception as error:  # a broken construction must fail its claim, not end the report
             finding = Finding(False, "", "error", f"{type(error).__name__}: {error}")
         yield Verdict(claim, finding)

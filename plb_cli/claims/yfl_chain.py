@@ -9,18 +9,7 @@ from flint import arb
 
 from plb_cli import theory
 from plb_cli.claims import interval, search
-from plb_cli.claims.base import (
-    PROVED,
-    Extreme,
-    Finding,
-    Scope,
-    Section,
-    all_of,
-    at_least,
-    at_most,
-    never,
-    point,
-)
+from plb_cli.claims.base import PROVED, Extreme, Finding, Scope, Section, all_of, at_least, at_most, never, point
 from plb_cli.claims.cases import YFL_LEVELS
 from plb_cli.claims.exact import Exact, equals, rationals
 from plb_cli.instances import yfl

@@ -52,7 +52,7 @@ def resolve(method: str | Callable[[Oracle], object], name: str | None = None) -
     """A built-in method by name, or a user's by `file.py:callable`, `module:callable` or as the callable itself."""
     if not isinstance(method, str):
         found = Method(name or getattr(method, "__name__", type(method).__name__), method)
-    elif ":" in method or method.endswith(".py"):
+    elif ":" in method or method.lower().endswith(".py"):
         loaded = loading.load(method)
         found = Method(name or f"{loaded.place}:{loaded.attribute}", loaded)
     elif name is not None:

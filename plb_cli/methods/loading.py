@@ -73,7 +73,7 @@ def load(spec: str) -> UserMethod:
     if not place or not attribute:
         raise InputError(f"a method of your own is written file.py:function or module:function, not {spec!r}")
     try:
-        source = Path(place).expanduser().read_bytes() if place.endswith(".py") else None
+        source = Path(place).expanduser().read_bytes() if place.lower().endswith(".py") else None
     except OSError as error:
         raise InputError(f"cannot read the method's file {place}: {error.strerror}") from None
     method = UserMethod(place if source is None else str(Path(place).expanduser()), attribute, source)

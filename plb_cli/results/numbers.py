@@ -1,4 +1,4 @@
-"""Numbers as spreadsheets and people write them. One file uses one decimal mark, and its cells must settle which."""
+"""Numbers as spreadsheets and people write them. What could be read in two ways is refused."""
 
 import re
 from collections.abc import Mapping
@@ -32,18 +32,21 @@ def parse_numbers(cells: Mapping[str, str], comma_separated: bool) -> dict[str, 
     for text in texts:
         if point[text] is None and comma[text] is None:
             raise InputError(f"{cells[text]}: {text!r} is not a number")
-    needs_comma = next((text for text in texts if point[text] is None), None)
-    needs_point = next((text for text in texts if comma[text] is None), None)
-    if needs_comma and needs_point:
-        raise InputError(
-            f"{cells[needs_comma]}: {needs_comma!r} has a decimal comma or dots between thousands, but "
-            f"{needs_point!r} elsewhere has a decimal point; write every number one way"
-        )
-    if not needs_comma and not needs_point:
-        for text in texts:
-            if point[text] != comma[text] and ("," in text or not comma_separated):
-                raise InputError(
-                    f"{cells[text]}: {text!r} could be {point[text]:g} or {comma[text]:g}; "
-                    "save the file with decimal points, commas between fields and no thousands separators"
-                )
-    return dict.fromkeys(cells) | (comma if needs_comma else point)
+    needs_comma = any(point[text] is None for text in texts)
+    needs_point = any(comma[text] is None for text in texts)
+    if needs_comma != needs_point:
+        return dict.fromkeys(cells) | (comma if needs_comma else point)
+    # The file does not settle its decimal mark, so each cell must.
+    values: dict[str, float | None] = dict.fromkeys(cells)
+    for text in texts:
+        readings = {point[text], comma[text]} - {None}
+        if comma_separated and not needs_comma and "," not in text:
+            readings = {point[text]}
+        if len(readings) > 1 or (needs_comma and text.count(".") + text.count(",") > 1):
+            doubt = f"could be {point[text]:g} or {comma[text]:g}" if len(readings) > 1 else "mixes separators"
+            raise InputError(
+                f"{cells[text]}: {text!r} {doubt}, and the file does not keep to one decimal mark that would settle "
+                "it; save it with decimal points, commas between fields and no thousands separators"
+            )
+        values[text] = readings.pop()
+    return values

@@ -10,6 +10,7 @@ from pathlib import Path
 import webencodings
 
 from plb_cli.errors import InputError
+from plb_cli.instances import INSTANCES
 from plb_cli.results import schema
 from plb_cli.results.numbers import MISSING, parse_numbers
 from plb_cli.results.schema import Row
@@ -19,6 +20,7 @@ HEADER_WITHIN = 50
 """Lines that may stand above the header."""
 
 KNOWN = {column.lower(): column for column in (*schema.RESULT_COLUMNS, *schema.TRACE_COLUMNS)}
+INSTANCE_NAMES = {f"{name}{form}".lower(): f"{name}{form}" for name in INSTANCES for form in ("", "-rotated")}
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,8 @@ def read_table(path: Path) -> Table:
     for row in rows:
         row.update({column: numbers[row[column]] for column in numeric})
         row.update({column: _text(column, row[column]) for column in schema.TEXT_COLUMNS if column in row})
+        if row.get("status") not in (None, *schema.STATUSES):
+            raise InputError(f"{row['source']}: status {row['status']!r} is none of {', '.join(schema.STATUSES)}")
     plain = encoding.name == "utf-8" and delimiter == "," and not any("," in number for number in numbers)
     return Table(columns, rows, notes, plain and (b"\n" in data or b"\r" not in data))
 
@@ -121,4 +125,4 @@ def _text(column: str, text: str) -> str | bool | None:
         return None
     if column == "left_sublevel":
         return {"true": True, "false": False}.get(text.lower(), text)
-    return text.lower() if column in ("status", "tuning") else text
+    return INSTANCE_NAMES.get(text.lower(), text) if column == "instance" else text.lower()

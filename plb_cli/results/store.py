@@ -43,7 +43,7 @@ def require_replaceable(path: Path, columns: Sequence[str]) -> None:
 def replace_file(path: Path, content: bytes) -> None:
     """Write a whole file. If the write fails, the old file is still there."""
     target = path.resolve()
-    draft = target.with_name(f".{target.name}.{os.getpid()}") if target.is_file() or not target.exists() else path
+    draft = target.with_name(f".{target.name}.{os.getpid()}") if path.is_file() or not path.exists() else path
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         draft.write_bytes(content)
@@ -73,7 +73,9 @@ class Store:
         if table.columns != self.columns or not table.extendable:
             cause = "other columns" if table.columns != self.columns else "another encoding, separator or decimal mark"
             raise InputError(f"{path} has {cause} than the new rows, so adding them would damage it; use another file")
-        self.runs = {schema.run_key(row): row for row in table.rows if row["status"]}
+        self.runs = {
+            schema.run_key(row): row for row in table.rows if row["status"] and row.get("oracle_calls", 0) is not None
+        }
         self.notes = table.notes
 
     def add(self, rows: Sequence[Row]) -> None:
