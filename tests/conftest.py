@@ -1,0 +1,38 @@
+import csv
+import shlex
+import sys
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+from hypothesis import settings
+
+from plb_cli.cli import main
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def plb(tmp_path, monkeypatch):
+    """Runs a command line in an empty folder and checks its exit status."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+
+    def invoke(line, status=0):
+        result = CliRunner().invoke(main, shlex.split(line), catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        return result
+
+    return invoke
+
+
+@pytest.fixture
+def rows():
+    """Reads a CSV file, or a command's standard output, without the product's own reader."""
+
+    def read(source):
+        text = Path(source).read_text(encoding="utf-8-sig") if isinstance(source, str | Path) else source.stdout
+        return list(csv.DictReader(text.splitlines()))
+
+    return read

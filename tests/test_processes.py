@@ -1,0 +1,101 @@
+"""What only a real process shows: signals, a full disk, a shared file, a terminal, and no cache folder."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+import plb_cli
+
+resource = pytest.importorskip("resource")
+pytestmark = pytest.mark.usefixtures("plb")
+PLB = [sys.executable, "-m", "plb_cli"]
+QUICK = "run-sgd --alpha 1.5 --eps 1e-3 --seeds 1"
+ENDLESS = "--eps 1e-20"
+
+
+def start(line, **options):
+    return subprocess.Popen([*PLB, *line.split()], **{"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options)
+
+
+def finish(process):
+    try:
+        error = process.communicate(timeout=120)[1]
+    finally:
+        process.kill()
+    return process.returncode, error.decode()
+
+
+@pytest.mark.parametrize(("jobs", "how"), [(1, signal.SIGINT), (2, signal.SIGINT), (2, signal.SIGKILL)])
+def test_a_stopped_run_keeps_its_rows_and_resumes(plb, rows, jobs, how):
+    process = start(f"{QUICK} {ENDLESS} --jobs {jobs}", preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+    out = Path("results/sgd.csv")
+    while process.poll() is None and not (out.exists() and out.read_text().count("\n") == 2):
+        time.sleep(0.05)
+    time.sleep(0.3)
+    process.send_signal(how)
+    status, error = finish(process)  # returns only once every worker has let go of the pipes
+    assert status == (130 if how == signal.SIGINT else -signal.SIGKILL)
+    assert "Traceback" not in error
+    assert "1 already there" in plb(f"{QUICK} --eps 2e-3").stdout
+    assert [row["status"] for row in rows(out)] == ["reached", "reached"]
+
+
+def test_a_full_disk_leaves_whole_rows(plb, rows):
+    plb(QUICK)
+    line, limit = "run-sgd --alpha 1.5 --eps 1e-3 --seeds 8", (1000, 1000)
+    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": "1"}
+    status, error = finish(
+        start(line, env=environment, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, limit))
+    )
+    assert (status, error.count("\n")) == (1, 1)
+    assert "cannot add to results/sgd.csv" in error
+    assert {row["version"] for row in rows("results/sgd.csv")} == {plb_cli.__version__}
+    plb(line)
+    assert [row["seed"] for row in rows("results/sgd.csv")] == list("01234567")
+
+
+def test_two_processes_adding_to_one_file_lose_nothing(rows):
+    processes = [start(f"run-sgd --alpha 1.5 --eps 1e-2 --seed {first} --seeds 300") for first in (0, 300)]
+    assert [finish(process)[0] for process in processes] == [0, 0]
+    assert sorted(int(row["seed"]) for row in rows("results/sgd.csv")) == list(range(600))
+
+
+def test_it_runs_where_no_cache_folder_can_be_made(rows):
+    """A file in the place of each folder stops root too, which permissions would not."""
+    shutil.copytree(Path(plb_cli.__file__).parent, "site/plb_cli", ignore=shutil.ignore_patterns("__pycache__"))
+    for package in Path("site").rglob("__init__.py"):
+        package.with_name("__pycache__").touch()
+    Path("home").touch()
+    environment = {key: value for key, value in os.environ.items() if not key.startswith(("XDG", "NUMBA", "MPL"))}
+    environment |= {"HOME": str(Path("home").resolve()), "PYTHONPATH": "site"}
+    assert finish(start("run-gd --alpha 1.5 --eps 1e-3 --eps 1e-6", env=environment)) == (0, "")
+    assert finish(start("plot results/gd.csv -o a.png", env=environment))[0] == 0
+    assert rows("results/gd.csv")[0]["oracle_calls"] == "119"
+    assert not list(Path().rglob("*.nbi"))
+
+
+def test_the_progress_bar_shows_on_a_terminal_only():
+    pty, termios = pytest.importorskip("pty"), pytest.importorskip("termios")
+    Path("slow.py").write_text("import time\ndef slow(oracle):\n    time.sleep(1.1)\n    oracle.gradient(oracle.x0)\n")
+    line = "run --instance yfl --alpha 1.5 --eps 1e-3 --method slow.py:slow"
+    screen, terminal = pty.openpty()
+    termios.tcsetwinsize(terminal, (24, 80))
+    with start(line, stderr=terminal) as process:
+        assert "%|" not in finish(start(line))[1]
+        process.communicate()
+    assert b"%|" in os.read(screen, 10_000)
+    os.close(screen)
+    os.close(terminal)
+
+
+def test_help_imports_no_numerical_library():
+    code = (
+        "import sys, plb_cli.cli; print(sorted({'numpy', 'numba', 'pandas', 'scipy', 'matplotlib'} & set(sys.modules)))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
