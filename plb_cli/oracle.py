@@ -35,9 +35,8 @@ class Oracle:
     """
 
     def __init__(self, instance: Instance, budget: int, seed: int = 0, *, recorder: Recorder | None = None) -> None:
-        self._instance, self._seed = instance.for_seed(seed), seed
-        self._chain = self._instance.chain
-        self._recorder = recorder or Recorder(self._instance, require_count("budget", budget))
+        self._recorder = recorder or Recorder(instance.for_seed(seed), require_count("budget", budget))
+        self._instance, self._chain, self._seed = self._recorder.instance, self._recorder.instance.chain, seed
         if recorder is None and instance.covers == "all methods":
             self._recorder.withhold_bound(SINGLE_RUN)
         self._noise = instance.stream(seed, "oracle")

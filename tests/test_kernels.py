@@ -9,6 +9,7 @@ from plb_cli import build, methods, sampling
 from plb_cli.experiments.measure import measure, through_oracle
 from plb_cli.experiments.plan import Options, plan
 from plb_cli.instances import arjevani, gated, yfl
+from plb_cli.instances.base import prog
 from plb_cli.kernels import arjevani as arjevani_kernel
 from plb_cli.kernels import driver
 from plb_cli.kernels import gated as gated_kernel
@@ -77,6 +78,14 @@ def test_sgd_follows_numpy_for_any_step(m, q, batch, log_step, seed):
     assert highest > 0
 
 
+@given(st.lists(st.sampled_from([0, 0.5, 1]) | st.floats(-3, 3), min_size=1, max_size=8))
+def test_the_compiled_gated_chain_equals_numpy(point):
+    y, plain, fast = np.array(point, float), gated.Gated(len(point)), gated_kernel.Compiled(len(point))
+    assert fast.value(y) == pytest.approx(plain.value(y), abs=1e-13)
+    np.testing.assert_allclose(fast.gradient(y), plain.gradient(y), rtol=1e-13, atol=1e-14)
+    assert np.array_equal(fast.gradient(y)[prog(y, 1 / 4) + 1 :], plain.gradient(y)[prog(y, 1 / 4) + 1 :])
+
+
 @given(
     st.sampled_from([arjevani.BoundedVariance, arjevani.MeanSquaredSmooth, arjevani.StatisticalLearning]),
     st.lists(st.sampled_from([0, 0.5, 0.37, -0.3]) | st.floats(-2, 2) | st.floats(0.25, 0.5), min_size=1, max_size=5),
@@ -111,8 +120,8 @@ def test_a_compiled_run_reports_what_the_oracle_reports(name, options, method, o
     monkeypatch.setattr(driver, "CHUNK", 64)
     instance = build(name, **options)
     (run,) = plan([instance], methods.resolve(method), Options(seed=3, seeds=1, **overrides))
-    recorder = Recorder(instance, run.budget)
-    through_oracle(run, instance, 3, recorder)
+    recorder = Recorder(instance.for_seed(3), run.budget)
+    through_oracle(run, 3, recorder)
     fast, slow = measure(run), recorder.outcome()
     assert (fast.status, fast.oracle_calls, fast.left_sublevel) == (slow.status, slow.oracle_calls, slow.left_sublevel)
     assert fast.final_error == pytest.approx(slow.final_error, rel=1e-5)

@@ -1,5 +1,6 @@
 """The options that several commands share."""
 
+import textwrap
 from collections.abc import Callable
 from decimal import Decimal
 from pathlib import Path
@@ -36,7 +37,8 @@ class ListsNames(click.Command):
         for title, option, names in (("Instances", "name", INSTANCES), ("Methods", "method", METHODS)):
             if any(param.name == option for param in self.params):
                 with formatter.section(title):
-                    formatter.write_text(", ".join(names))
+                    lines = textwrap.wrap(", ".join(names), formatter.width - 2, break_on_hyphens=False)
+                    formatter.write("".join(f"  {line}\n" for line in lines))
 
 
 def together(*decorators: Decorator) -> Decorator:

@@ -90,7 +90,7 @@ def _run(method: str, out: Path, trace: Path | None, jobs: int, **given: Any) ->
         click.echo(f"{added} row(s) {'written to standard output' if to_stdout else f'added to {out}'}{stored}.")
         if trace:
             click.echo(f"Traces are in {trace}.")
-    printing.notes([*report.notes, *(run.instance.caveat for run in runs), *_advice(report.rows)])
+    printing.notes([*report.notes, runs[0].instance.caveat, *_advice(report.rows)])
 
 
 def _summary(rows: list[schema.Row]) -> str:

@@ -31,25 +31,25 @@ def measure(run: Run, progress: Progress | None = None) -> Outcome:
             return _mean_one_by_one(run, progress)
         # These methods treat each coordinate alone, so the coordinates of one vector are independent runs.
         instance = replace(instance, chain=replace(instance.chain, length=SIDE_BY_SIDE))
-    recorder = Recorder(instance.for_seed(seed), run.budget, progress)
+    recorder = Recorder(kernels.accelerated(instance).for_seed(seed), run.budget, progress)
     if loop := kernels.loop_for(instance, run.method.name, run.settings, seed):
         drive(loop, recorder)
     else:
-        through_oracle(run, instance, seed, recorder)
+        through_oracle(run, seed, recorder)
     return recorder.outcome()
 
 
-def through_oracle(run: Run, instance: Instance, seed: int, recorder: Recorder) -> None:
+def through_oracle(run: Run, seed: int, recorder: Recorder) -> None:
     """Call the method's Python function. A point that it returns is measured as its answer."""
     try:
-        with Oracle(instance, run.budget, seed, recorder=recorder) as oracle:
+        with Oracle(run.instance, run.budget, seed, recorder=recorder) as oracle:
             answer = run.method.function(oracle, **run.settings)
             if isinstance(answer, np.ndarray | list):
                 oracle.submit(answer)
     except (InputError, RunError):
         raise
     except (Exception, SystemExit) as error:
-        raise crash(f"method {run.method.name} (eps = {instance.problem.eps:g}, seed {seed})", error) from error
+        raise crash(f"method {run.method.name} (eps = {run.instance.problem.eps:g}, seed {seed})", error) from error
 
 
 class _WholeCurve(Recorder):
@@ -72,9 +72,9 @@ def _mean_one_by_one(run: Run, progress: Progress | None) -> Outcome:
     while True:
         changes: defaultdict[int, float] = defaultdict(float)
         ended = set()
-        for seed in run.instance.stream(run.seed or 0, "runs").integers(2**53, size=ONE_BY_ONE):
-            curve = _WholeCurve(run.instance, horizon)
-            through_oracle(run, run.instance, int(seed), curve)
+        for seed in run.instance.stream(run.seed or 0, "runs").integers(2**53, size=ONE_BY_ONE).tolist():
+            curve = _WholeCurve(run.instance.for_seed(seed), horizon)
+            through_oracle(run, seed, curve)
             ended.add(curve.status)
             previous = 0.0
             for calls, error in (curve.trace | {curve.calls: curve.error}).items():

@@ -7,8 +7,10 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future, ProcessPoolExecutor, as_completed
+from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import suppress
+from queue import Empty, SimpleQueue
 
 from plb_cli.errors import InputError, RunError
 from plb_cli.experiments.measure import measure
@@ -36,11 +38,15 @@ def _in_parallel(runs: Sequence[Run], deliver: Deliver, workers: int, progress: 
     others = set(multiprocessing.active_children())
     pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start_worker)
     waiting: dict[Future[Outcome], Run] = {}
+    ended: SimpleQueue[Future[Outcome]] = SimpleQueue()
     try:
         for run in runs:
-            waiting[pool.submit(measure, run)] = run
-        for future in as_completed(list(waiting)):
-            deliver(waiting.pop(future), future.result())
+            waiting[future := pool.submit(measure, run)] = run
+            future.add_done_callback(ended.put)
+        while waiting:
+            with suppress(Empty):  # the timeout keeps the progress bar's clock going
+                future = ended.get(timeout=0.5)
+                deliver(waiting.pop(future), future.result())
             if progress:
                 progress(len(runs) - len(waiting))
     except BrokenProcessPool:

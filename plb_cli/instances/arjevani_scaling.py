@@ -111,7 +111,7 @@ MSS = Recipe("arjevani-mss", arjevani.MeanSquaredSmooth, 20, (2e-3, 7), lbar1=32
 SL = Recipe("arjevani-sl", arjevani.StatisticalLearning, 10, (5e-5, 7), 1000, math.sqrt(1e11 + 152**2))
 ACTIVE = Recipe("arjevani-active", arjevani.Active, 1, (2e-3, 5))
 ROTATED_BV = replace(BV, grid=(1e-3, 5), l1=155, rotated=True)
-ROTATED_MSS = replace(MSS, grid=(1e-3, 7), l1=155, lbar1=336, rotated=True)
+ROTATED_MSS = replace(MSS, grid=(2e-3, 4), l1=155, lbar1=336, rotated=True)
 
 
 def _rotate(instance: Instance, dimension: int | None) -> Instance:

@@ -95,7 +95,8 @@ def rotate_randomly(instance: Instance, dimension: int | None, lemma: str, neede
         chain=replace(chain, ambient=ambient),
         constants=instance.constants + ("" if dimension is None else f" d={dimension}"),
         lower_bound=None,
-        caveat=f"No bound is claimed: {lemma} needs a far larger dimension, {needed:.1e}, than the {ambient} used.",
+        caveat=f"No bound is claimed: {lemma} needs a far larger dimension. "
+        f"At N = {chain.length} it needs {needed:.1e}, and {ambient} are used.",
     )
 
 

@@ -1,15 +1,27 @@
 """Compiled loops for the built-in methods on the unrotated chains. numba is imported only when one is needed."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
 from plb_cli.instances.arjevani import BoundedVariance
 from plb_cli.instances.base import Instance, Vector
 from plb_cli.instances.clipping import Clipped
+from plb_cli.instances.gated import Gated
 from plb_cli.kernels.driver import Loop
 from plb_cli.methods import stochastic
 from plb_cli.methods.tunings import Settings
+
+
+def accelerated(instance: Instance) -> Instance:
+    """The same instance, with the gated chain's value and gradient compiled."""
+    chain = instance.chain
+    if not (isinstance(chain, Clipped) and isinstance(chain.inner, Gated)):
+        return instance
+    from plb_cli.kernels import gated
+
+    return replace(instance, chain=replace(chain, inner=gated.Compiled(chain.length, chain.inner.q)))
 
 
 def loop_for(instance: Instance, method: str, settings: Settings, seed: int) -> Loop | None:

@@ -11,6 +11,7 @@ import numpy as np
 from plb_cli import sampling
 from plb_cli.instances.base import Vector
 from plb_cli.instances.clipping import Clipped
+from plb_cli.instances.gated import Gated
 from plb_cli.kernels.driver import Cost, Loop
 from plb_cli.kernels.jit import compiled
 from plb_cli.recorder import DIVERGED_ABOVE
@@ -116,6 +117,18 @@ def _advance(
         keep = 0 if outside else max(0, min(first - 1, hidden))
         if high < len(y) and y[high - 1] != 0:
             high += 1
+
+
+class Compiled(Gated):
+    """F_N for the oracle. On a short chain, NumPy's cost per operation would be most of a Python method's time."""
+
+    def value(self, y: Vector) -> float:
+        return _evaluate(y, 0, len(y), 1.0, np.empty(len(y)))
+
+    def gradient(self, y: Vector) -> Vector:
+        gradient = np.empty(len(y))
+        _evaluate(y, 0, len(y), 1.0, gradient)
+        return gradient
 
 
 class SGD(Loop):
