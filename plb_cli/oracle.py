@@ -43,7 +43,7 @@ class Oracle:
         self._points = 0
         # Answers on a zero-chain reveal coordinates in order, so one index holds the union of their supports.
         watched = instance.lower_bound is not None and instance.covers == "zero-respecting methods"
-        self._revealed = 0 if watched else instance.dimension
+        self._revealed = 0 if watched else self._chain.dimension
 
     @property
     def problem(self) -> Problem:
