@@ -127,7 +127,9 @@ def _label_ticks(axis: Axis) -> None:
         exponents = MaxNLocator(5, integer=True).tick_values(math.log10(low), math.log10(high))
         ticks = [10.0**exponent for exponent in exponents if abs(exponent) < 308]
     elif decades > 0.6:
-        ticks = list(LogLocator(subs=(1, 3) if decades > 1.3 else (1, 2, 5), numticks=20).tick_values(low, high))
+        choices = [(1, 3)] if decades > 1.3 else [(1, 2, 5), (1, 2, 4)]
+        grids = [LogLocator(subs=subs, numticks=20).tick_values(low, high) for subs in choices]
+        ticks = list(max(grids, key=lambda grid: sum(low <= tick <= high for tick in grid)))
     else:
         ticks = list(MaxNLocator(4, min_n_ticks=2).tick_values(low, high))
     kept: list[float] = []
