@@ -1,5 +1,6 @@
 """The counting oracle: all that a method sees of an instance."""
 
+import math
 import operator
 from collections.abc import Iterable
 from functools import cached_property
@@ -125,11 +126,13 @@ class Oracle:
         if self._recorder.status:
             raise RunEnded
         y = self._instance.to_chain(x)
+        if not math.isfinite(y.sum()):  # the error need not show it: a gradient norm can be 0 at infinity
+            self._recorder.observe(self._points, self.calls, math.nan)
+            raise RunEnded
         self._chain.meet(y)
         if (y[self._revealed :] != 0).any():
             self._revealed = len(y)
-            if np.isfinite(y).all():
-                self._recorder.withhold_bound(NOT_ZERO_RESPECTING)
+            self._recorder.withhold_bound(NOT_ZERO_RESPECTING)
         self._recorder.observe(self._points, self.calls, float(self._chain.error_within(y, self._revealed)))
         self._points += 1
         if self._recorder.status:

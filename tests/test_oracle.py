@@ -25,6 +25,14 @@ def test_calls_add_up_and_never_pass_the_budget(budget, queries):
     assert (oracle.outcome.status == "budget") == (sum(points * batch for points, batch in queries) > budget)
 
 
+@pytest.mark.parametrize("value", [np.inf, np.nan])
+@pytest.mark.parametrize("instance", [build("arjevani-bv", eps=1e-2), build("yfl", alpha=1, eps=0.1, rotate=True)])
+def test_a_point_that_is_not_finite_never_counts_as_a_solution(instance, value):
+    with Oracle(instance, 10) as oracle:
+        oracle.gradient(oracle.x0 + value)
+    assert oracle.outcome.status == "diverged"
+
+
 def test_a_shared_draw_is_shared():
     with Oracle(build("arjevani-mss", eps=1e-2), 10**6) as oracle:
         pairs = [oracle.gradients([oracle.x0, oracle.x0], 5) for _ in range(20)]
