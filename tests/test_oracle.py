@@ -26,7 +26,7 @@ def test_calls_add_up_and_never_pass_the_budget(budget, queries):
 
 
 @pytest.mark.parametrize("value", [np.inf, np.nan])
-@pytest.mark.parametrize("instance", [build("arjevani-bv", eps=1e-2), build("yfl", alpha=1, eps=0.1, rotate=True)])
+@pytest.mark.parametrize("instance", [build("arjevani-bv", eps=5e-3), build("yfl", alpha=1, eps=0.1, rotate=True)])
 def test_a_point_that_is_not_finite_never_counts_as_a_solution(instance, value):
     with Oracle(instance, 10) as oracle:
         oracle.gradient(oracle.x0 + value)

@@ -90,5 +90,6 @@ def test_the_committed_rates_are_what_the_code_measures(plb):
     plb("figures gd-rates --jobs 1")
     fresh, committed = (plb_cli.read(folder / "figures" / "gd-rates.csv") for folder in (Path(), ROOT))
     assert fresh["oracle_calls"].tolist() == committed["oracle_calls"].tolist()
-    fits = pd.read_csv(ROOT / "figures" / "exponents.csv")
+    fits = plb_cli.fit(plb_cli.read(ROOT / "figures" / "sgd-rates.csv", ROOT / "figures" / "gd-rates.csv"))
+    assert sorted(pd.read_csv(ROOT / "figures" / "table1.csv")["slope"]) == pytest.approx(sorted(fits["slope"]))
     assert ((fits["slope"] / fits["predicted"] - 1).abs() < 0.01).all()

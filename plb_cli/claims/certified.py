@@ -9,7 +9,7 @@ from flint import arb
 
 from plb_cli import theory
 from plb_cli.claims import gated_chain, interval
-from plb_cli.claims.base import Finding, Scope, Section, all_of, at_least, at_most
+from plb_cli.claims.base import CONSTRUCTION, Finding, Scope, Section, all_of, at_least, at_most
 from plb_cli.claims.gated_chain import PIECES
 from plb_cli.claims.interval import derivative
 from plb_cli.instances import clipping, gated
@@ -155,7 +155,14 @@ def _gershgorin() -> Finding:
 _step("D.10:certified", "In the box [0.98, 1.25]^N every Gershgorin disc of ∇²Γ_N lies above 1.6.", _gershgorin)
 
 
-def _assembly() -> Finding:
+@SECTION.claim(
+    "D.17:certified",
+    "The constants in use are those that the steps above give: C = 4.03/0.414², τ₀ = 4.03/0.414^α, variance "
+    "(1−q)/(eq), and c₀ = (3 − η)/2 for zero-respecting methods.",
+    "interval",
+    CONSTRUCTION,
+)
+def _assembly(scope: Scope) -> Finding:
     constants, floor = _constants(), arb(theory.CERTIFIED_GRADIENT_FLOOR)
     needed = [(constants.gap / floor**2, constants.quadratic_pl), (arb(10) / 5, constants.quadratic_pl)]
     needed += [(constants.gap / floor ** arb(alpha), constants.tau(alpha)) for alpha in np.linspace(1, 2, 21).tolist()]
@@ -163,11 +170,3 @@ def _assembly() -> Finding:
     needed += [(arb(-1).exp() * (1 - q) / q, constants.variance(q)) for q in (0.5, 2.0**-20)]
     needed += [(arb(constants.variance(constants.reveal_probability(s))), s) for s in (1.0, 1e3, 1e30)]
     return all_of(*(_arithmetic(bound, stated * (1 + interval.TOLERANCE)) for bound, stated in needed))
-
-
-_step(
-    "D.17:certified",
-    "The constants in use follow from the steps above: C = 4.03/0.414², τ₀ = 4.03/0.414^α, variance (1−q)/(eq), "
-    "and c₀ = (3 − η)/2 for zero-respecting methods.",
-    _assembly,
-)
