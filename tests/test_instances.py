@@ -136,6 +136,7 @@ def test_extreme_parameters_give_an_instance_or_a_refusal(name, alpha, data):
         ("gated", {"alpha": 1.999, "eps": 1e-20}, "doubles can resolve"),
         ("yfl", {"alpha": 1.999, "eps": 1e-40}, "doubles can resolve"),
         ("example-B.1", {"alpha": 1.5, "eps": 1e-60}, "doubles can resolve"),
+        ("yfl", {"alpha": 1, "eps": 1, "tau": 1e4, "delta0": 1e-3}, "smaller L or tau"),
         ("yfl", {"alpha": 1, "eps": 1e-12}, r"more than 1e\+08 coordinates"),
         ("gated", {"alpha": 1.5, "eps": 1e-3, "L": 1, "tau": 1}, "largest eps that works is 1.97e-26"),
         ("yfl", {"alpha": 1, "eps": 1e-5, "rotate": True}, "memory limit"),

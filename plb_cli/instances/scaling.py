@@ -120,7 +120,6 @@ class Ladder:
             return True
 
         first = self._first_within_gap(problem)
-        require_length(8 * first)
         low, high, count = wanted
         high = first - 1 + bisect_left(range(first, max(high, 2 * first) + 1), True, key=lambda n: not holds(n))
         low = max(first, min(low, high // 2))
@@ -132,7 +131,14 @@ class Ladder:
         return self.smallest + bisect_left(range(self.smallest, self.largest + 2), True, key=condition)
 
     def _first_within_gap(self, problem: Problem) -> int:
-        return self._first(lambda n: self._by_geometry(problem, n) <= self._by_gap(problem, n))
+        """The size at the largest ε that works."""
+        size = self._first(lambda n: self._by_geometry(problem, n) <= self._by_gap(problem, n))
+        if size > self.largest // 2:
+            raise InputError(
+                f"every eps that delta0 allows needs a chain near or past the limit of {MAX_LENGTH:.0e} coordinates; "
+                "use a smaller L or tau, or a larger delta0"
+            )
+        return size
 
     def _admits(self, eps: float, threshold: Decimal) -> bool:
         return eps < float(threshold) if self.strict else eps <= float(threshold)
