@@ -19,8 +19,6 @@ class Report:
 
     rows: list[Row] = field(default_factory=list)
     """One row a planned run, in the order of the plan."""
-    traces: list[Row] = field(default_factory=list)
-    """The trace rows of the runs that were measured now."""
     skipped: int = 0
     """How many of the rows were in the file already."""
     notes: list[str] = field(default_factory=list)
@@ -49,14 +47,13 @@ def perform(
 
     def deliver(run: Run, outcome: Outcome) -> None:
         row = to_row(run, outcome)
-        curve = to_trace(row, outcome)
         if id(run) not in rows:
             rows[id(run)] = row
             results.add([row])
             if on_row:
                 on_row(row)
-        traces.add(curve)
-        report.traces += curve
+        if trace:
+            traces.add(to_trace(row, outcome))
         report.notes.append(outcome.note)
 
     pending = [run for run in runs if id(run) not in rows or (trace and keys[id(run)] not in traces.runs)]

@@ -9,7 +9,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from plb_cli import methods, rates, theory
-from plb_cli.experiments import Report, perform
+from plb_cli.experiments import perform, to_row, to_trace
+from plb_cli.experiments.measure import measure
 from plb_cli.experiments.plan import Options, Run, plan
 from plb_cli.instances import Request, arjevani, gated, yfl
 from plb_cli.instances.base import Instance, Vector
@@ -43,11 +44,8 @@ class Lab:
     def __init__(self, jobs: int) -> None:
         self.jobs = jobs
 
-    def _perform(self, runs: list[Run]) -> Report:
-        return perform(runs, jobs=self.jobs)
-
     def _rows(self, runs: list[Run]) -> pd.DataFrame:
-        return pd.DataFrame(self._perform(runs).rows)
+        return pd.DataFrame(perform(runs, jobs=self.jobs).rows)
 
     @cached_property
     def gd_rates(self) -> pd.DataFrame:
@@ -79,7 +77,8 @@ class Lab:
         """Traces of the two headline commands and of GD on Example B.1, at every third point and the last."""
         runs = _runs([Request("yfl", 1.5).build(1e-3), Request("example-B.1", 1.5).build(1e-9)], "gd")
         runs[1:1] = _runs([Request("gated", 1.5).build(1e-3)], "sgd", Options(seeds=3))
-        traces = pd.DataFrame(perform(runs).traces)
+        outcomes = [(run, measure(run)) for run in runs]
+        traces = pd.DataFrame([point for run, outcome in outcomes for point in to_trace(to_row(run, outcome), outcome)])
         place = traces.groupby((traces["calls"] == 0).cumsum()).cumcount()
         return traces[(place % 3 == 0) | (place < 10) | traces["status"].notna()]
 
