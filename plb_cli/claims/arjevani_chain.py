@@ -1,7 +1,6 @@
 """Arjevani et al.: the building blocks, the chain, and the compression map."""
 
 import math
-from collections.abc import Callable
 from dataclasses import replace
 from itertools import pairwise
 
@@ -28,10 +27,6 @@ def rotated(scope: Scope, oracle: type[arjevani.BoundedVariance] = arjevani.Boun
     return replace(arjevani_scaling.clipped(oracle(3, p)), ambient=4).fresh(scope.rng)
 
 
-def _observation(name: str, statement: str, check: Callable[[], Finding]) -> None:
-    SECTION.claim(f"arjevani:{name}", statement, "interval")(lambda scope: check())
-
-
 def _gamma_bound(stated: float, function: interval.Function) -> Finding:
     """A bound on a derivative of Γ, against a lower Riemann sum for Z."""
     cuts = np.linspace(RISING[0], RISING[1], 513).tolist()
@@ -40,23 +35,29 @@ def _gamma_bound(stated: float, function: interval.Function) -> Finding:
     return replace(finding, stated=stated, found=float(finding.found) / arjevani.bump_area())
 
 
-_observation("Obs1:slope", "Γ′ ≤ 6.", lambda: _gamma_bound(6, arjevani.bump))
-_observation("Obs1:curvature", "|Γ″| ≤ 128.", lambda: _gamma_bound(128, derivative(arjevani.bump)))
-_observation(
-    "Obs2:psi",
+SECTION.inequality("arjevani:Obs1:slope", "Γ′ ≤ 6.", lambda: _gamma_bound(6, arjevani.bump))
+SECTION.inequality("arjevani:Obs1:curvature", "|Γ″| ≤ 128.", lambda: _gamma_bound(128, derivative(arjevani.bump)))
+SECTION.inequality(
+    "arjevani:Obs2:psi",
     "0 ≤ Ψ ≤ e.",
     lambda: all_of(interval.below(math.e, arjevani.psi, PSI_PIECES), interval.above(0, arjevani.psi, PSI_PIECES)),
 )
-_observation(
-    "Obs2:psi-slope",
+SECTION.inequality(
+    "arjevani:Obs2:psi-slope",
     "|Ψ′| ≤ √(54/e).",
     lambda: interval.bounded(math.sqrt(54 / math.e), arjevani.psi_slope, PSI_PIECES),
 )
-_observation(
-    "Obs2:psi-curvature", "|Ψ″| ≤ 32.5.", lambda: interval.bounded(32.5, derivative(arjevani.psi_slope), PSI_PIECES)
+SECTION.inequality(
+    "arjevani:Obs2:psi-curvature",
+    "|Ψ″| ≤ 32.5.",
+    lambda: interval.bounded(32.5, derivative(arjevani.psi_slope), PSI_PIECES),
 )
-_observation("Obs2:phi-slope", "|Φ′| ≤ √e.", lambda: interval.bounded(math.sqrt(math.e), arjevani.phi_slope, LINE))
-_observation("Obs2:phi-curvature", "|Φ″| ≤ 1.", lambda: interval.bounded(1, derivative(arjevani.phi_slope), LINE))
+SECTION.inequality(
+    "arjevani:Obs2:phi-slope", "|Φ′| ≤ √e.", lambda: interval.bounded(math.sqrt(math.e), arjevani.phi_slope, LINE)
+)
+SECTION.inequality(
+    "arjevani:Obs2:phi-curvature", "|Φ″| ≤ 1.", lambda: interval.bounded(1, derivative(arjevani.phi_slope), LINE)
+)
 
 
 @SECTION.claim("arjevani:Obs2:phi", "0 ≤ Φ ≤ √(2πe).", "sampled")

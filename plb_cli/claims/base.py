@@ -137,6 +137,10 @@ class Section:
 
         return add
 
+    def inequality(self, id: str, statement: str, check: Callable[[], Finding]) -> None:
+        """Add a claim that interval arithmetic proves, whatever the scope."""
+        self.claim(id, statement, "interval")(lambda scope: check())
+
     def not_checkable(self, id: str, statement: str, reason: str) -> None:
         """Add a statement that cannot be run."""
         self.claims.append(Claim(id, self.title, f"{statement} Not checkable: {reason}", None, None, None))

@@ -12,7 +12,7 @@ from plb_cli.claims.base import Extreme, Finding, Scope, all_of, at_most
 from plb_cli.experiments.measure import measure
 from plb_cli.experiments.plan import Options, plan
 from plb_cli.instances import Request, gated
-from plb_cli.instances.base import Chain, Instance, Vector
+from plb_cli.instances.base import Instance, Vector
 from plb_cli.instances.clipping import Clipped
 from plb_cli.oracle import Oracle
 from plb_cli.recorder import Outcome
@@ -113,10 +113,3 @@ def in_class(scope: Scope, instance: Instance, points: Sequence[Vector]) -> Find
 def worst(findings: Sequence[Finding]) -> Finding:
     """Of several upper bounds on one quantity, the one with the least slack."""
     return all_of(*sorted(findings, key=lambda finding: -float(finding.found)))
-
-
-def scaled_pairs(scope: Scope, chain: Chain) -> Iterator[tuple[Instance, float, float]]:
-    """S_(λ,ρ) of a chain for random λ and ρ, made by the code that scales every instance."""
-    for alpha in scope.alphas:
-        lam, rho = 10 ** scope.rng.uniform(-3, 3, 2)
-        yield Instance("scaled", theory.Problem(alpha, 1e-30, 1, 1, 1, 1), chain, lam, 1 / rho), lam, rho

@@ -1,7 +1,6 @@
 """Every computer step in the proofs of `--constants certified`. docs/constants.md has the arguments around them."""
 
 import math
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -32,10 +31,6 @@ def _curvature(t: Any) -> Any:
     return derivative(gated.phi_slope)(t)
 
 
-def _step(id: str, statement: str, check: Callable[[], Finding]) -> None:
-    SECTION.claim(id, statement, "interval")(lambda scope: check())
-
-
 def _arithmetic(bound: Any, stated: float) -> Finding:
     return Finding(bool(bound <= stated), stated, float(bound.mid()))
 
@@ -44,8 +39,10 @@ def _gate_row(sign: int) -> Finding:
     return interval.below(48, lambda t: sign * 2 * derivative(gated.theta_slope)(t) + gated.theta_slope(t) ** 2, GATE)
 
 
-_step("D.3(2):certified-gate", "2|Θ″| + Θ′² ≤ 48 on [1/2, 1].", lambda: all_of(_gate_row(1), _gate_row(-1)))
-_step(
+SECTION.inequality(
+    "D.3(2):certified-gate", "2|Θ″| + Θ′² ≤ 48 on [1/2, 1].", lambda: all_of(_gate_row(1), _gate_row(-1))
+)
+SECTION.inequality(
     "D.3(2):certified-link",
     "φ″ + φ′² ≤ 1 and φ″ − φ′² ≥ −1 everywhere; on [1/2, 1], φ″ ≥ 0 and φ′² ≤ 0.2. So −48.2 ⪯ ∇²F_N ⪯ 49.",
     lambda: all_of(
@@ -75,7 +72,7 @@ def _partials() -> Finding:
     )
 
 
-_step(
+SECTION.inequality(
     "D.16(3):certified-partials",
     "|∂_i F| ≤ |y_i| + 6.61 and y_i·∂_i F ≥ −6.61. So ‖∇F‖ ≤ (h + 0.6)R, and its radial part is at least −0.052R.",
     _partials,
@@ -101,12 +98,12 @@ def _clipped_hessian() -> Finding:
     )
 
 
-_step(
+SECTION.inequality(
     "D.16(3):certified-clipping",
     "Outside the ball the Hessian of F(Uᵀρ(x)) lies in [−49.9, 49.08]. With η added, L₀ ≤ 50.",
     _clipped_hessian,
 )
-_step(
+SECTION.inequality(
     "D.17(2):certified",
     "B(t) + ηt²/2 ≥ 0.02497. So h* ≥ 0.04994m, and the initial gap is at most 4.03m for m ≥ 5.",
     lambda: all_of(
@@ -128,7 +125,7 @@ def _floor() -> Finding:
     )
 
 
-_step("D.9:certified-floor", "At the first coordinate outside [0.98, 1.25], |∂Γ_N| ≥ 0.414.", _floor)
+SECTION.inequality("D.9:certified-floor", "At the first coordinate outside [0.98, 1.25], |∂Γ_N| ≥ 0.414.", _floor)
 
 
 @SECTION.claim("D.9:certified", "Outside the box [0.98, 1.25]^N, ‖∇Γ_N‖ ≥ 0.414.", "search")
@@ -152,7 +149,9 @@ def _gershgorin() -> Finding:
     )
 
 
-_step("D.10:certified", "In the box [0.98, 1.25]^N every Gershgorin disc of ∇²Γ_N lies above 1.6.", _gershgorin)
+SECTION.inequality(
+    "D.10:certified", "In the box [0.98, 1.25]^N every Gershgorin disc of ∇²Γ_N lies above 1.6.", _gershgorin
+)
 
 
 @SECTION.claim(

@@ -59,34 +59,42 @@ def _gradient(scope: Scope) -> Finding:
     return search.matches_differences(chain.value, chain.gradient, search.starts(scope, 3, (*GATED_LEVELS, -2, 3)))
 
 
-def _scalar(name: str, statement: str, check: Callable[[], Finding]) -> None:
-    SECTION.claim(f"D.2:{name}", statement, "interval")(lambda scope: check())
-
-
 def _unit_range(block: interval.Function) -> Finding:
     return all_of(interval.below(1, block, PIECES), interval.above(0, block, PIECES))
 
 
-_scalar("theta", "0 ≤ Θ ≤ 1.", lambda: _unit_range(gated.theta))
-_scalar("theta-slope", "sup |Θ′| = 3.", lambda: interval.supremum_is(3, gated.theta_slope, PIECES))
-_scalar("theta-curvature", "Lip(Θ′) ≤ 24.", lambda: interval.bounded(24, derivative(gated.theta_slope), PIECES))
-_scalar("phi", "0 ≤ φ ≤ 1.", lambda: _unit_range(gated.phi))
-_scalar("phi-slope", "sup |φ′| = e^(−1/2).", lambda: interval.supremum_is(math.exp(-0.5), gated.phi_slope, PIECES))
-_scalar("phi-curvature", "Lip(φ′) ≤ 1.", lambda: interval.bounded(1, derivative(gated.phi_slope), PIECES))
-_scalar("well-curvature", "Lip(B′) ≤ 48.", lambda: interval.bounded(48, derivative(gated.well_slope), PIECES))
-_scalar("box-gate", "sup |Θ′| = 9/4 on [7/8, 1].", lambda: interval.supremum_is(9 / 4, gated.theta_slope, BOX))
-_scalar(
-    "box-curvature",
+SECTION.inequality("D.2:theta", "0 ≤ Θ ≤ 1.", lambda: _unit_range(gated.theta))
+SECTION.inequality("D.2:theta-slope", "sup |Θ′| = 3.", lambda: interval.supremum_is(3, gated.theta_slope, PIECES))
+SECTION.inequality(
+    "D.2:theta-curvature", "Lip(Θ′) ≤ 24.", lambda: interval.bounded(24, derivative(gated.theta_slope), PIECES)
+)
+SECTION.inequality("D.2:phi", "0 ≤ φ ≤ 1.", lambda: _unit_range(gated.phi))
+SECTION.inequality(
+    "D.2:phi-slope", "sup |φ′| = e^(−1/2).", lambda: interval.supremum_is(math.exp(-0.5), gated.phi_slope, PIECES)
+)
+SECTION.inequality(
+    "D.2:phi-curvature", "Lip(φ′) ≤ 1.", lambda: interval.bounded(1, derivative(gated.phi_slope), PIECES)
+)
+SECTION.inequality(
+    "D.2:well-curvature", "Lip(B′) ≤ 48.", lambda: interval.bounded(48, derivative(gated.well_slope), PIECES)
+)
+SECTION.inequality(
+    "D.2:box-gate", "sup |Θ′| = 9/4 on [7/8, 1].", lambda: interval.supremum_is(9 / 4, gated.theta_slope, BOX)
+)
+SECTION.inequality(
+    "D.2:box-curvature",
     "φ″ ≥ e^(−1/128)·(63/64) > 1/2 on [7/8, 9/8].",
     lambda: interval.above(max(math.exp(-1 / 128) * 63 / 64, 1 / 2), derivative(gated.phi_slope), BOX),
 )
-_scalar(
-    "box-phi",
+SECTION.inequality(
+    "D.2:box-phi",
     "φ ≤ 1 − e^(−1/128) < 1/128 on [7/8, 9/8].",
     lambda: interval.below(min(-math.expm1(-1 / 128), 1 / 128), gated.phi, BOX),
 )
-_scalar("box-slope", "|φ′| ≤ 1/8 on [7/8, 9/8].", lambda: interval.bounded(1 / 8, gated.phi_slope, BOX))
-_scalar("coercive", "t² − 4B(t) ≤ 2.", lambda: interval.below(2, lambda t: t * t - 4 * gated.well(t), PIECES))
+SECTION.inequality("D.2:box-slope", "|φ′| ≤ 1/8 on [7/8, 9/8].", lambda: interval.bounded(1 / 8, gated.phi_slope, BOX))
+SECTION.inequality(
+    "D.2:coercive", "t² − 4B(t) ≤ 2.", lambda: interval.below(2, lambda t: t * t - 4 * gated.well(t), PIECES)
+)
 
 
 @SECTION.claim("D.2:gate-value", "Θ(7/8) = 27/32.", "exact", PROVED)

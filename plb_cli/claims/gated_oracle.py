@@ -250,15 +250,16 @@ def _variance_law(instance: Instance, lam: float, rho: float, y: Vector) -> tupl
     )
 
 
-for _item, _law, _text in (
-    (1, scaling_laws.smoothness, "Scaling multiplies the smoothness constant by λρ²."),
-    (2, scaling_laws.pl, "Scaling multiplies τ by λ^(1−α)·ρ^−α."),
-    (3, _variance_law, "Scaling multiplies the oracle's variance by (λρ)²."),
-    (4, scaling_laws.trajectory, "A method on the scaled pair is one on the plain pair, with λ times the gap."),
-):
-    SECTION.claim(f"D.19({_item})", f"{_text} Found is the largest relative mismatch.", "sampled")(
-        lambda scope, law=_law: scaling_laws.check(scope, law, gated.clipped(2, 0.25), GATED_LEVELS)  # type: ignore[misc]
-    )
+scaling_laws.add(
+    SECTION,
+    "D.19",
+    lambda: gated.clipped(2, 0.25),
+    GATED_LEVELS,
+    (scaling_laws.smoothness, "Scaling multiplies the smoothness constant by λρ²."),
+    (scaling_laws.pl, "Scaling multiplies τ by λ^(1−α)·ρ^−α."),
+    (_variance_law, "Scaling multiplies the oracle's variance by (λρ)²."),
+    (scaling_laws.trajectory, "A method on the scaled pair is one on the plain pair, with λ times the gap."),
+)
 
 
 @SECTION.claim(

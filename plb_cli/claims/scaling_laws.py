@@ -1,22 +1,35 @@
 """The checks that Lemmas C.10 and D.19 share. Each compares a scaled instance with the chain that it came from."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
-from plb_cli.claims import cases, search
-from plb_cli.claims.base import Extreme, Finding, Scope, at_most, point
+from plb_cli.claims import search
+from plb_cli.claims.base import Extreme, Finding, Scope, Section, at_most, point
 from plb_cli.instances.base import Chain, Instance, Vector
 from plb_cli.oracle import Oracle
+from plb_cli.theory import Problem
 
 Law = Callable[[Instance, float, float, Vector], tuple[float, float]]
 """From (S_(λ,ρ)f, λ, ρ, y) to a quantity measured at y/ρ, and what the lemma makes of the same for f at y."""
 
 
-def check(scope: Scope, law: Law, chain: Chain, levels: Sequence[float]) -> Finding:
-    """The largest relative difference between the two sides of a law."""
-    differences = []
-    for instance, lam, rho in cases.scaled_pairs(scope, chain):
+def add(
+    section: Section, lemma: str, chain: Callable[[], Chain], levels: Sequence[float], *items: tuple[Law, str]
+) -> None:
+    """Add a scaling lemma's items in order, each as a law and its statement."""
+    for number, (law, statement) in enumerate(items, 1):
+        claim = section.claim(f"{lemma}({number})", f"{statement} Found is the largest relative mismatch.", "sampled")
+        claim(partial(_mismatch, law, chain, levels))
+
+
+def _mismatch(law: Law, make: Callable[[], Chain], levels: Sequence[float], scope: Scope) -> Finding:
+    """The largest relative difference between the two sides of a law, on S_(λ,ρ) of a chain for random λ and ρ."""
+    chain, differences = make(), []
+    for alpha in scope.alphas:
+        lam, rho = 10 ** scope.rng.uniform(-3, 3, 2)
+        instance = Instance("scaled", Problem(alpha, 1e-30, 1, 1, 1, 1), chain, lam, 1 / rho)
         for y in scope.rng.choice(levels, (scope.pick(1, 8), chain.length)) + 0.01:
             measured, predicted = law(instance, lam, rho, y)
             differences.append(Extreme(abs(measured / predicted - 1), f"λ = {lam}, ρ = {rho}, y = {point(y)}"))

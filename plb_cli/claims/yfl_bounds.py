@@ -93,15 +93,16 @@ def _c_9(scope: Scope) -> Finding:
     )
 
 
-for _item, _law, _text in (
-    (1, scaling_laws.gap, "Scaling multiplies gaps by λ, and shrinks the sublevel set by ρ."),
-    (2, scaling_laws.smoothness, "Scaling multiplies the smoothness constant by λρ²."),
-    (3, scaling_laws.pl, "Scaling multiplies τ by λ^(1−α)·ρ^−α."),
-    (4, scaling_laws.trajectory, "A method on the scaled function is one on the plain function, with λ times the gap."),
-):
-    SECTION.claim(f"C.10({_item})", f"{_text} Found is the largest relative mismatch.", "sampled")(
-        lambda scope, law=_law: scaling_laws.check(scope, law, yfl.YFL(5), YFL_LEVELS)  # type: ignore[misc]
-    )
+scaling_laws.add(
+    SECTION,
+    "C.10",
+    lambda: yfl.YFL(5),
+    YFL_LEVELS,
+    (scaling_laws.gap, "Scaling multiplies gaps by λ, and shrinks the sublevel set by ρ."),
+    (scaling_laws.smoothness, "Scaling multiplies the smoothness constant by λρ²."),
+    (scaling_laws.pl, "Scaling multiplies τ by λ^(1−α)·ρ^−α."),
+    (scaling_laws.trajectory, "A method on the scaled function is one on the plain function, with λ times the gap."),
+)
 
 
 @SECTION.claim(
