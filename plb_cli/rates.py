@@ -11,6 +11,7 @@ from scipy.special import stdtrit
 
 from plb_cli.errors import InputError
 from plb_cli.instances import find_family
+from plb_cli.methods.tunings import STEPS_PER_REVEAL, TUNINGS
 from plb_cli.overrides import label_overrides
 from plb_cli.results.schema import SETTINGS, Row, stored
 
@@ -90,7 +91,7 @@ def rounded(value: Any) -> Any:
 
 def run_identity(row: Row) -> tuple[object, ...]:
     """What two rows share if they are one run, made twice with another budget, release or edit of the method."""
-    overrides = () if row.get("tuning") in ("tuned", "textbook") else ("step", "batch")
+    overrides = () if row.get("tuning") in TUNINGS else ("step", "batch")
     return row.get("seed"), *(rounded(row.get(column)) for column in (*SETTINGS, "eps", *overrides))
 
 
@@ -196,9 +197,9 @@ def _warnings(curve: Curve) -> list[str]:
         lack = "a slope but no interval" if len(curve.finished) == 2 else "no slope"
         notes.append(f"{curve.name}: {len(curve.finished)} finished eps give {lack}.")
     gated = (settings["instance"] or "").startswith("gated") and settings["regime"] == "q < 1"
-    if gated and settings["tuning"] != "textbook" and curve.finished["q"].max() > 1 / 158:
+    if gated and settings["tuning"] != "textbook" and curve.finished["q"].max() > 1 / STEPS_PER_REVEAL:
         notes.append(
-            f"{curve.name}: where q > 1/158 the step size limits a method more than noise does, "
+            f"{curve.name}: where q > 1/{STEPS_PER_REVEAL} the step size limits a method more than noise does, "
             "so the slope can be shallower than the noise slope."
         )
     return notes

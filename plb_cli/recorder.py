@@ -74,6 +74,10 @@ class Recorder:
         """The next point that the trace keeps."""
         return math.floor(index * TRACE_GROWTH) + 1
 
+    def points(self) -> dict[int, float]:
+        """The error by calls, at the traced points and the last."""
+        return self.trace | {self.calls: self.error}
+
     def withhold_bound(self, note: str) -> None:
         """The method has done something that the instance's bound does not cover."""
         self.note = note
@@ -93,6 +97,6 @@ class Recorder:
             bound,
             self.at_bound * unit if known else None,
             left if self.instance.chain.measures == "gap" else None,
-            [(calls, error * unit) for calls, error in (self.trace | {self.calls: self.error}).items()],
+            [(calls, error * unit) for calls, error in self.points().items()],
             self.note,
         )

@@ -77,7 +77,7 @@ def _mean_one_by_one(run: Run, progress: Progress | None) -> Outcome:
             through_oracle(run, seed, curve)
             ended.add(curve.status)
             previous = 0.0
-            for calls, error in (curve.trace | {curve.calls: curve.error}).items():
+            for calls, error in curve.points().items():
                 changes[calls] += (error - previous) / ONE_BY_ONE
                 previous = error
         error, recorder = 0.0, Recorder(run.instance, run.budget, progress)

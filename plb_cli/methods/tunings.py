@@ -14,6 +14,9 @@ from plb_cli.instances.base import Instance
 TUNINGS = ("tuned", "textbook")
 MOMENTUM = 0.9
 
+STEPS_PER_REVEAL = 158
+"""Tuned SGD on `gated` sizes its batch for this many. For q above the reciprocal, its step limit binds instead."""
+
 Settings = dict[str, Any]
 """The keyword arguments of a method's function."""
 
@@ -46,7 +49,7 @@ def sgd(instance: Instance, choice: Choice) -> Settings:
         step, batch = 1 / instance.problem.L, choice.batch or (1 if decay else textbook_batch(instance))
         return {"step": choice.step or step, "batch": batch} | ({"decay": True} if decay else {})
     if instance.chain.measures == "gap":  # 79 is the smoothness of F_N (Lemma D.3); a reveal then jumps by 1.2
-        batch = choice.batch or max(1, math.floor(1 / (158 * q)))
+        batch = choice.batch or max(1, math.floor(1 / (STEPS_PER_REVEAL * q)))
         return {"step": choice.step or min(1 / 79, 2 * q * batch) * instance.step_unit, "batch": batch}
     # 15/L, where L = ℓ₁/step_unit is the function's own smoothness even if `--L` means L̄
     step = 15 / (155 if instance.rotated else 152) * instance.step_unit

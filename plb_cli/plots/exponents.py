@@ -107,8 +107,7 @@ def dependence_plot(frame: pd.DataFrame, title: str) -> Figure:
             look: Row = {"color": style.alpha_colour(alpha), "marker": style.MARKERS[index], "markerfacecolor": "none"}
             look |= {"linestyle": "none", "markersize": 9 - 2 * index}
             axes.plot(factors, factors**predicted, "--", color=style.GUIDE, linewidth=1)
-            spread = np.abs([calls["mean"] - calls["min"], calls["max"] - calls["mean"]])
-            axes.errorbar(factors, calls["mean"], spread, elinewidth=1, **look)
+            style.mean_and_range(axes, factors, calls["mean"], calls["min"], calls["max"], elinewidth=1, **look)
             slope = Fit.through(factors, calls["mean"]).slope
             entries.append(style.line_key(f"α = {alpha:g}: {slope:.3f} ({predicted:.3f})", **look))
             heights += list(calls["mean"])

@@ -19,7 +19,7 @@ def crossover_plot(frame: pd.DataFrame, title: str) -> Figure:
         points = runs.groupby("eps")["oracle_calls"].agg(["mean", "min", "max"])
         eps, mean = points.index.to_numpy(float), points["mean"].to_numpy(float)
         look: Row = {"color": style.SERIES_COLOURS[index], "marker": style.MARKERS[index], "markersize": 4}
-        calls_axes.errorbar(eps, mean, np.abs([mean - points["min"], points["max"] - mean]), **look)
+        style.mean_and_range(calls_axes, eps, mean, points["min"], points["max"], **look)
         hatching = [withTickedStroke(angle=-90, spacing=5, length=0.6, linewidth=0.5)]
         bound = runs.groupby("eps")["lower_bound"].first()
         calls_axes.plot(eps, bound, color=look["color"], linewidth=0.7, path_effects=hatching)

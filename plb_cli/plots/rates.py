@@ -74,8 +74,9 @@ def _panel(axes: Axes, group: list[Curve], alone: bool) -> None:
 
 def _curve(axes: Axes, curve: Curve, look: Row) -> None:
     done, fit = curve.finished, curve.fit
-    spread = np.abs([done["calls"] - done["fewest"], done["most"] - done["calls"]])
-    axes.errorbar(done["eps"], done["calls"], spread, linestyle="none", elinewidth=1, zorder=4, **look)
+    style.mean_and_range(
+        axes, done["eps"], done["calls"], done["fewest"], done["most"], linestyle="none", elinewidth=1, zorder=4, **look
+    )
     if len(done) > 1:
         axes.plot(done["eps"], np.exp(fit.intercept + fit.slope * np.log(done["eps"])), color=look["color"], zorder=3)
     short = curve.points[curve.points["censored"]]

@@ -150,6 +150,11 @@ def _tick(value: float, plain: bool) -> str:
     return f"${factor}10^{{{int(exponent)}}}$"
 
 
+def mean_and_range(axes: Axes, x: Any, mean: Any, low: Any, high: Any, **look: Any) -> None:
+    """Means with bars over their seeds' range. Rounding can put the mean of equal counts just outside it."""
+    axes.errorbar(x, mean, [abs(mean - low), abs(high - mean)], **look)
+
+
 def line_key(label: str, **look: Any) -> Line2D:
     """A legend entry for a kind of line or marker."""
     look.setdefault("color", INK)

@@ -6,11 +6,13 @@ import re
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import get_args
 
 import webencodings
 
 from plb_cli.errors import InputError
 from plb_cli.instances import INSTANCES
+from plb_cli.recorder import Status
 from plb_cli.results import schema
 from plb_cli.results.numbers import MISSING, parse_numbers
 from plb_cli.results.schema import Row
@@ -19,6 +21,7 @@ MAX_BYTES = 2**28
 HEADER_WITHIN = 50
 """Lines that may stand above the header."""
 
+STATUSES = get_args(Status)
 KNOWN = {column.lower(): column for column in (*schema.RESULT_COLUMNS, *schema.TRACE_COLUMNS)}
 INSTANCE_NAMES = {f"{name}{form}".lower(): f"{name}{form}" for name in INSTANCES for form in ("", "-rotated")}
 
@@ -62,8 +65,8 @@ def read_table(path: Path) -> Table:
     for row in rows:
         row.update({column: numbers[row[column]] for column in numeric})
         row.update({column: _text(column, row[column]) for column in schema.TEXT_COLUMNS if column in row})
-        if row.get("status") not in (None, *schema.STATUSES):
-            raise InputError(f"{row['source']}: status {row['status']!r} is none of {', '.join(schema.STATUSES)}")
+        if row.get("status") not in (None, *STATUSES):
+            raise InputError(f"{row['source']}: status {row['status']!r} is none of {', '.join(STATUSES)}")
     plain = encoding.name == "utf-8" and delimiter == "," and not any("," in number for number in numbers)
     return Table(columns, rows, notes, plain and (b"\n" in data or b"\r" not in data))
 

@@ -19,8 +19,6 @@ RESULT_COLUMNS = (*_PARAMETERS, *_OUTCOME, "version")
 TRACE_COLUMNS = (*_PARAMETERS, "calls", "error", "status", "lower_bound", "upper_bound", "version")
 TEXT_COLUMNS = ("instance", "method", "tuning", "constants", "status", "left_sublevel", "version")
 
-STATUSES = ("reached", "budget", "diverged", "stopped")
-
 FORMULA_STARTS = ("=", "+", "-", "@", "'")
 """Text that starts so is written behind an apostrophe, which keeps a spreadsheet from running it."""
 
