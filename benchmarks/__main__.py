@@ -14,13 +14,15 @@ from importlib.util import find_spec
 import numpy as np
 
 from benchmarks import dense
-from plb_cli import kernels, methods, sampling
-from plb_cli.experiments.measure import measure
-from plb_cli.experiments.plan import Options, Run, plan
-from plb_cli.instances import Request
-from plb_cli.kernels.driver import drive
-from plb_cli.oracle import Oracle
-from plb_cli.recorder import Recorder
+from plb_cli import methods
+from plb_cli.core import sampling
+from plb_cli.core.loop import drive
+from plb_cli.core.oracle import Oracle
+from plb_cli.core.recorder import Recorder
+from plb_cli.core.run import Run
+from plb_cli.engine.measure import measure
+from plb_cli.engine.plan import Options, plan
+from plb_cli.families import request
 
 PAIRS = {"yfl": ("gd", "GD, T"), "gated": ("sgd", "SGD, m")}
 PLB = [sys.executable, "-m", "plb_cli"]
@@ -38,8 +40,8 @@ def eps_for(name: str, size: int) -> float:
 
 def planned(name: str, size: int, method: str = "") -> Run:
     """Seed 0 of a method, by default the chain's own, at a given T or m."""
-    instance = Request(name, 1.5).build(eps_for(name, size))
-    return plan([instance], methods.resolve(method or PAIRS[name][0]), Options(seeds=1))[0]
+    instance = request(name, 1.5).build(eps_for(name, size))
+    return plan([instance], [methods.resolve(method or PAIRS[name][0])], Options(seeds=1))[0]
 
 
 def seconds(function: Callable[[], object], repeat: int = 3) -> float:
@@ -63,16 +65,16 @@ def header(*cells: str) -> None:
 def against_dense(name: str, size: int) -> float:
     """Time a whole kernel run and the dense loops, check that they agree, and return the speed-up over the faster."""
     run = planned(name, size)
-    instance, batch = run.instance, run.settings.get("batch", 1)
+    instance, batch = run.instance, run.arguments.get("batch", 1)
     steps = measure(run).oracle_calls // batch
     kernel, timed = seconds(partial(measure, run), 5), min(steps, DENSE_STEPS)
-    loop, recorder = kernels.loop_for(instance, run.method.name, run.settings, 0), Recorder(instance, timed * batch)
+    loop, recorder = instance.family.loop(run), Recorder(instance, timed * batch)
     assert loop is not None
     drive(loop, recorder)
     weights = sampling.reveal_weights(instance.stream(0, "oracle"), batch, instance.q or 1, timed)
     whole, differences = [], []
     for make in (dense.numpy_loop, dense.jax_loop)[: 2 if find_spec("jax") else 1]:
-        function = make(instance.chain, run.settings["step"] / instance.step_unit)
+        function = make(instance.objective, run.arguments["step"] / instance.step_unit)
         y, errors = function(weights)  # JAX compiles here, outside the timing
         differences += [np.abs(y - loop.y).max(), abs(errors[-1] / recorder.error - 1)]
         whole.append(seconds(partial(function, weights), 2) * steps / timed)

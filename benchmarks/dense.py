@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from plb_cli.instances.base import Chain, Vector
-from plb_cli.instances.clipping import Clipped
+from plb_cli.core.objective import Objective, Vector
+from plb_cli.families.clipping import Clipped
 
 Dense = Callable[[Vector], tuple[Vector, Vector]]
 """From the weights of some steps to the last iterate and the gap after each step."""
 
 
-def numpy_loop(chain: Chain, step: float) -> Dense:
+def numpy_loop(chain: Objective, step: float) -> Dense:
     """The package's own NumPy definitions."""
 
     def run(weights: Vector) -> tuple[Vector, Vector]:
@@ -28,7 +28,7 @@ def numpy_loop(chain: Chain, step: float) -> Dense:
     return run
 
 
-def jax_loop(chain: Chain, step: float) -> Dense:
+def jax_loop(chain: Objective, step: float) -> Dense:
     """One `lax.scan` over the steps, with explicit gradients. It omits the clipping, which these runs never meet."""
     import jax
     import jax.numpy as jnp

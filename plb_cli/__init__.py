@@ -8,18 +8,30 @@ from plb_cli.version import __version__
 
 if TYPE_CHECKING:
     from plb_cli.api import build, fit, plot, read, run, sweep
-    from plb_cli.instances.base import Instance
-    from plb_cli.oracle import Oracle
-    from plb_cli.recorder import Outcome
+    from plb_cli.core.family import Family, Hints, Regime
+    from plb_cli.core.instance import Instance
+    from plb_cli.core.method import Method
+    from plb_cli.core.objective import Objective
+    from plb_cli.core.oracle import Oracle
+    from plb_cli.core.recorder import Outcome
+    from plb_cli.families import FAMILIES
+    from plb_cli.methods import METHODS
     from plb_cli.theory import Problem
 
 __all__ = [
+    "FAMILIES",
+    "METHODS",
     "DataWarning",
+    "Family",
+    "Hints",
     "InputError",
     "Instance",
+    "Method",
+    "Objective",
     "Oracle",
     "Outcome",
     "Problem",
+    "Regime",
     "RunError",
     "__version__",
     "build",
@@ -30,7 +42,19 @@ __all__ = [
     "sweep",
 ]
 
-_HOMES = {"Instance": "instances.base", "Oracle": "oracle", "Outcome": "recorder", "Problem": "theory"}
+_HOMES = {
+    "FAMILIES": "families",
+    "METHODS": "methods",
+    "Family": "core.family",
+    "Hints": "core.family",
+    "Instance": "core.instance",
+    "Method": "core.method",
+    "Objective": "core.objective",
+    "Oracle": "core.oracle",
+    "Outcome": "core.recorder",
+    "Problem": "theory",
+    "Regime": "core.family",
+}
 
 
 def __getattr__(name: str) -> object:

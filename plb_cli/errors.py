@@ -3,6 +3,12 @@
 import math
 from collections.abc import Iterable
 from difflib import get_close_matches
+from numbers import Real
+from pathlib import Path
+from traceback import StackSummary, TracebackException
+from typing import Any
+
+PACKAGE = Path(__file__).parent
 
 
 class InputError(ValueError):
@@ -17,15 +23,30 @@ class DataWarning(UserWarning):
     """What a command prints as a note: a censored point, a row left out, a bound withheld."""
 
 
-def require_positive(name: str, value: float) -> None:
+def require_number(name: str, value: Any) -> float:
+    """Refuse anything but a real number."""
+    if isinstance(value, bool) or not isinstance(value, Real):
+        raise InputError(f"{name} must be a number, not {value!r}")
+    return float(value)
+
+
+def require_positive(name: str, value: Any) -> float:
     """Refuse zero, negative, NaN and infinite values."""
-    if not 0 < value < math.inf:
+    if not 0 < require_number(name, value) < math.inf:
         raise InputError(f"{name} must be a positive finite number, not {value}")
+    return float(value)
 
 
-def require_count(name: str, value: float, least: int = 1) -> int:
+def require_fraction(name: str, value: Any) -> float:
+    """Refuse a value outside [0, 1), the range of a moving average's weight."""
+    if not 0 <= require_number(name, value) < 1:
+        raise InputError(f"{name} must lie in [0, 1), not {value}")
+    return float(value)
+
+
+def require_count(name: str, value: Any, least: int = 1) -> int:
     """A whole number as an int. Floats such as 1e9 pass, since that is how large counts are typed."""
-    if not (least <= value < 1e300 and value == int(value)):
+    if not (least <= require_number(name, value) < 1e300 and value == int(value)):
         raise InputError(f"{name} must be a whole number from {least} to 1e300, not {value}")
     return int(value)
 
@@ -36,3 +57,11 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
     if len(names) <= 20:
         return InputError(f"unknown {kind} {name!r}; choose from {', '.join(names)}")
     return InputError(f"unknown {kind} {name!r}; near matches: {', '.join(get_close_matches(name, names, 6, 0))}")
+
+
+def crash(what: str, error: BaseException) -> RunError:
+    """An error that carries the traceback through the user's code, without our own frames."""
+    report = TracebackException.from_exception(error)
+    frames = [f for f in report.stack if PACKAGE not in Path(f.filename).parents and "<frozen" not in f.filename]
+    report.stack = StackSummary.from_list(frames)
+    return RunError(f"{what} failed:\n{''.join(report.format()).rstrip()}")

@@ -4,7 +4,14 @@ Numbers such as "Lemma D.17" refer to "Sharp First-Order Lower Bounds under Subl
 """
 
 import math
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal, localcontext
+
+from plb_cli.errors import InputError
+
+PRECISE = Context(prec=50, Emax=MAX_EMAX, Emin=MIN_EMIN, traps=[])
+"""Sizes and batches are settled in this arithmetic, so that a boundary case gets the exact whole number."""
 
 ALPHAS = (1.0, 1.25, 1.5, 1.75, 1.9)
 """The exponents that the figures show and that `plb verify` checks by default."""
@@ -14,7 +21,7 @@ ALPHAS = (1.0, 1.25, 1.5, 1.75, 1.9)
 class Problem:
     """A target accuracy and the class of Definitions 2.3 and 2.7.
 
-    `alpha` and `tau` are NaN for the instances of Arjevani et al., whose class has no PŁ condition.
+    A constant is NaN where it does not apply or was not stated, and `eps` is NaN where there is no target.
     """
 
     alpha: float
@@ -23,6 +30,24 @@ class Problem:
     tau: float
     delta0: float
     sigma2: float = 0.0
+
+    @property
+    def is_pl_class(self) -> bool:
+        """Whether α, L, τ and Δ₀ are all known, as the upper bounds need."""
+        return math.isfinite(self.alpha + self.L + self.tau + self.delta0)
+
+
+def typed(value: float) -> Decimal:
+    """The decimal that a user types for this double."""
+    return Decimal(str(value))
+
+
+def require_alpha(alpha: float) -> float:
+    """Refuse an exponent outside the range of Theorems 3.1 and 4.1."""
+    if not 1 <= alpha < 2:
+        reason = ": at alpha = 2 GD converges linearly, so there is no power of eps to show" if alpha == 2 else ""
+        raise InputError(f"alpha must lie in [1, 2), not {alpha}{reason}")
+    return alpha
 
 
 def exponent(alpha: float) -> float:
@@ -47,71 +72,68 @@ def log_rate(problem: Problem) -> float:
 
 
 def gd_calls_bound(problem: Problem) -> int:
-    """Corollary C.3: GD with step 1/L is within ε after ⌈2p·L·τ^(2/α)·(ε^(−1/p) − Δ₀^(−1/p))⌉ calls."""
-    p = exponent(problem.alpha)
-    share = -math.expm1((math.log(problem.eps) - math.log(problem.delta0)) / p)
-    return max(0, math.ceil(2 * p * math.exp(log_rate(problem)) * share))
+    """Corollary C.3: GD with step 1/L is within ε after ⌈2p·L·τ^(2/α)·(ε^(−1/p) − Δ₀^(−1/p))⌉ calls.
+
+    At α = 2 this has the limit ⌈2Lτ·log(Δ₀/ε)⌉.
+    """
+    log_ratio = math.log(problem.delta0) - math.log(problem.eps)
+    if problem.alpha == 2:
+        factor = log_ratio
+    else:
+        p = exponent(problem.alpha)
+        factor = -p * math.expm1(-log_ratio / p)
+    return max(0, math.ceil(2 * factor * math.exp(min(log_rate(problem), 690))))
 
 
 def gd_gap_bound(problem: Problem, calls: float) -> float:
-    """Proposition C.1: the gap of GD with step 1/L is at most (Δ₀^(−1/p) + calls/(2p·L·τ^(2/α)))^−p."""
+    """Proposition C.1: the gap of GD with step 1/L is at most (Δ₀^(−1/p) + calls/(2p·L·τ^(2/α)))^−p.
+
+    At α = 2 this has the limit Δ₀·exp(−calls/(2Lτ)).
+    """
+    progress = calls / 2 * math.exp(-log_rate(replace(problem, eps=problem.delta0)))
+    if problem.alpha == 2:
+        return problem.delta0 * math.exp(-progress)
     p = exponent(problem.alpha)
-    start = math.exp((math.log(problem.eps) - math.log(problem.delta0)) / p)  # both terms in units of ε^(−1/p)
-    return math.exp(math.log(problem.eps) - p * math.log(start + calls / (2 * p * math.exp(log_rate(problem)))))
+    return problem.delta0 * math.exp(-p * math.log1p(progress / p))
 
 
-YFL_SMOOTHNESS = 37.0
-"""Proposition C.8(2)."""
+def textbook_batch(problem: Problem, budget: int | None = None) -> int:
+    """⌈2σ²(τ/ε)^(2/α)⌉, which keeps the noise below the gradient while the gap is above ε.
 
-YFL_PL = 1.488
-"""C_PL of equation (11). The paper gives no value; docs/constants.md proves this one."""
-
-
-@dataclass(frozen=True)
-class GatedConstants:
-    """The constants of Lemma D.17."""
-
-    name: str
-    smoothness: float
-    """L₀."""
-    gap: float
-    """Δ₀*: the initial gap is at most this times m."""
-    quadratic_pl: float
-    """On the sublevel set the gap is at most this times m‖∇h‖²."""
-    barrier: float
-    """c₀: the expected gap is at least m through c₀·m/q calls."""
-
-    def tau(self, alpha: float) -> float:
-        """τ₀ of Lemma D.17(3)."""
-        return self.quadratic_pl
-
-    def variance(self, q: float) -> float:
-        """Lemma D.16(2): the bound on the oracle's variance, in chain units."""
-        return 4 / q
-
-    def reveal_probability(self, variance: float) -> float:
-        """The smallest q whose variance bound fits a budget given in chain units (Proposition D.18), at most 1."""
-        return 4 / max(4, variance)
+    Without a target, ε is the one that GD's number of steps, at this batch, can afford within the budget.
+    """
+    if problem.sigma2 == 0 or not problem.is_pl_class:
+        return 1
+    if math.isnan(problem.eps):
+        problem = affordable(problem, budget or 1, lambda aim: textbook_batch(aim) * gd_calls_bound(aim))
+    with localcontext(PRECISE):
+        batch = 2 * typed(problem.sigma2) * (typed(problem.tau) / typed(problem.eps)) ** (2 / typed(problem.alpha))
+    return require_batch(batch)
 
 
-@dataclass(frozen=True)
-class CertifiedConstants(GatedConstants):
-    """The sharper constants that docs/constants.md proves."""
-
-    def tau(self, alpha: float) -> float:
-        return self.gap / CERTIFIED_GRADIENT_FLOOR**alpha
-
-    def variance(self, q: float) -> float:
-        return (1 - q) / (math.e * q)
-
-    def reveal_probability(self, variance: float) -> float:
-        return 1 / (1 + math.e * variance)
+def require_batch(batch: Decimal | float) -> int:
+    """A batch rounded up, and refused if counts made of it would leave the doubles."""
+    if not batch < 1e280:
+        raise InputError("these parameters need a batch above 1e280, beyond what doubles can hold; use a larger eps")
+    return max(1, math.ceil(float(batch)))
 
 
-CERTIFIED_GRADIENT_FLOOR = 0.414
-"""A lower bound on ‖∇Γ_N‖ outside the box [0.98, 1.25]^N."""
+def affordable(problem: Problem, budget: int, cost: Callable[[Problem], float]) -> Problem:
+    """The problem with the smallest ε up to Δ₀ whose cost in calls is within the budget."""
 
-GATED_CONSTANTS = {
-    "paper": GatedConstants("paper", 1829.0, 5.0, 2400.0, 0.25),
-    "certified": CertifiedConstants("certified", 50.0, 4.03, 4.03 / CERTIFIED_GRADIENT_FLOOR**2, 1.475),
-}
+    def too_costly(eps: float) -> bool:
+        try:
+            return cost(replace(problem, eps=eps)) > budget
+        except (InputError, OverflowError):
+            return True
+
+    return replace(problem, eps=boundary(too_costly, 1e-300, problem.delta0)[1])
+
+
+def boundary(holds: Callable[[float], bool], low: float, high: float) -> tuple[float, float]:
+    """Neighbouring positive numbers, between `low` and `high`, at the first of which a condition still holds."""
+    while True:
+        middle = math.sqrt(low) * math.sqrt(high) if high > 2 * low else (low + high) / 2
+        if not low < middle < high:
+            return low, high
+        low, high = (middle, high) if holds(middle) else (low, middle)

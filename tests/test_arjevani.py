@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 import plb_cli
 from plb_cli import InputError, Oracle, build
 from plb_cli.claims.arjevani_oracles import keep_index
-from plb_cli.instances import arjevani, arjevani_scaling
-from plb_cli.instances.base import prog
+from plb_cli.core.objective import prog
+from plb_cli.families.arjevani import family as arjevani_scaling
+from plb_cli.families.arjevani import function as arjevani
 
 BV, MSS, SL = ORACLES = [
     oracle(4, 0.25) for oracle in (arjevani.BoundedVariance, arjevani.MeanSquaredSmooth, arjevani.StatisticalLearning)
@@ -78,9 +79,12 @@ def test_rotated():
     ],
 )
 def test_scaling(recipe, expected):
-    instance = recipe.build(problem := build(recipe.name, eps=1e-3).problem)
+    instance = build(recipe.name, eps=1e-3)
+    _, bound = recipe.reveals(instance.objective.length, instance.q)
+    problem = instance.problem
     close(
-        (instance.chain.length, instance.q, recipe.smoothness(problem), instance.radius, instance.lower_bound), expected
+        (instance.objective.length, instance.q, recipe.smoothness(problem), instance.radius, bound),
+        expected,
     )
 
 
@@ -97,7 +101,7 @@ def test_hidden_coordinates_are_exact_zeros_and_the_oracle_is_unbiased(chain, po
 
 @given(st.integers(3, 10**6))
 def test_an_eps_computed_from_t_gives_t_back(T):
-    assert build("arjevani-bv", eps=math.sqrt(1 / (4 * 152 * 12 * T))).chain.length == T
+    assert build("arjevani-bv", eps=math.sqrt(1 / (4 * 152 * 12 * T))).objective.length == T
 
 
 @pytest.mark.parametrize(
@@ -140,7 +144,7 @@ def test_an_active_sample_is_remembered_and_keeping_it_does_not_help():
     assert first == again
     assert np.count_nonzero(first) == pytest.approx(500 * instance.q, rel=0.4)
     calls = plb_cli.run(instance, keep_index, seeds=20)["oracle_calls"].mean()
-    assert calls == pytest.approx(instance.chain.length / instance.q, rel=0.2)
+    assert calls == pytest.approx(instance.objective.length / instance.q, rel=0.2)
 
 
 @pytest.mark.parametrize("name", ["arjevani-bv", "arjevani-mss"])

@@ -10,9 +10,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plb_cli import claims, sampling, theory
+from plb_cli import claims, theory
 from plb_cli.claims import interval
-from plb_cli.instances import arjevani, base, clipping, examples, gated, rotation, scaling, yfl
+from plb_cli.core import sampling
+from plb_cli.core.instance import Instance
+from plb_cli.families import chains, clipping, examples, scaling
+from plb_cli.families.arjevani import function as arjevani
+from plb_cli.families.gated import constants as gated_constants
+from plb_cli.families.gated import function as gated
+from plb_cli.families.yfl import function as yfl
+from plb_cli.families.yfl.resisting import Resisting
 
 LINE = (-math.inf, 0, math.inf)
 
@@ -58,13 +65,13 @@ def wrap(owner, name, change):
 
 
 def certified(**changes):
-    table = theory.GATED_CONSTANTS
-    return theory, "GATED_CONSTANTS", table | {"certified": replace(table["certified"], **changes)}
+    table = gated_constants.GATED_CONSTANTS
+    return gated_constants, "GATED_CONSTANTS", table | {"certified": replace(table["certified"], **changes)}
 
 
 FAULTS = {
-    "C_PL too small": ("C.2(A)", (theory, "YFL_PL", 1.47)),
-    "yfl smoothness too small": ("C.8(2)", (theory, "YFL_SMOOTHNESS", 36.0)),
+    "C_PL too small": ("C.2(A)", (yfl, "PL", 1.47)),
+    "yfl smoothness too small": ("C.8(2)", (yfl, "SMOOTHNESS", 36.0)),
     "wrong sign in v′": ("C.7:gradient", wrap(yfl, "v_slope", lambda slope, y: -slope)),
     "v not flat at 1": ("C.7", wrap(yfl, "v_slope", lambda slope, y: slope + 2.0**-60)),
     "v below zero": ("C.4(1)", wrap(yfl, "v_sum", lambda value, u: value - 2.0**-30)),
@@ -72,17 +79,17 @@ FAULTS = {
     "upper bound too small": ("C.3", wrap(theory, "gd_calls_bound", lambda calls, problem: calls // 4 + 1)),
     "wrong scaling exponent": ("C.11", wrap(scaling, "log_amplitude", lambda log, *_: log * 99 / 100)),
     "wrong scaling exponent with noise": ("D.21", wrap(scaling, "log_amplitude", lambda log, *_: log * 99 / 100)),
-    "wrong gradient unit": ("C.10(2)", (base.Instance, "gradient_unit", property(lambda self: self.scale))),
-    "an oracle that does not resist": ("C.2(B)", (rotation.Resisting, "meet", lambda self, y: None)),
+    "wrong gradient unit": ("C.10(2)", (Instance, "gradient_unit", property(lambda self: self.scale))),
+    "an oracle that does not resist": ("C.2(B)", (Resisting, "meet", lambda self, y: None)),
     "leaking gate": ("D.3(5)", wrap(gated, "theta", lambda gate, t: gate + 2.0**-40)),
     "gate too steep": ("D.2:theta-slope", wrap(gated, "theta_slope", lambda slope, t: 1.001 * slope)),
     "wrong sign in φ′": ("D.2:gradient", wrap(gated, "phi_slope", lambda slope, t: -slope)),
     "shallow well": ("D.4", wrap(gated, "well", lambda well, t: 0.9 * well)),
     "well not coercive in its tails": ("D.2:coercive", wrap(gated, "well", lambda well, t: well - t * t / 3)),
-    "biased oracle": ("D.12(1)", wrap(base.BernoulliChain, "noisy_gradient", lambda g, *_: g * (1 + 2.0**-50))),
+    "biased oracle": ("D.12(1)", wrap(chains.BernoulliChain, "noisy_gradient", lambda g, *_: g * (1 + 2.0**-50))),
     "oracle that hides nothing": (
         "D.12(2)",
-        (base.BernoulliChain, "noisy_gradient", lambda self, y, z: self.gradient(y)),
+        (chains.BernoulliChain, "noisy_gradient", lambda self, y, z: self.gradient(y)),
     ),
     "sampler stuck at zero": (
         "D.12:minibatch",
@@ -94,9 +101,9 @@ FAULTS = {
     "L₀ below its proof": ("D.16(3):certified-clipping", certified(smoothness=49.5)),
     "PŁ constant too small": ("D.16(4)", certified(quadratic_pl=22.9)),
     "initial gap too small": ("D.17(2)", certified(gap=4.02)),
-    "c₀ too large": ("D.16(5):unrotated", certified(barrier=1.5)),
-    "gradient floor too high": ("D.9:certified-floor", (theory, "CERTIFIED_GRADIENT_FLOOR", 0.415)),
-    "q too small": ("D.17(4)", wrap(theory.CertifiedConstants, "reveal_probability", lambda q, *_: 0.99 * q)),
+    "c₀ too large": ("D.16(5):unrotated", certified(c0=1.5)),
+    "gradient floor too high": ("D.9:certified-floor", (gated_constants, "CERTIFIED_GRADIENT_FLOOR", 0.415)),
+    "q too small": ("D.17(4)", wrap(gated_constants.CertifiedConstants, "reveal_probability", lambda q, *_: 0.99 * q)),
     "example with the wrong power": (
         "B.1:identity",
         wrap(examples.Power, "pull", lambda pull, self, r: pull * r**0.01),

@@ -6,7 +6,7 @@ import pytest
 
 COLUMNS = (
     "instance,method,tuning,alpha,eps,L,tau,delta0,sigma2,constants,chain_length,q,step,batch,seed,budget,"
-    "oracle_calls,status,final_error,error_at_bound,left_sublevel,lower_bound,upper_bound,version"
+    "oracle_calls,status,final_error,error_at_bound,left_sublevel,lower_bound,upper_bound,version,params,code,dimension,goal"
 )
 GOOD = "--alpha 1.5 --eps 1e-3"
 
@@ -23,7 +23,7 @@ def test_the_headline_command(plb, rows):
 def test_a_step_is_in_the_users_units(plb, rows):
     (row,) = rows(plb(f"run-gd {GOOD} --L 74 --step {1 / 74} --out -"))
     (default,) = rows(plb(f"run-gd {GOOD} --L 74 --out -"))
-    assert row == default | {"tuning": "custom"}
+    assert row == default | {"tuning": "custom", "params": f"step={1 / 74}"}
     assert not Path("results").exists()
 
 

@@ -9,9 +9,12 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from plb_cli import InputError, build, sampling, sweep
+from plb_cli import InputError, build, sweep
 from plb_cli.claims.exact import rationals
-from plb_cli.instances import INSTANCES, gated, yfl
+from plb_cli.core import sampling
+from plb_cli.families import FAMILIES
+from plb_cli.families.gated import function as gated
+from plb_cli.families.yfl import function as yfl
 
 
 def log_uniform(low, high):
@@ -31,7 +34,7 @@ def log_uniform(low, high):
 )
 def test_reference_instances(name, options, length, q, bound):
     instance = build(name, **options)
-    assert instance.chain.length == length
+    assert instance.objective.length == length
     assert instance.q == (q and pytest.approx(q, rel=1e-12, abs=0))
     assert instance.lower_bound == pytest.approx(bound, rel=1e-10)
 
@@ -73,8 +76,8 @@ def test_the_leading_edge_survives_far_below_machine_epsilon():
     ],
 )
 def test_a_boundary_eps_gets_the_exact_size(options, eps, m):
-    assert build("gated", eps=eps, **options).chain.length == 2 * m
-    assert build("gated", eps=math.nextafter(eps, 1), **options).chain.length == 2 * (m - 1)
+    assert build("gated", eps=eps, **options).objective.length == 2 * m
+    assert build("gated", eps=math.nextafter(eps, 1), **options).objective.length == 2 * (m - 1)
 
 
 def test_the_deterministic_boundary_is_strict():
@@ -116,10 +119,16 @@ def test_an_instance_fits_its_class_or_the_refusal_names_remedies_that_work(name
         assert instance.q == 1 or 4 * instance.gradient_unit**2 / instance.q == pytest.approx(1)
 
 
-@given(st.sampled_from(list(INSTANCES)), st.sampled_from([1, 1.0001, 1.5, 1.999, 2 - 1e-15]), st.data())
+@given(st.sampled_from(list(FAMILIES)), st.sampled_from([1, 1.0001, 1.5, 1.999, 2 - 1e-15]), st.data())
 def test_extreme_parameters_give_an_instance_or_a_refusal(name, alpha, data):
-    family = INSTANCES[name]
-    names = ["eps", "L", "delta0", *["tau"] * family.takes_alpha, *["sigma2"] * (name[0] in "gaq")]
+    family = FAMILIES[name]
+    names = [
+        "eps",
+        "L",
+        "delta0",
+        *["tau"] * family.takes_alpha,
+        *["sigma2"] * ("sigma2" in family.defaults(1.5 if name == "example-B.1" else 1, "paper")),
+    ]
     options = {key: data.draw(log_uniform(-300, 300) | log_uniform(-5, 5)) for key in names}
     try:
         instance = build(name, **options | ({"alpha": alpha} if family.takes_alpha else {}))
@@ -150,9 +159,9 @@ def test_refusals_name_the_cause(name, options, cause):
 
 
 def test_a_sweep_is_cut_to_what_doubles_hold():
-    lengths = [instance.chain.length for instance in sweep("gated", alpha=1.99, long=True)]
+    lengths = [instance.objective.length for instance in sweep("gated", alpha=1.99, long=True)]
     assert len(lengths) == 8
-    assert lengths[-1] < 1000
+    assert lengths[0] == 256 < lengths[-1] < 16384
     with pytest.raises(InputError, match="no sweep"):
         sweep("gated", alpha=1.9999)
 

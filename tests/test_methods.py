@@ -82,8 +82,8 @@ def test_every_evaluation_of_scipy_is_counted(name, scipy_name):
     instance, gaps = plb_cli.build("yfl", alpha=1.5, eps=1e-3), []
 
     def objective(y):
-        gaps.append(instance.scale * instance.chain.value(y))
-        return instance.chain.value(y), instance.chain.gradient(y)
+        gaps.append(instance.scale * instance.objective.value(y))
+        return instance.objective.value(y), instance.objective.gradient(y)
 
     minimize(objective, instance.x0, jac=True, method=scipy_name)
     first = next(k for k in count() if gaps[k] <= 1e-3)
@@ -106,7 +106,8 @@ def test_constants_on_a_long_chain(name, ratio):
 
 
 @pytest.mark.parametrize(
-    "name", [name for name, method in METHODS.items() if not method.needs and name not in ("page", "spider")]
+    "name",
+    [name for name, method in METHODS.items() if method.needs == "gradient samples" and name != "page-restarted"],
 )
 def test_stochastic_methods_finish_above_the_bound(name):
     runs = plb_cli.run(plb_cli.build("gated", alpha=1.5, eps=2.0**-10, tau=2400), name, seeds=2)

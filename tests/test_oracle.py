@@ -7,9 +7,10 @@ from hypothesis import strategies as st
 
 import plb_cli
 from plb_cli import DataWarning, InputError, Oracle, build
-from plb_cli.instances import rotation, yfl
-from plb_cli.instances.clipping import random_rotation
-from plb_cli.recorder import Recorder
+from plb_cli.core.recorder import Recorder
+from plb_cli.families.clipping import random_rotation
+from plb_cli.families.yfl import function as yfl
+from plb_cli.families.yfl.resisting import Resisting
 
 GATED = build("gated", alpha=1.5, eps=1e-3)
 
@@ -82,7 +83,7 @@ def test_a_fixed_rotation_lets_gd_beat_the_theorem_and_the_resisting_oracle_does
 
 @given(st.integers(1, 12), st.integers(0, 999), st.sampled_from([1e-300, 1e-12, 1, 1e6]))
 def test_the_resisting_oracle_hides_the_tail_from_any_queries(T, seed, noise):
-    rng, chain = np.random.default_rng(seed), rotation.Resisting(yfl.YFL(2 * T + 1), spare=T + 1)
+    rng, chain = np.random.default_rng(seed), Resisting(yfl.YFL(2 * T + 1), spare=T + 1)
     x, history = np.zeros(chain.dimension), []
     for _ in range(T + 1):
         x = x + noise * rng.standard_normal(len(x))
@@ -118,8 +119,8 @@ def test_a_random_rotation_claims_no_bound_and_keeps_dimensions_apart(plb, rows)
     command = "run --instance gated --method sgd --alpha 1.5 --eps 0.0009765625 --tau 2400 --rotate --seeds 1"
     assert "Lemma D.13 needs a far larger dimension" in plb(command).stderr
     plb(f"{command} --dimension 50")
-    found = [(row["instance"], row["constants"], row["status"], row["lower_bound"]) for row in rows("results/run.csv")]
-    assert found == [("gated-rotated", "paper", "reached", ""), ("gated-rotated", "paper d=50", "reached", "")]
+    found = [(row["instance"], row["params"], row["status"], row["lower_bound"]) for row in rows("results/run.csv")]
+    assert found == [("gated-rotated", "", "reached", ""), ("gated-rotated", "dimension=50", "reached", "")]
 
 
 def test_a_noisy_oracle_gives_no_values():

@@ -13,7 +13,7 @@ ROOT = Path(__file__).parents[1]
 
 
 def labels(figure):
-    return [text.get_text() for text in figure.axes[0].get_legend().get_texts()]
+    return [text.get_text() for text in figure.legends[0].get_texts()]
 
 
 def descend(oracle):
@@ -56,7 +56,7 @@ def test_an_unfinished_run_looks_different_and_does_not_set_the_scale():
     )
     with pytest.warns(plb_cli.DataWarning, match="censored"):
         figure = plb_cli.plot(frame)
-    assert labels(figure) == ["measured: slope −1.000"]
+    assert labels(figure)[0] == "measured: slope −1.000"
     assert figure.axes[0].get_ylim()[1] < 1e3
     assert [list(line.get_xdata()) for line in figure.axes[0].lines if line.get_marker() == "x"] == [[1e-3]]
 

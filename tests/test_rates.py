@@ -108,11 +108,11 @@ def test_different_overrides_are_fitted_apart_and_each_as_a_whole(plb, rows):
     fits = rows(plb("fit-rate results/sgd.csv --out -"))
     assert [fit["points"] for fit in fits] == ["3"] * len(overrides)
     assert [fit["tuning"] for fit in fits] == ["tuned"] + ["custom"] * 5
-    assert fits[-1]["settings"] == "step 0.01, batch 40"
+    assert fits[-1]["settings"] == "batch=40 step=0.01"
 
 
 def test_a_group_on_both_sides_of_q_equal_1_is_split(plb, rows):
-    plb("run-sgd --alpha 1.5 --sweep --sigma2 1e-8 --seeds 1")
+    plb("run-sgd --alpha 1.5 --sigma2 1e-8 --seeds 1 --eps 1e-4 --eps 1e-5 --eps 1e-7 --eps 1e-8")
     fits = rows(plb("fit-rate results/sgd.csv --out -"))
     assert {fit["settings"]: round(float(fit["predicted"]), 3) for fit in fits} == {"q = 1": -0.333, "q < 1": -1.667}
 

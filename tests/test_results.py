@@ -15,7 +15,7 @@ from plb_cli.results import schema
 from plb_cli.results.reader import read_table
 from plb_cli.results.store import Store
 
-RELEASED = Path(__file__).parent / "data" / "results-0.1.0.csv"
+RELEASED = Path(__file__).parent / "data" / "format-1" / "headline.csv"
 RUN = "run-gd --alpha 1.5 --eps 1e-3 --eps 1e-4 --eps 1e-5"
 
 
@@ -63,7 +63,7 @@ def test_a_resaved_file_gives_the_same_fit_and_is_never_damaged(plb, form):
         assert Path("saved.csv").read_bytes() == saved
     else:
         after = plb_cli.read("saved.csv")
-        assert Path("saved.csv").read_bytes().startswith(saved)
+        assert after.head(len(before)).equals(before)
         assert after["oracle_calls"].tolist() == [*before["oracle_calls"], 40]
 
 
@@ -103,10 +103,10 @@ def test_an_unclear_file_gets_a_message_that_names_the_cause(plb, text, cause):
 )
 def test_values_round_trip(tmp_path_factory, number, count, name):
     path = tmp_path_factory.mktemp("round") / "a.csv"
-    row = {"instance": "yfl", "eps": number, "oracle_calls": count, "method": name, "version": "0.1.0"}
+    row = {"instance": "yfl", "eps": number, "oracle_calls": count, "method": name, "params": name, "goal": "eps"}
     Store(path, schema.RESULT_COLUMNS).add([row])
-    (back,) = read_table(path).rows
-    assert (back["eps"], back["oracle_calls"], back["method"]) == (number, float(count), name)
+    (back,) = read_table(path).frame.to_dict("records")
+    assert (back["eps"], back["oracle_calls"], back["method"], back["params"]) == (number, float(count), name, name)
 
 
 def test_a_row_cut_at_any_byte_is_never_read_and_never_blocks_resuming(plb):
@@ -149,7 +149,7 @@ def test_a_row_depends_on_its_own_parameters_and_seed_alone(plb, rows):
 def test_stored_runs_are_skipped_and_those_of_another_release_are_not(plb, rows):
     plb(RUN)
     assert "1 row(s) added to results/gd.csv; 3 already there" in plb(f"{RUN} --eps 1e-6").stdout
-    Path("results/gd.csv").write_text(Path("results/gd.csv").read_text().replace(plb_cli.__version__ + "\n", "0.0.9\n"))
+    Path("results/gd.csv").write_text(Path("results/gd.csv").read_text().replace(plb_cli.__version__, "0.0.9"))
     plb(RUN)
     assert len(rows("results/gd.csv")) == 7
 

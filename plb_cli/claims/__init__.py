@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from plb_cli import sampling, theory
+from plb_cli import theory
 from plb_cli.claims import (
     arjevani_chain,
     arjevani_oracles,
@@ -20,9 +20,11 @@ from plb_cli.claims import (
     yfl_chain,
 )
 from plb_cli.claims.base import Claim, Finding, Scope
+from plb_cli.core import sampling
 from plb_cli.errors import unknown
-from plb_cli.instances import require_alpha
+from plb_cli.families.gated import constants as gated_constants
 from plb_cli.results.schema import Row
+from plb_cli.theory import require_alpha
 
 COLUMNS = ("claim", "statement", "status", "evidence", "stated", "found")
 
@@ -82,7 +84,7 @@ def verify(claims: Sequence[Claim], alphas: Sequence[float], constants: str, qui
         require_alpha(alpha)
     for claim in claims:
         scope = Scope(
-            tuple(alphas) or theory.ALPHAS, theory.GATED_CONSTANTS[constants], quick, sampling.stream(claim.id)
+            tuple(alphas) or theory.ALPHAS, gated_constants.GATED_CONSTANTS[constants], quick, sampling.stream(claim.id)
         )
         try:
             with np.errstate(all="ignore"):  # NaN and infinity fail a comparison by themselves

@@ -10,9 +10,10 @@ from flint import arb
 from plb_cli.claims import cases, interval, search
 from plb_cli.claims.base import Extreme, Finding, Scope, Section, all_of, at_least, at_most, never, point
 from plb_cli.claims.interval import derivative
-from plb_cli.instances import arjevani, arjevani_scaling
-from plb_cli.instances.base import Vector, prog
-from plb_cli.instances.clipping import Clipped
+from plb_cli.core.objective import Vector, prog
+from plb_cli.families.arjevani import family as arjevani_scaling
+from plb_cli.families.arjevani import function as arjevani
+from plb_cli.families.clipping import Clipped
 
 SECTION = Section("Arjevani et al.")
 LEVELS = (0.0, 0.3654, 0.65, 0.76, 0.782, 0.908, -0.9043, 5.0, -8.0)

@@ -11,10 +11,12 @@ from scipy.special import bdtrc
 from plb_cli.claims import arjevani_chain, cases, search
 from plb_cli.claims.arjevani_chain import LEVELS
 from plb_cli.claims.base import Extreme, Finding, Scope, Section, all_of, at_least, at_most, never, point
-from plb_cli.instances import Request, arjevani, arjevani_scaling
-from plb_cli.instances.arjevani_scaling import Recipe
-from plb_cli.instances.base import Chain, Vector, prog
-from plb_cli.oracle import Oracle
+from plb_cli.core.objective import Objective, Vector, prog
+from plb_cli.core.oracle import Oracle
+from plb_cli.families import request
+from plb_cli.families.arjevani import family as arjevani_scaling
+from plb_cli.families.arjevani import function as arjevani
+from plb_cli.families.arjevani.family import ArjevaniFamily
 
 SECTION = Section("Arjevani et al.")
 P = 2.0**-10
@@ -28,14 +30,14 @@ def _points(scope: Scope) -> list[Vector]:
     return [*np.array(FRONTS, float), *search.starts(scope, 4, LEVELS)[:: scope.pick(6, 1)]]
 
 
-def _both(chain: Chain, x: Vector) -> Vector:
+def _both(chain: Objective, x: Vector) -> Vector:
     """The answers for z = 0 and z = 1, weighted so that squared distances between them are means over z."""
     return np.concatenate(
         [math.sqrt(1 - P) * chain.noisy_gradient(x, 0), math.sqrt(P) * chain.noisy_gradient(x, 1 / P)]
     )
 
 
-def _varsigma(scope: Scope, chain: Chain, points: Sequence[Vector]) -> Extreme:
+def _varsigma(scope: Scope, chain: Objective, points: Sequence[Vector]) -> Extreme:
     """The largest √(variance·p/(1−p)), over both values of z."""
 
     def deviation(x: Vector) -> float:
@@ -45,7 +47,7 @@ def _varsigma(scope: Scope, chain: Chain, points: Sequence[Vector]) -> Extreme:
     return search.maximise(scope, deviation, points, cost=10)
 
 
-def _lbar(scope: Scope, chain: Chain, points: Sequence[Vector]) -> Extreme:
+def _lbar(scope: Scope, chain: Objective, points: Sequence[Vector]) -> Extreme:
     """The largest √(p·E‖g(x,z) − g(y,z)‖²)/‖x − y‖."""
 
     def ratio(x: Vector) -> float:
@@ -54,7 +56,7 @@ def _lbar(scope: Scope, chain: Chain, points: Sequence[Vector]) -> Extreme:
     return search.maximise(scope, ratio, points, cost=40)
 
 
-def _is_oracle(scope: Scope, chain: Chain) -> Finding:
+def _is_oracle(scope: Scope, chain: Objective) -> Finding:
     """Unbiased, and a probability-p zero-chain."""
     points, broken = _points(scope), []
     for x in points:
@@ -65,10 +67,10 @@ def _is_oracle(scope: Scope, chain: Chain) -> Finding:
     return never(broken, len(points))
 
 
-def _oracle_claims(lemma: int, recipe: Callable[[], Recipe]) -> None:
+def _oracle_claims(lemma: int, recipe: Callable[[], ArjevaniFamily]) -> None:
     name, add = f"arjevani:{lemma}", SECTION.claim
 
-    def chain() -> Chain:
+    def chain() -> Objective:
         return recipe().oracle(4, P)
 
     add(f"{name}:chain", f"The oracle of {recipe().name} is unbiased and a probability-p zero-chain.", "sampled")(
@@ -141,7 +143,7 @@ def keep_index(oracle: Oracle) -> None:
     "sampled",
 )
 def _lemma_9(scope: Scope) -> Finding:
-    instance = Request("arjevani-active", sigma2=scope.pick(0.25, 0.5)).build(scope.pick(3.5e-3, 2.5e-3))
+    instance = request("arjevani-active", sigma2=scope.pick(0.25, 0.5)).build(scope.pick(3.5e-3, 2.5e-3))
     calls = np.mean([run.oracle_calls for run in cases.outcomes(instance, keep_index, seeds=scope.pick(3, 20))])
     return at_least(1, Extreme(float(calls) / (instance.lower_bound or math.nan), cases.label(instance)))
 
@@ -153,7 +155,7 @@ def _lemma_9(scope: Scope) -> Finding:
     "sampled",
 )
 def _lemma_11(scope: Scope) -> Finding:
-    instances = [Request("quadratic").build(eps) for eps in (0.05, 0.0125)]
+    instances = [request("quadratic").build(eps) for eps in (0.05, 0.0125)]
     # The best rule answers r·sign(mean), and is 2r off with probability Φ(−√n·r·L̄/σ).
     best = [4 * math.erfc(math.sqrt((each.lower_bound or 0) / 2) * 4 * each.problem.eps) for each in instances]
     return all_of(
@@ -168,8 +170,8 @@ SECTION.not_checkable(
 
 def _theorem(scope: Scope, name: str, eps: float) -> Finding:
     """The scaled instance is in its class, and the fastest method's mean error at the barrier is above ε."""
-    instance = Request(name, L=3.0, sigma2=0.5).build(eps)
-    problem, chain, p = instance.problem, instance.chain, instance.q or math.nan
+    instance = request(name, L=3.0, sigma2=0.5).build(eps)
+    problem, chain, p = instance.problem, instance.objective, instance.q or math.nan
     recipe = arjevani_scaling.MSS if name.endswith("mss") else arjevani_scaling.BV
     smoothness = (recipe.lbar1 / math.sqrt(p) if recipe.lbar1 else recipe.l1) / instance.step_unit
     variance = (recipe.varsigma * instance.gradient_unit) ** 2 * (1 - p) / p

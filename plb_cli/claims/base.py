@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple, TypeVar
 
 import numpy as np
 
-from plb_cli.instances.base import Vector
-from plb_cli.theory import GatedConstants
+from plb_cli.core.objective import Vector
+from plb_cli.families.gated.constants import GatedConstants
 
 Evidence = Literal["exact", "interval", "search", "sampled"]
 Basis = Literal["proved", "searched without a counterexample", "true by construction"]

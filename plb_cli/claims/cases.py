@@ -3,19 +3,23 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from plb_cli import methods, theory
+from plb_cli import methods
 from plb_cli.claims import search
 from plb_cli.claims.base import Extreme, Finding, Scope, all_of, at_most
-from plb_cli.experiments.measure import measure
-from plb_cli.experiments.plan import Options, plan
-from plb_cli.instances import Request, gated
-from plb_cli.instances.base import Instance, Vector
-from plb_cli.instances.clipping import Clipped
-from plb_cli.oracle import Oracle
-from plb_cli.recorder import Outcome
+from plb_cli.core.instance import Instance
+from plb_cli.core.objective import Vector
+from plb_cli.core.oracle import Oracle
+from plb_cli.core.recorder import Outcome
+from plb_cli.engine.measure import measure
+from plb_cli.engine.plan import Options, plan
+from plb_cli.families import request
+from plb_cli.families.clipping import Clipped
+from plb_cli.families.gated import function as gated
+from plb_cli.families.yfl import function as yfl
 
 YFL_LEVELS = (0.0, 1.0, -1 / 64, 1 / 64, 1 / 32, 0.55, -0.5)
 GATED_LEVELS = (0.0, 0.25, 0.5, 0.50055, 0.75, 0.875, 0.99999, 1.125, -0.5)
@@ -31,15 +35,14 @@ def hard_instance(scope: Scope, name: str, alpha: float, size: int, rotate: bool
     slip in the other.
     """
     if name == "yfl":
-        links, barrier, smoothness, pl = 2 * size + 1, 31 / 64 * (size + 1), theory.YFL_SMOOTHNESS, theory.YFL_PL
+        links, barrier, smoothness, pl = 2 * size + 1, 31 / 64 * (size + 1), yfl.SMOOTHNESS, yfl.PL
     else:
         links, barrier, smoothness, pl = size, size / 2, scope.constants.smoothness, scope.constants.tau(alpha)
     L = smoothness * scope.rng.uniform(0.3, 3)
     tau = pl * links * SCALE ** (1 - alpha / 2) * (smoothness / L) ** (alpha / 2)
-    request = Request(name, alpha, L, tau, rotate=rotate)
-    if name == "gated":
-        request = replace(request, sigma2=scope.rng.uniform(0.5, 2), constants=scope.constants.name)
-    return request.build(SCALE * barrier * 0.9999)
+    noise: dict[str, Any] = {"sigma2": scope.rng.uniform(0.5, 2), "constants": scope.constants.name}
+    options = noise if name == "gated" else {}
+    return request(name, alpha, L=L, tau=tau, rotate=rotate, **options).build(SCALE * barrier * 0.9999)
 
 
 def hard_instances(scope: Scope, name: str, sizes: Sequence[int], rotate: bool = False) -> Iterator[Instance]:
@@ -52,7 +55,7 @@ def hard_instances(scope: Scope, name: str, sizes: Sequence[int], rotate: bool =
 def example(alpha: float, share: float = 1e-3) -> Instance:
     """Example B.1, with ε a share of its initial gap; or Example A.1 at α = 1."""
     name, gap = ("example-A.1", 1) if alpha == 1 else ("example-B.1", 1 - 1 / alpha)
-    return Request(name, alpha).build(share * gap)
+    return request(name, alpha).build(share * gap)
 
 
 def label(instance: Instance) -> str:
@@ -61,9 +64,12 @@ def label(instance: Instance) -> str:
     return f"{instance.name} with {parameters}"
 
 
-def outcomes(instance: Instance, method: str | Callable[[Oracle], object], **options: int) -> list[Outcome]:
+def outcomes(
+    instance: Instance, method: str | Callable[[Oracle], object], seeds: int | None = None, budget: int | None = None
+) -> list[Outcome]:
     """Runs made as `plb run` makes them."""
-    return [measure(run) for run in plan([instance], methods.resolve(method), Options(None, **options))]
+    options = Options(budgets=[budget] if budget else [], seeds=seeds)
+    return [measure(run) for run in plan([instance], [methods.resolve(method)], options)]
 
 
 def error_at_bound(instance: Instance, method: str | Callable[[Oracle], object], seeds: int = 1) -> Extreme:
@@ -80,7 +86,7 @@ def rotated_gated(scope: Scope, m: int = 5, q: float = 1.0) -> Clipped:
 
 
 def points_around(scope: Scope, chain: Clipped, levels: Sequence[float], count: int = 0) -> list[Vector]:
-    """Chain points lifted by U: as they are, pushed off U's range to just outside the clipping sphere, and far out."""
+    """Points lifted by U: as they are, pushed off U's range to just outside the clipping sphere, and far out."""
     rotation = chain.rotation
     assert rotation is not None
     normal = np.linalg.svd(rotation)[0][:, -1]
@@ -91,7 +97,7 @@ def points_around(scope: Scope, chain: Clipped, levels: Sequence[float], count: 
 
 def in_class(scope: Scope, instance: Instance, points: Sequence[Vector]) -> Finding:
     """Definition 2.3 in the user's units: the worst of smoothness over L, PŁ ratio over τ and initial gap over Δ₀."""
-    problem, chain, r = instance.problem, instance.chain, instance.radius
+    problem, chain, r = instance.problem, instance.objective, instance.radius
     start = instance.error(instance.x0)
 
     def pl(y: Vector) -> float:

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 from flint import arb
 
-from plb_cli import theory
 from plb_cli.claims import gated_chain, interval
 from plb_cli.claims.base import CONSTRUCTION, Finding, Scope, Section, all_of, at_least, at_most
 from plb_cli.claims.gated_chain import PIECES
 from plb_cli.claims.interval import derivative
-from plb_cli.instances import clipping, gated
+from plb_cli.families import clipping
+from plb_cli.families.gated import constants as gated_constants
+from plb_cli.families.gated import function as gated
 
 SECTION = Section("Certified constants")
 GATE = (1 / 2, 1)
@@ -23,8 +24,8 @@ OPEN_GATE = 0.995328
 """Θ(0.98)."""
 
 
-def _constants() -> theory.GatedConstants:
-    return theory.GATED_CONSTANTS["certified"]
+def _constants() -> gated_constants.GatedConstants:
+    return gated_constants.GATED_CONSTANTS["certified"]
 
 
 def _curvature(t: Any) -> Any:
@@ -117,7 +118,7 @@ def _floor() -> Finding:
     def partial(t: Any) -> Any:
         return OPEN_GATE * gated.phi_slope(t) + gated.theta_slope(t) + gated.well_slope(t) + gated.ETA * t
 
-    floor = theory.CERTIFIED_GRADIENT_FLOOR
+    floor = gated_constants.CERTIFIED_GRADIENT_FLOOR
     return all_of(
         interval.above(floor, lambda t: -partial(t), (*PIECES[:4], BOX[0])),
         interval.above(floor, partial, (BOX[2], math.inf)),
@@ -131,7 +132,7 @@ SECTION.inequality("D.9:certified-floor", "At the first coordinate outside [0.98
 @SECTION.claim("D.9:certified", "Outside the box [0.98, 1.25]^N, ‖∇Γ_N‖ ≥ 0.414.", "search")
 def _gradient_floor(scope: Scope) -> Finding:
     found = gated_chain.gradient_floor(scope, gated_chain.regularised, (BOX[0], BOX[2]))
-    return at_least(theory.CERTIFIED_GRADIENT_FLOOR, *found)
+    return at_least(gated_constants.CERTIFIED_GRADIENT_FLOOR, *found)
 
 
 def _gershgorin() -> Finding:
@@ -162,10 +163,10 @@ SECTION.inequality(
     CONSTRUCTION,
 )
 def _assembly(scope: Scope) -> Finding:
-    constants, floor = _constants(), arb(theory.CERTIFIED_GRADIENT_FLOOR)
+    constants, floor = _constants(), arb(gated_constants.CERTIFIED_GRADIENT_FLOOR)
     needed = [(constants.gap / floor**2, constants.quadratic_pl), (arb(10) / 5, constants.quadratic_pl)]
     needed += [(constants.gap / floor ** arb(alpha), constants.tau(alpha)) for alpha in np.linspace(1, 2, 21).tolist()]
-    needed += [(arb(constants.barrier), (4 - 1 / 20 - 1) / 2)]
+    needed += [(arb(constants.c0), (4 - 1 / 20 - 1) / 2)]
     needed += [(arb(-1).exp() * (1 - q) / q, constants.variance(q)) for q in (0.5, 2.0**-20)]
     needed += [(arb(constants.variance(constants.reveal_probability(s))), s) for s in (1.0, 1e3, 1e30)]
     return all_of(*(_arithmetic(bound, stated * (1 + interval.TOLERANCE)) for bound, stated in needed))

@@ -11,9 +11,13 @@ from plb_cli import theory
 from plb_cli.claims import cases, gated_chain, yfl_bounds
 from plb_cli.claims.base import Extreme, Finding, Scope, Section, at_most
 from plb_cli.claims.exact import rationals
-from plb_cli.instances import gated, rotation, scaling, yfl
-from plb_cli.instances.base import prog
-from plb_cli.instances.clipping import random_rotation
+from plb_cli.core.objective import prog
+from plb_cli.families import scaling
+from plb_cli.families.clipping import random_rotation
+from plb_cli.families.gated import constants as gated_constants
+from plb_cli.families.gated import function as gated
+from plb_cli.families.yfl import function as yfl
+from plb_cli.families.yfl.resisting import Resisting
 
 SECTION = Section("Errata")
 
@@ -89,10 +93,10 @@ def _small_rotation(scope: Scope) -> Finding:
     erratum=True,
 )
 def _e3(scope: Scope) -> Finding:
-    paper, certified = theory.GATED_CONSTANTS.values()
+    paper, certified = gated_constants.GATED_CONSTANTS.values()
     lines = []
 
-    def log_largest(alpha: float, constants: theory.GatedConstants) -> float:
+    def log_largest(alpha: float, constants: gated_constants.GatedConstants) -> float:
         p, problem = theory.exponent(alpha), theory.Problem(alpha, 1, 1, 1, 1)
         log_lambda = float(scaling.log_amplitude(problem, constants.smoothness, constants.tau(alpha)))
         by_gap = (1 + p) * math.log(2) + math.log(5) if constants is paper else 0
@@ -142,7 +146,7 @@ def _e4(scope: Scope) -> Finding:
 )
 def _e5(scope: Scope) -> Finding:
     roomy = cases.hard_instance(scope, "yfl", 1.5, 30, rotate=True)
-    cramped = replace(roomy, chain=rotation.Resisting(yfl.YFL(61), spare=0))
+    cramped = replace(roomy, objective=Resisting(yfl.YFL(61), spare=0))
     beaten, held = (cases.error_at_bound(instance, yfl_bounds.probing).value for instance in (cramped, roomy))
     return Finding(
         beaten < 1 < held, 1, beaten, f"T = 30; with room for the queries the same method is at {held:.3g}·ε"

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from plb_cli.claims.base import Finding
-from plb_cli.instances.base import Chain, Vector
+from plb_cli.core.objective import Objective, Vector
 
 
 class Exact(Fraction):
@@ -42,7 +42,7 @@ def equals(stated: Any, found: Any) -> Finding:
     return Finding(Fraction(stated) == Fraction(found), str(Fraction(stated)), str(Fraction(found)))
 
 
-def moments(chain: Chain, q: Fraction, x: Vector) -> tuple[Vector, Exact]:
+def moments(chain: Objective, q: Fraction, x: Vector) -> tuple[Vector, Exact]:
     """The bias and variance of a two-valued oracle at x, summed over z = 0 and z = 1 without rounding."""
     y = rationals(x)
     hidden, shown = (chain.noisy_gradient(y, Exact(draw)) - chain.gradient(y) for draw in (0, 1 / q))

@@ -7,7 +7,7 @@ import numpy as np
 from plb_cli.claims import cases, interval, search
 from plb_cli.claims.base import Extreme, Finding, Scope, Section, all_of, at_most
 from plb_cli.claims.exact import Exact
-from plb_cli.instances import Request, examples
+from plb_cli.families import examples, request
 
 SECTION = Section("Appendices A, B")
 LINE = (-math.inf, 0, math.inf)
@@ -40,7 +40,7 @@ def _nonconvex(scope: Scope) -> Finding:
 
 @SECTION.claim("A.1:class", "example-A.1 is in the class that it is built for, at other L and τ too.", "search")
 def _nonconvex_class(scope: Scope) -> Finding:
-    instances = [Request("example-A.1", 1, L, tau).build(1e-9) for L, tau in ((None, None), (5, 0.3))]
+    instances = [request("example-A.1", 1, L=L, tau=tau).build(1e-9) for L, tau in ((None, None), (5, 0.3))]
     return cases.worst([cases.in_class(scope, each, search.starts(scope, 1, (0, 1, 2.5))) for each in instances])
 
 

@@ -6,7 +6,6 @@ from fractions import Fraction
 
 import numpy as np
 
-from plb_cli import theory
 from plb_cli.claims import interval, search
 from plb_cli.claims.base import (
     CONSTRUCTION,
@@ -24,9 +23,10 @@ from plb_cli.claims.base import (
 from plb_cli.claims.cases import GATED_LEVELS
 from plb_cli.claims.exact import Exact, equals, rationals
 from plb_cli.claims.interval import derivative
-from plb_cli.instances import gated
-from plb_cli.instances.base import Chain, Vector, prog
-from plb_cli.instances.clipping import Clip, Clipped, exponential_profile
+from plb_cli.core.objective import Objective, Vector, prog
+from plb_cli.families.clipping import Clip, Clipped, exponential_profile
+from plb_cli.families.gated import constants as gated_constants
+from plb_cli.families.gated import function as gated
 
 SECTION = Section("Appendix D")
 PIECES = (-math.inf, -1 / 2, 0, 1 / 2, 1, math.inf)
@@ -122,7 +122,7 @@ def _d_3_2(scope: Scope) -> Finding:
     return at_most(79, base_smoothness(scope))
 
 
-def _initial_values(make: Callable[[int], Chain]) -> Finding:
+def _initial_values(make: Callable[[int], Objective]) -> Finding:
     phi = gated.phi(rationals([0]))[0]
     values = {length: Exact(make(length).value(rationals([0] * length))) for length in range(1, 13)}
     shares = [Extreme(float(value / length), f"N = {length}") for length, value in values.items()]
@@ -170,7 +170,7 @@ def _d_4(scope: Scope) -> Finding:
     return at_least(1, least(1), least(20))
 
 
-def gradient_floor(scope: Scope, make: Callable[[int], Chain], box: tuple[float, float]) -> list[Extreme]:
+def gradient_floor(scope: Scope, make: Callable[[int], Objective], box: tuple[float, float]) -> list[Extreme]:
     """The smallest gradient norms outside a box, taken with its boundary since the gradient is continuous."""
 
     def smallest(length: int) -> Extreme:
@@ -190,7 +190,7 @@ def _d_6(scope: Scope) -> Finding:
     return at_least(1 / 10, *gradient_floor(scope, gated.Gated, (7 / 8, 9 / 8)))
 
 
-def _convexity(scope: Scope, chain: Chain) -> Extreme:
+def _convexity(scope: Scope, chain: Objective) -> Extreme:
     def curvature(x: Vector) -> float:
         if np.abs(x - 1).max() > 1 / 8 - 2 * search.DELTA:
             return math.inf
@@ -240,4 +240,4 @@ def _d_10(scope: Scope) -> Finding:
 @SECTION.claim("D.11", "On its sublevel set Γ_N − Γ_N* ≤ 1200·N·‖∇Γ_N‖².", "search")
 def _d_11(scope: Scope) -> Finding:
     found = _over_lengths(scope, lambda length, x: search.pl_ratio(regularised(length), x, 2) / length, cost=4)
-    return at_most(theory.GATED_CONSTANTS["paper"].quadratic_pl / 2, *found)
+    return at_most(gated_constants.GATED_CONSTANTS["paper"].quadratic_pl / 2, *found)

@@ -7,19 +7,24 @@ from fractions import Fraction
 
 import numpy as np
 
-from plb_cli import sampling, theory
+from plb_cli import theory
 from plb_cli.claims import cases, scaling_laws, search
 from plb_cli.claims.base import Extreme, Finding, Scope, Section, all_of, at_least, at_most, never, point
 from plb_cli.claims.cases import GATED_LEVELS
 from plb_cli.claims.exact import moments
-from plb_cli.instances import Request, gated
-from plb_cli.instances.base import Chain, Instance, Vector, prog
+from plb_cli.core import sampling
+from plb_cli.core.instance import Instance
+from plb_cli.core.objective import Objective, Vector, prog
+from plb_cli.families import FAMILIES, request
+from plb_cli.families.gated import constants as gated_constants
+from plb_cli.families.gated import function as gated
+from plb_cli.families.gated.family import required_dimension
 
 SECTION = Section("Appendix D")
 PROBABILITIES = (Fraction(1, 3), Fraction(1, 1000), Fraction(1))
-TOO_LARGE = f"the rotation needs a dimension of {gated.required_dimension(5, 1):.1e} even at m = 5 and q = 1."
+TOO_LARGE = f"the rotation needs a dimension of {required_dimension(5, 1):.1e} even at m = 5 and q = 1."
 
-Cases = list[tuple[Chain, Fraction, Vector]]
+Cases = list[tuple[Objective, Fraction, Vector]]
 
 
 def _base_cases(scope: Scope) -> Cases:
@@ -164,7 +169,7 @@ def _unrotated_barrier(scope: Scope) -> Finding:
     shares, floors = [], []
     for m in (5, 64, 1000):
         chain = gated.clipped(m)
-        reveals = Fraction(scope.constants.barrier) * m  # the mean of k, whatever q is
+        reveals = Fraction(scope.constants.c0) * m  # the mean of k, whatever q is
         shares.append(Extreme(float(2 * (2 * m - reveals) - Fraction(chain.minimum)) / m, f"m = {m}"))
         for k in (0, 1, m, 2 * m - 1):
             best = gated.minimiser(2 * m) * (np.arange(2 * m) < k)
@@ -175,7 +180,7 @@ def _unrotated_barrier(scope: Scope) -> Finding:
 @SECTION.claim("D.17(1)", "Scaling by a_m leaves the smoothness constant L₀ as it is.", "search")
 def _d_17_1(scope: Scope) -> Finding:
     a = 5 ** (-1 / (2 - min(*scope.alphas, 1.9)))
-    psi = Instance("normalised", theory.Problem(1, 1, 1, 1, 1), gated.clipped(5), a * a, a)
+    psi = Instance(FAMILIES["gated"], theory.Problem(1, 1, 1, 1, 1), gated.clipped(5), a * a, a)
     points = search.starts(scope, 10, (0.99999, 0.5), scope.pick(2, 20))
     return at_most(scope.constants.smoothness, search.lipschitz(scope, lambda y: psi.gradient(a * y) / a, points))
 
@@ -202,7 +207,7 @@ def _d_17_3(scope: Scope) -> Finding:
 
 def _noise(instance: Instance, y: Vector) -> tuple[float, float]:
     """The size of the bias and the variance of the scaled oracle, in the user's units."""
-    bias, variance = moments(instance.chain, Fraction(instance.q or 1), y)
+    bias, variance = moments(instance.objective, Fraction(instance.q or 1), y)
     return float(np.abs(bias).max()), float(variance) * instance.gradient_unit**2
 
 
@@ -228,14 +233,14 @@ SECTION.not_checkable("D.17(5)", "Any method's expected gap is at least a_m^α t
     "sampled",
 )
 def _d_18(scope: Scope) -> Finding:
-    ratios, paper = [], theory.GATED_CONSTANTS["paper"]
+    ratios, paper = [], gated_constants.GATED_CONSTANTS["paper"]
     for alpha in (min(alpha, 1.9) for alpha in scope.alphas):
         p = theory.exponent(alpha)
         for size in (10.5, 99.99, 1000.01):
             eps = size**-p / 2
-            instance = Request("gated", alpha, paper.smoothness, paper.tau(alpha)).build(eps)
-            stated = paper.barrier / 4 * (2 ** (1 + p) * eps) ** theory.noise_slope(alpha)
-            right_size = instance.chain.length == 2 * math.floor(size)
+            instance = request("gated", alpha, L=paper.smoothness, tau=paper.tau(alpha)).build(eps)
+            stated = paper.c0 / 4 * (2 ** (1 + p) * eps) ** theory.noise_slope(alpha)
+            right_size = instance.objective.length == 2 * math.floor(size)
             ratios.append(
                 Extreme((instance.lower_bound or 0) / stated if right_size else math.nan, cases.label(instance))
             )
@@ -246,7 +251,7 @@ def _variance_law(instance: Instance, lam: float, rho: float, y: Vector) -> tupl
     """Variances are multiplied by (λρ)²."""
     y = np.array([1, *np.zeros(len(y) - 1)]) + y / 10
     return _noise(replace(instance, q=0.25), y)[1], (lam * rho) ** 2 * float(
-        moments(instance.chain, Fraction(1, 4), y)[1]
+        moments(instance.objective, Fraction(1, 4), y)[1]
     )
 
 
@@ -272,7 +277,7 @@ def _d_20(scope: Scope) -> Finding:
     gaps = []
     for noisy in cases.hard_instances(scope, "gated", (8, 64)):
         problem = noisy.problem
-        exact = Request("gated", problem.alpha, problem.L, problem.tau, sigma2=0, constants=scope.constants.name)
+        exact = request("gated", problem.alpha, L=problem.L, tau=problem.tau, sigma2=0, constants=scope.constants.name)
         gaps += [cases.error_at_bound(exact.build(problem.eps), method) for method in ("ideal", "polyak")]
     return at_least(2, *gaps)
 
@@ -286,10 +291,10 @@ def _d_20(scope: Scope) -> Finding:
 def _d_21(scope: Scope) -> Finding:
     members, sizes, gaps = [], [], []
     for instance in cases.hard_instances(scope, "gated", (5,)):
-        mismatch = abs(instance.scale / cases.SCALE - 1) + abs(instance.chain.length - 10)
+        mismatch = abs(instance.scale / cases.SCALE - 1) + abs(instance.objective.length - 10)
         sizes.append(Extreme(mismatch, f"S of {cases.label(instance)}"))
         members.append(
-            cases.in_class(scope, instance, _stalled_points(scope, instance.chain.length // 2)[:: scope.pick(2, 1)])
+            cases.in_class(scope, instance, _stalled_points(scope, instance.objective.length // 2)[:: scope.pick(2, 1)])
         )
         gaps.append(cases.error_at_bound(instance, "sgd", seeds=scope.pick(20, 100)))
     return all_of(cases.worst(members), at_most(1e-6, *sizes), at_least(1, *gaps))

@@ -8,8 +8,9 @@ import numpy as np
 from plb_cli import theory
 from plb_cli.claims import cases, search
 from plb_cli.claims.base import Extreme, Finding, Scope, Section, all_of, at_least, at_most
-from plb_cli.instances import Request
-from plb_cli.instances.base import Instance
+from plb_cli.core.instance import Instance
+from plb_cli.families import request
+from plb_cli.families.yfl import function as yfl
 
 SECTION = Section("Sections 2-4")
 
@@ -60,7 +61,7 @@ def _theorem_2_1(scope: Scope) -> Finding:
 
 @SECTION.claim("2.4", "A smooth convex function is 1-PŁ on its sublevel set with τ = D₀, here √(1 + r²) − 1.", "search")
 def _example_2_4(scope: Scope) -> Finding:
-    return cases.in_class(scope, Request("example-2.4", 1).build(1e-9), search.starts(scope, 2, (0, 0.6, 0.8, 1.2)))
+    return cases.in_class(scope, request("example-2.4", 1).build(1e-9), search.starts(scope, 2, (0, 0.6, 0.8, 1.2)))
 
 
 SECTION.not_checkable(
@@ -88,7 +89,7 @@ def _theorem_3_1(scope: Scope) -> Finding:
 
 def log_zero_respecting_constant(p: float) -> float:
     """log c_zr of Theorem C.11. Its second branch is always the smaller."""
-    return math.log(31 / 64) - (p + 1) * math.log(3 * theory.YFL_PL) - p * math.log(theory.YFL_SMOOTHNESS)
+    return math.log(31 / 64) - (p + 1) * math.log(3 * yfl.PL) - p * math.log(yfl.SMOOTHNESS)
 
 
 @SECTION.claim(

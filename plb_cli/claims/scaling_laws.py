@@ -7,8 +7,10 @@ import numpy as np
 
 from plb_cli.claims import search
 from plb_cli.claims.base import Extreme, Finding, Scope, Section, at_most, point
-from plb_cli.instances.base import Chain, Instance, Vector
-from plb_cli.oracle import Oracle
+from plb_cli.core.instance import Instance
+from plb_cli.core.objective import Objective, Vector
+from plb_cli.core.oracle import Oracle
+from plb_cli.families import FAMILIES
 from plb_cli.theory import Problem
 
 Law = Callable[[Instance, float, float, Vector], tuple[float, float]]
@@ -16,7 +18,7 @@ Law = Callable[[Instance, float, float, Vector], tuple[float, float]]
 
 
 def add(
-    section: Section, lemma: str, chain: Callable[[], Chain], levels: Sequence[float], *items: tuple[Law, str]
+    section: Section, lemma: str, chain: Callable[[], Objective], levels: Sequence[float], *items: tuple[Law, str]
 ) -> None:
     """Add a scaling lemma's items in order, each as a law and its statement."""
     for number, (law, statement) in enumerate(items, 1):
@@ -24,12 +26,20 @@ def add(
         claim(partial(_mismatch, law, chain, levels))
 
 
-def _mismatch(law: Law, make: Callable[[], Chain], levels: Sequence[float], scope: Scope) -> Finding:
+def _mismatch(law: Law, make: Callable[[], Objective], levels: Sequence[float], scope: Scope) -> Finding:
     """The largest relative difference between the two sides of a law, on S_(λ,ρ) of a chain for random λ and ρ."""
     chain, differences = make(), []
+    name = "gated" if chain.random else "yfl"
     for alpha in scope.alphas:
         lam, rho = 10 ** scope.rng.uniform(-3, 3, 2)
-        instance = Instance("scaled", Problem(alpha, 1e-30, 1, 1, 1, 1), chain, lam, 1 / rho)
+        instance = Instance(
+            FAMILIES[name],
+            Problem(alpha, 1e-30, 1, 1, 1, 1),
+            chain,
+            lam,
+            1 / rho,
+            q=getattr(getattr(chain, "inner", None), "q", None),
+        )
         for y in scope.rng.choice(levels, (scope.pick(1, 8), chain.length)) + 0.01:
             measured, predicted = law(instance, lam, rho, y)
             differences.append(Extreme(abs(measured / predicted - 1), f"λ = {lam}, ρ = {rho}, y = {point(y)}"))
@@ -38,25 +48,25 @@ def _mismatch(law: Law, make: Callable[[], Chain], levels: Sequence[float], scop
 
 def gap(instance: Instance, lam: float, rho: float, y: Vector) -> tuple[float, float]:
     """Gaps are multiplied by λ, so the minimum and the sublevel set follow."""
-    return instance.value(y / rho) - instance.minimum, lam * instance.chain.error(y)
+    return instance.value(y / rho) - instance.minimum, lam * instance.objective.error(y)
 
 
 def smoothness(instance: Instance, lam: float, rho: float, y: Vector) -> tuple[float, float]:
     """Secant ratios of the gradient are multiplied by λρ²."""
     measured = rho * search.stretch(lambda z: instance.gradient(z / rho), y)
-    return measured, lam * rho**2 * search.stretch(instance.chain.gradient, y)
+    return measured, lam * rho**2 * search.stretch(instance.objective.gradient, y)
 
 
 def pl(instance: Instance, lam: float, rho: float, y: Vector) -> tuple[float, float]:
     """PŁ ratios are multiplied by λ^(1−α)·ρ^−α."""
     alpha = instance.problem.alpha
     measured = instance.error(y / rho) / float(np.linalg.norm(instance.gradient(y / rho))) ** alpha
-    return measured, lam ** (1 - alpha) * rho**-alpha * search.pl_ratio(instance.chain, y, alpha, everywhere=True)
+    return measured, lam ** (1 - alpha) * rho**-alpha * search.pl_ratio(instance.objective, y, alpha, everywhere=True)
 
 
 def trajectory(instance: Instance, lam: float, rho: float, y: Vector) -> tuple[float, float]:
     """A method on the scaled oracle is a method on the plain one, draw for draw, with λ times the gap."""
-    chain, draws, x = instance.chain, instance.stream(0, "oracle"), y / rho
+    chain, draws, x = instance.objective, instance.stream(0, "oracle"), y / rho
     with Oracle(instance, budget=100) as oracle:
         for _ in range(5):
             x = x - oracle.gradient(x) / (100 * lam * rho**2)

@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from plb_cli.claims.base import Extreme, Finding, Scope, at_most, point
-from plb_cli.instances.base import Chain, Vector
+from plb_cli.core.objective import Objective, Vector
 
-Objective = Callable[[Vector], float]
+Score = Callable[[Vector], float]
 Field = Callable[[Vector], Vector]
 
 DELTA = 1e-6
@@ -29,7 +29,7 @@ def starts(scope: Scope, length: int, levels: Sequence[float], count: int = 0) -
     return points
 
 
-def maximise(scope: Scope, objective: Objective, points: Sequence[Vector], cost: int = 1) -> Extreme:
+def maximise(scope: Scope, objective: Score, points: Sequence[Vector], cost: int = 1) -> Extreme:
     """Climb from the best starts by random moves of every size, which kinks and constraints do not stall.
 
     The objective is −∞ where a point is not admissible. `cost` is its price in evaluations of a chain.
@@ -49,7 +49,7 @@ def maximise(scope: Scope, objective: Objective, points: Sequence[Vector], cost:
     return best
 
 
-def minimise(scope: Scope, objective: Objective, points: Sequence[Vector], cost: int = 1) -> Extreme:
+def minimise(scope: Scope, objective: Score, points: Sequence[Vector], cost: int = 1) -> Extreme:
     """`maximise`, downwards. The objective is +∞ where a point is not admissible."""
     return -maximise(scope, lambda x: -objective(x), points, cost)
 
@@ -71,7 +71,7 @@ def lipschitz(scope: Scope, field: Field, points: Sequence[Vector]) -> Extreme:
     return maximise(scope, lambda x: stretch(field, x), points, cost=len(points[0]) + 2)
 
 
-def pl_ratio(chain: Chain, y: Vector, alpha: float, everywhere: bool = False) -> float:
+def pl_ratio(chain: Objective, y: Vector, alpha: float, everywhere: bool = False) -> float:
     """(h − h*)/‖∇h‖^α on the initial sublevel set, away from the minimum, where rounding would decide it."""
     value = chain.value(y)
     if value - chain.minimum < 1e-8 or not (everywhere or value <= chain.value(np.zeros(len(y)))):
@@ -79,13 +79,13 @@ def pl_ratio(chain: Chain, y: Vector, alpha: float, everywhere: bool = False) ->
     return float((value - chain.minimum) / max(np.linalg.norm(chain.gradient(y)) ** alpha, 1e-300))
 
 
-def pl_constant(scope: Scope, chain: Chain, alpha: float, links: int, points: Sequence[Vector]) -> Extreme:
+def pl_constant(scope: Scope, chain: Objective, alpha: float, links: int, points: Sequence[Vector]) -> Extreme:
     """The largest (h − h*)/(links·‖∇h‖^α): τ for the chain scaled by links^(−1/(2−α)), or the quadratic-PŁ constant."""
     found = maximise(scope, lambda y: pl_ratio(chain, y, alpha) / links, points, cost=3)
     return found.on(f"α = {alpha:g}, N = {chain.length}")
 
 
-def matches_differences(value: Objective, gradient: Field, points: Sequence[Vector]) -> Finding:
+def matches_differences(value: Score, gradient: Field, points: Sequence[Vector]) -> Finding:
     """A gradient against central differences of its value. At a kink of the gradient they differ by L·δ/4."""
 
     def mismatch(x: Vector) -> Extreme:

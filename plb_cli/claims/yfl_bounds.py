@@ -12,11 +12,14 @@ from plb_cli.claims import cases, scaling_laws, search
 from plb_cli.claims.base import CONSTRUCTION, Extreme, Finding, Scope, Section, all_of, at_least, at_most
 from plb_cli.claims.cases import YFL_LEVELS
 from plb_cli.claims.main_text import log_zero_respecting_constant
-from plb_cli.instances import Request, rotation, yfl
-from plb_cli.instances.base import Instance
-from plb_cli.instances.clipping import random_rotation
-from plb_cli.oracle import Oracle
-from plb_cli.recorder import Outcome
+from plb_cli.core.instance import Instance
+from plb_cli.core.oracle import Oracle
+from plb_cli.core.recorder import Outcome
+from plb_cli.families import request
+from plb_cli.families.clipping import random_rotation
+from plb_cli.families.yfl import function as yfl
+from plb_cli.families.yfl.family import YFLFamily
+from plb_cli.families.yfl.resisting import Resisting
 
 SECTION = Section("Appendix C")
 
@@ -72,17 +75,17 @@ def _c_3(scope: Scope) -> Finding:
     "search",
 )
 def _c_9(scope: Scope) -> Finding:
-    ladder = yfl.ladder()
+    ladder = YFLFamily()
 
     def least_gap(T: int) -> Extreme:
         def share(head: np.ndarray) -> float:
-            return yfl.YFL(2 * T + 1).value(np.concatenate([head, np.zeros(T + 1)])) / ladder.barrier(T)
+            return yfl.YFL(2 * T + 1).value(np.concatenate([head, np.zeros(T + 1)])) / ladder.floor_at(T)
 
         return search.minimise(scope, share, search.starts(scope, T, YFL_LEVELS), cost=2).on(f"T = {T}")
 
-    shares = [Fraction(ladder.barrier(T)) / Fraction(ladder.initial_gap(T)) for T in range(1, 200)]
+    shares = [Fraction(ladder.floor_at(T)) / Fraction(ladder.initial_gap(T)) for T in range(1, 200)]
     logs = [
-        Extreme(math.log(ladder.barrier(T) * 64 / 31) + (p + 1) * math.log(3 / ladder.links(T)) + p * math.log(T))
+        Extreme(math.log(ladder.floor_at(T) * 64 / 31) + (p + 1) * math.log(3 / ladder.links(T)) + p * math.log(T))
         for p in map(theory.exponent, scope.alphas)
         for T in range(1, 200)
     ]
@@ -116,11 +119,13 @@ def _c_11(scope: Scope) -> Finding:
     for alpha in scope.alphas:
         instance, p = cases.hard_instance(scope, "yfl", alpha, 3), theory.exponent(alpha)
         problem, name = instance.problem, cases.label(instance)
-        sizes.append(Extreme(abs(instance.scale / cases.SCALE - 1) + abs(instance.chain.length - 7), f"S of {name}"))
+        sizes.append(
+            Extreme(abs(instance.scale / cases.SCALE - 1) + abs(instance.objective.length - 7), f"S of {name}")
+        )
         members.append(cases.in_class(scope, instance, search.starts(scope, instance.dimension, YFL_LEVELS)))
         stated = log_zero_respecting_constant(p) + min(0, p * math.log(problem.L * problem.tau ** (2 / alpha) / 3))
         gaps.append(Extreme(math.log(cases.error_at_bound(instance, "ideal").value * problem.eps) - stated, name))
-    capped = Request("yfl", 1.5, delta0=0.01).build(4e-3)
+    capped = request("yfl", 1.5, delta0=0.01).build(4e-3)
     members.append(cases.in_class(scope, capped, search.starts(scope, capped.dimension, YFL_LEVELS, 2)))
     return all_of(cases.worst(members), at_most(1e-6, *sizes), at_least(0, *gaps))
 
@@ -129,8 +134,8 @@ def _c_11(scope: Scope) -> Finding:
 def _c_12(scope: Scope) -> Finding:
     chain, mismatches = yfl.YFL(5), []
     for y in search.starts(scope, 5, YFL_LEVELS):
-        lifted = rotation.Resisting(chain, spare=3)
-        lifted.basis, lifted.chosen = random_rotation(scope.rng, 8, 8), 5
+        lifted = Resisting(chain, spare=3)
+        lifted.basis, lifted.chosen, lifted.turned = random_rotation(scope.rng, 8, 8), 5, True
         z = np.concatenate([y + 0.003, scope.rng.standard_normal(3)]) @ lifted.basis
         ratios = [
             search.pl_ratio(lifted, z, 1.5, everywhere=True) / search.pl_ratio(chain, y + 0.003, 1.5, everywhere=True),
@@ -142,10 +147,10 @@ def _c_12(scope: Scope) -> Finding:
 
 def probing(oracle: Oracle) -> None:
     """A deterministic method that is not zero-respecting: erratum E1's, with a fixed sequence for its noise."""
-    x, unit = oracle.x0, math.sqrt(cases.SCALE * theory.YFL_SMOOTHNESS / oracle.problem.L)
+    x, unit = oracle.x0, math.sqrt(cases.SCALE * yfl.SMOOTHNESS / oracle.problem.L)
     for step in range(1, 10**6):
         shift = 1e5 * unit * np.sin(step * np.arange(1, len(x) + 1) ** 2)
-        x = x - (oracle.gradient(x + shift) + oracle.gradient(x - shift)) * theory.YFL_SMOOTHNESS / oracle.problem.L / 6
+        x = x - (oracle.gradient(x + shift) + oracle.gradient(x - shift)) * yfl.SMOOTHNESS / oracle.problem.L / 6
         oracle.gradient(x)
 
 
@@ -157,7 +162,7 @@ def probing(oracle: Oracle) -> None:
     CONSTRUCTION,
 )
 def _reduction(scope: Scope) -> Finding:
-    chain = rotation.Resisting(yfl.YFL(17), spare=9)
+    chain = Resisting(yfl.YFL(17), spare=9)
     queries, answers = scope.rng.standard_normal((12, chain.dimension)), []
     for x in queries:
         chain.meet(x)

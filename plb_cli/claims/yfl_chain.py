@@ -7,13 +7,12 @@ from typing import Any
 import numpy as np
 from flint import arb
 
-from plb_cli import theory
 from plb_cli.claims import interval, search
 from plb_cli.claims.base import PROVED, Extreme, Finding, Scope, Section, all_of, at_least, at_most, never, point
 from plb_cli.claims.cases import YFL_LEVELS
 from plb_cli.claims.exact import Exact, equals, rationals
-from plb_cli.instances import yfl
-from plb_cli.instances.base import Vector, prog
+from plb_cli.core.objective import Vector, prog
+from plb_cli.families.yfl import function as yfl
 
 SECTION = Section("Appendix C")
 PIECES = (-math.inf, 31 / 32, 1, 33 / 32, math.inf)
@@ -61,7 +60,7 @@ def _equation_11(scope: Scope) -> Finding:
         heads = [stalled_head(7), *search.starts(scope, 9, YFL_LEVELS)]
         return search.maximise(scope, objective, heads, cost=2).on(f"m = {m}, u = 1 − x padded with ones")
 
-    return at_most(theory.YFL_PL, *map(ratio, scope.pick((3, 10001), (1, 3, 21, 101, 10001))))
+    return at_most(yfl.PL, *map(ratio, scope.pick((3, 10001), (1, 3, 21, 101, 10001))))
 
 
 @SECTION.claim("C.2(A):proof", "The numbers in the proof of C_PL = 1.488 in docs/constants.md.", "interval")
@@ -71,7 +70,7 @@ def _proof_of_11(scope: Scope) -> Finding:
     large = arb(1) / 4 + 1 / (2 * rho * arb(2).sqrt()) + 31 / (64 * rho**2)
     bound = (31 / (64 * gamma) + arb(1) / 512).max(large).max(arb(95) / 64)
     return all_of(
-        Finding(bool(bound < theory.YFL_PL), theory.YFL_PL, float(bound.mid()), "the largest of the three cases"),
+        Finding(bool(bound < yfl.PL), yfl.PL, float(bound.mid()), "the largest of the three cases"),
         interval.below(31 / 64, lambda s: _v(s) - s * _v_slope(s) / 2, NEAR),
         interval.below(31 / 64, lambda s: _v(s) - (s - 1) * _v_slope(s) / 2, NEAR[:-1]),
     )
@@ -149,7 +148,7 @@ def _c_8_1(scope: Scope) -> Finding:
 def _c_8_2(scope: Scope) -> Finding:
     length = scope.pick(9, 31)
     found = search.lipschitz(scope, yfl.YFL(length).gradient, search.starts(scope, length, YFL_LEVELS))
-    return at_most(theory.YFL_SMOOTHNESS, found)
+    return at_most(yfl.SMOOTHNESS, found)
 
 
 @SECTION.claim("C.8(3)", "On its sublevel set Φ_T − Φ_T* ≤ C_PL·‖∇Φ_T‖^α.", "search", constant="τ of yfl")
@@ -160,7 +159,7 @@ def _c_8_3(scope: Scope) -> Finding:
             heads = [np.concatenate([head, np.zeros(length)])[:length] for head in map(stalled_head, (1, 7))]
             points = heads + search.starts(scope, length, YFL_LEVELS)
             found.append(search.pl_constant(scope, yfl.YFL(length), alpha, length, points))
-    return at_most(theory.YFL_PL, *found)
+    return at_most(yfl.PL, *found)
 
 
 @SECTION.claim("C.8(4)", "Δ_T = a_T²·(1/2 + 31m/64) ≤ (63/64)·m^−p, with m = 2T+1; checked for small T.", "exact")
@@ -169,5 +168,5 @@ def _c_8_4(scope: Scope) -> Finding:
     return all_of(
         at_most(63 / 64, *(Extreme(float(gap / (2 * T + 1)), f"T = {T}") for T, gap in gaps.items())),
         *(equals(Fraction(1, 2) + Fraction(31, 64) * (2 * T + 1), gap) for T, gap in gaps.items()),
-        *(equals(yfl.ladder().initial_gap(T), gap) for T, gap in gaps.items()),
+        *(equals(yfl.initial_gap(2 * T + 1), gap) for T, gap in gaps.items()),
     )

@@ -1,6 +1,9 @@
 """The `plb` command: parse, call, print. Commands import the library only when they run, so that help is quick."""
 
+import io
+import os
 import sys
+from contextlib import suppress
 from typing import Any
 
 import click
@@ -12,6 +15,18 @@ from plb_cli.version import __version__
 
 class _Commands(click.Group):
     """Turns the library's errors into one message and an exit status."""
+
+    def main(self, *arguments: Any, **options: Any) -> Any:
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(errors="backslashreplace")  # a Windows pipe has no Greek letters
+        try:
+            return super().main(*arguments, **options)
+        except OSError as error:
+            click.echo(f"Error: cannot write {error.filename or 'the output'}: {error.strerror or error}", err=True)
+            with suppress(OSError):  # or Python tries the same write again as it exits
+                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            sys.exit(1)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -29,11 +44,11 @@ class _Commands(click.Group):
 def main() -> None:
     """Optimization lower bounds that run.
 
-    Builds the hard instances of "Sharp First-Order Lower Bounds under Sublevel α-Polyak-Łojasiewicz Conditions" and
-    of Arjevani et al., checks the papers' claims, and measures optimizers against the predicted rates.
+    Builds the hard instances of "Sharp First-Order Lower Bounds under Sublevel alpha-Polyak-Lojasiewicz Conditions"
+    and of Arjevani et al., checks the papers' claims, and measures optimizers against the predicted rates.
 
     \b
-    Start with:  plb run-sgd --alpha 1.5 --eps 1e-3
+    Start with:  plb run-sgd --alpha 1.5 --sweep
     """
 
 

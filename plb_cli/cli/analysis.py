@@ -6,70 +6,107 @@ from pathlib import Path
 import click
 
 from plb_cli.cli import options, printing
+from plb_cli.errors import InputError
 from plb_cli.results import schema
 
-files = click.argument("files", metavar="CSV...", nargs=-1, required=True, type=options.FILE)
+files = click.argument("files", metavar="[CSV]...", nargs=-1, type=options.FILE)
+RESULTS = Path("results")
 
 
-def check_report(out: Path | None, columns: Sequence[str]) -> None:
-    """Refuse a `--out` that cannot, or must not, be written."""
-    from plb_cli.results.store import require_replaceable
+def _found_in(paths: Sequence[Path]) -> list[Path]:
+    """The files named. A folder, by default `results`, stands for its results files or else for its traces."""
+    from plb_cli.results.reader import kind_of
 
-    if out and not printing.is_stdout(out):
-        require_replaceable(out, columns)
+    found = []
+    for path in paths or [RESULTS]:
+        if paths and not path.is_dir():
+            found.append(path)
+            continue
+        # Oldest first, because the later of two rows stands.
+        kinds = {file: kind_of(file) for file in sorted(path.glob("*.csv"), key=lambda file: file.stat().st_mtime_ns)}
+        wanted = "results" if "results" in kinds.values() else "trace"
+        if not (chosen := [file for file, kind in kinds.items() if kind == wanted]):
+            raise InputError(f"there are no results in {path}/; name a file, or run: plb run-sgd --alpha 1.5 --sweep")
+        found += chosen
+    return found
 
 
-def write_report(out: Path | None, rows: Sequence[schema.Row], columns: Sequence[str]) -> None:
-    """Write a report's CSV where `--out` says."""
-    from plb_cli.results.store import replace_file
-
-    if printing.is_stdout(out):
-        click.echo(schema.to_csv(rows, columns), nl=False)
-    elif out:
-        replace_file(out, schema.to_csv(rows, columns).encode())
+def _read_note(asked: Sequence[Path], found: Sequence[Path]) -> list[str]:
+    return [] if list(asked) == list(found) else [f"Read {', '.join(map(str, found))}."]
 
 
 @click.command("fit-rate")
 @files
-@click.option("--out", type=options.FILE, help="Also write the table to this CSV; - is stdout.")
+@click.option("--out", type=options.FILE, help="Also write the table to this .csv, .tex or .md file; - is stdout.")
 def fit_rate(files: tuple[Path, ...], out: Path | None) -> None:
-    """Fit the slope of log(calls) on log(eps), beside the predicted one."""
-    from plb_cli import rates
-    from plb_cli.results import frames
+    """Fit the slope of log(calls) on log(eps), or of log(error) on log(budget), beside the predicted one.
 
-    check_report(out, rates.FIT_COLUMNS)
-    frame, notes = frames.load(files)
-    found, left_out = rates.curves(frame)
-    printing.notes(notes + left_out)
-    table = rates.fit_table(found)
-    click.echo(printing.table(list(table), table.to_numpy(object).tolist()), err=printing.is_stdout(out))
-    write_report(out, table.to_dict("records"), list(table))
+    Without a file, it reads the folder results/.
+    """
+    from plb_cli.results import frames, tables
+    from plb_cli.results.curves import curves
+    from plb_cli.results.fit import FIT_COLUMNS, fit_table
+
+    as_csv = ",".join(FIT_COLUMNS), lambda table: schema.to_csv(table.to_dict("records"), list(table))
+    opening, to_text = tables.FORMATS.get(out.suffix.lower(), as_csv) if out else as_csv
+    printing.check_report(out, opening)
+    frame, notes = frames.load(sources := _found_in(files))
+    found, left_out = curves(frame)
+    try:
+        table = fit_table(found)
+        printing.write_report(out, to_text(table))
+        click.echo(printing.table(list(table), table.to_numpy(object).tolist(), 3), err=printing.is_stdout(out))
+    finally:
+        printing.notes(_read_note(files, sources) + notes + left_out)
 
 
 @click.command()
 @files
-@click.option("-o", "--out", type=options.FILE, required=True, help="The figure: a .png, .svg or .pdf file.")
-def plot(files: tuple[Path, ...], out: Path) -> None:
-    """Plot calls against eps from results, or error against calls from traces."""
-    from plb_cli.plots import plot_table
+@click.option("-o", "--out", type=options.FILE, help="A .png, .svg or .pdf file.  [default: a .png beside the data]")
+@click.option("--size", type=options.Size(), help="Width and height in inches, such as 3.25x2.5.")
+@click.option("--title", help="The title; '' for none.")
+@click.option("--label", "labels", multiple=True, help="One for each curve in the legend's order, or METHOD=TEXT.")
+@click.option("--ratio", is_flag=True, help="Draw calls over the lower bound, which shows constants and spread.")
+def plot(
+    files: tuple[Path, ...],
+    out: Path | None,
+    size: tuple[float, float] | None,
+    title: str | None,
+    labels: tuple[str, ...],
+    ratio: bool,
+) -> None:
+    """Plot calls against eps from results, or error against calls from traces.
+
+    Without a file, it reads the folder results/.
+    """
+    from plb_cli.plots import plot_table, style
+    from plb_cli.plots.layout import Wishes
     from plb_cli.results import frames
 
-    frame, notes = frames.load(files)
-    printing.notes(notes + plot_table(frame, out)[1])
+    wishes = Wishes(size, title, labels, ratio)
+    frame, notes = frames.load(sources := _found_in(files))
+    if out is None:
+        stem = sources[0].stem if len(sources) == 1 else "rates" if "oracle_calls" in frame else "convergence"
+        out = sources[0].with_name(f"{stem}{'-ratio' * ratio}.png")
+        if out.exists() and not style.is_ours(out):
+            raise InputError(f"{out} was not drawn by plb and would be overwritten; name a file with -o")
+    notes += plot_table(frame, out, wishes)[1]
+    printing.notes(_read_note(files, sources) + notes)
     click.echo(f"Wrote {out}.")
 
 
 @click.command()
 @click.argument("names", metavar="[NAME]...", nargs=-1)
 @click.option("--out", type=options.FILE, default="figures", show_default=True, help="The folder to write to.")
+@click.option("--format", "kind", type=click.Choice(["png", "pdf", "svg"]), default="png", show_default=True)
 @click.option("--jobs", type=options.Count(), default=2, show_default=True, help="How many runs go at once.")
-def figures(names: tuple[str, ...], out: Path, jobs: int) -> None:
+def figures(names: tuple[str, ...], out: Path, kind: str, jobs: int) -> None:
     """Measure and draw the gallery, or the named figures, each with its CSV."""
     from plb_cli import gallery
 
-    chosen, written = gallery.select(names, out), []
+    chosen, written = gallery.select(names, out, kind), []
     with printing.progress_bar("figures") as progress:
-        for done, paths in enumerate(gallery.make(chosen, out, jobs), 1):
+        for done, paths in enumerate(gallery.make(chosen, out, kind, jobs), 1):
             written.append(paths)
             if progress:
                 progress(done / len(chosen))

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import math
+from dataclasses import asdict
+from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from plb_cli.cli import options, printing
-from plb_cli.cli.runs import build_all
+from plb_cli.cli import options, printing, runs
+from plb_cli.results import schema
 
 if TYPE_CHECKING:
-    from plb_cli.instances.base import Instance
+    from plb_cli.core.instance import Instance
+    from plb_cli.core.run import Run
 
 
 @click.command(cls=options.ListsNames)
@@ -18,35 +22,59 @@ if TYPE_CHECKING:
 @options.problem
 @options.noise
 @options.rotation
+@options.budget
+@options.method(required=False)
+@options.tuning
 def describe(**given: Any) -> None:
-    """Show an instance and its bounds. Runs nothing."""
-    instances = build_all(long=True, **given)
-    click.echo("\n\n".join(_facts(instance) for instance in instances))
+    """Show an instance and its bounds, and the settings that a method would get. Runs nothing."""
+    planned = runs.planned(given | {"seeds": 1}) if given["method"] else []
+    instances = list({id(run.instance): run.instance for run in planned}.values()) or runs.instances_for(given, [])
+    blocks = [_facts(instance, [run for run in planned if run.instance is instance]) for instance in instances]
+    click.echo("\n\n".join(blocks))
     printing.notes(instance.caveat for instance in instances)
 
 
-def _facts(instance: Instance) -> str:
-    from plb_cli.instances import find_family
+def _number(value: float | None) -> str:
+    return "-" if value is None or math.isnan(value) else f"{value:.14g}"
 
-    def number(value: float | None) -> str:
-        return "-" if value is None or value != value else f"{value:.14g}"
 
-    family, problem, bound = find_family(instance.name), instance.problem, instance.lower_bound
-    assert family is not None
-    error = instance.chain.measures if instance.exact else f"expected {instance.chain.measures}"
-    noisy = not instance.exact and instance.q != 1
+def _assignments(values: dict[str, Any]) -> str:
+    return ", ".join(f"{name} = {_number(value)}" for name, value in values.items() if _is_number(value))
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, Real) and not math.isnan(value)
+
+
+def _predicted(instance: Instance) -> float:
+    """The slope for a row of plain GD, or of plain SGD."""
+    row = dict.fromkeys(schema.RESULT_COLUMNS, math.nan) | dict.fromkeys(schema.TEXT_COLUMNS, "")
+    row |= asdict(instance.problem) | {"q": instance.q or math.nan, "constants": instance.constants}
+    row |= {"method": "gd" if instance.exact else "sgd", "goal": "budget" if instance.budget else "eps"}
+    return instance.family.predict(row).slope
+
+
+def _facts(instance: Instance, planned: list[Run]) -> str:
+    family, objective, bound = instance.family, instance.objective, instance.lower_bound
+    error = objective.measures if instance.exact else f"expected {objective.measures}"
     facts = {
-        "class": ", ".join(f"{name} = {value:.14g}" for name, value in vars(problem).items() if value == value),
-        "constants": instance.constants,
-        "chain length N": number(instance.chain.length),
-        "dimension": number(instance.dimension),
-        "scaling": f"f(x) = S·h(x/r) with S = {number(instance.scale)} and r = {number(instance.radius)}",
-        "minimum f*": number(instance.minimum if instance.chain.measures == "gap" else None),
-        "reveal probability q": number(instance.q),
+        "class": _assignments(asdict(instance.problem)),
+        "constants": instance.constants if len(family.constants) > 1 else "-",
+        "chain length N": _number(objective.length),
+        "dimension": _number(instance.dimension),
+        "scaling": f"f(x) = S·h(x/r) with S = {_number(instance.scale)} and r = {_number(instance.radius)}",
+        "minimum f*": _number(instance.minimum if objective.measures == "gap" else None),
+        "reveal probability q": _number(instance.q),
         "lower bound": "none claimed"
         if bound is None
-        else f"{number(bound)} calls, through which the {error} stays above eps for {instance.covers}",
-        "upper bound": f"{number(instance.upper_bound)} calls for GD (Corollary C.3)" if instance.upper_bound else "-",
-        "predicted slope": number(family.slope(problem.alpha, noisy)),
+        else f"{_number(bound)} calls, through which the {error} stays above eps for {instance.covers}",
+        "upper bound": f"{_number(instance.upper_bound)} calls for GD (Corollary C.3)" if instance.upper_bound else "-",
+        "predicted slope": _number(_predicted(instance)),
+        "smallest eps": f"{instance.resolution:.3g}, below which rounding decides" if instance.resolution else "-",
+        "oracle.hints": _assignments(family.hints(instance)._asdict()),
     }
-    return "\n".join([instance.name, *(f"  {name:<21} {text}" for name, text in facts.items() if text != "-")])
+    for run in planned:
+        name = run.method.name + (f", {run.tuning}" if run.tuning else "")
+        facts[name] = _assignments(run.arguments | {"budget": run.budget})
+    heading = f"{instance.name}: {family.title}" if family.title else instance.name
+    return "\n".join([heading, *(f"  {name:<21} {text}" for name, text in facts.items() if text != "-")])

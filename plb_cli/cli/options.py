@@ -1,8 +1,11 @@
 """The options that several commands share."""
 
+import re
 import textwrap
 from collections.abc import Callable
+from contextlib import suppress
 from decimal import Decimal
+from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
@@ -27,14 +30,55 @@ class Count(click.ParamType):  # type: ignore[type-arg]
         self.fail(f"{value!r} is not a whole number below 1e300", param, ctx)
 
 
+class Size(click.ParamType):  # type: ignore[type-arg]
+    """A width and a height."""
+
+    name = "WxH"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> tuple[float, float]:
+        with suppress(ValueError):
+            width, height = map(float, re.split("[x×]", value.lower().removesuffix("in")))
+            return width, height
+        self.fail(f"{value!r} is not a width and a height in inches, such as 3.25x2.5", param, ctx)
+
+
+class Parameter(click.ParamType):  # type: ignore[type-arg]
+    """A name and its values."""
+
+    name = "NAME=V[,V...]"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> tuple[str, list[Any]]:
+        name, _, text = value.partition("=")
+        with suppress(ValueError):
+            if (name := name.strip().replace("-", "_")).isidentifier():
+                return name, _values(text)
+        self.fail(f"{value!r} is not a name with its values, such as beta=0.9 or beta=0.9,0.99", param, ctx)
+
+
+def _values(text: str) -> list[Any]:
+    """Values between commas. Each is a number, true, false, none, a word, or a tuple in brackets."""
+    return [_value(item.strip()) for item in re.split(r",(?![^([]*[)\]])", text)]
+
+
+def _value(text: str) -> Any:
+    if re.fullmatch(r"\(.*\)|\[.*\]", text):
+        return tuple(_values(text[1:-1].rstrip(", ")))
+    if not text or re.search(r"[][()]", text):
+        raise ValueError(text)
+    for number in (int, float, lambda text: float(Fraction(text))):
+        with suppress(ValueError, ZeroDivisionError):
+            return number(text.replace("−", "-"))
+    return {"true": True, "false": False, "none": None}.get(text.lower(), text.strip("'\""))
+
+
 class ListsNames(click.Command):
     """A command whose help ends with the names in the instance and method tables."""
 
     def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        from plb_cli.instances import INSTANCES
+        from plb_cli.families import FAMILIES
         from plb_cli.methods import METHODS
 
-        for title, option, names in (("Instances", "name", INSTANCES), ("Methods", "method", METHODS)):
+        for title, option, names in (("Instances", "name", FAMILIES), ("Methods", "method", METHODS)):
             if any(param.name == option for param in self.params):
                 with formatter.section(title):
                     lines = textwrap.wrap(", ".join(names), formatter.width - 2, break_on_hyphens=False)
@@ -52,47 +96,65 @@ def together(*decorators: Decorator) -> Decorator:
     return apply
 
 
-instance = click.option("--instance", "name", required=True, metavar="NAME", help="One of the instances listed below.")
+def repeated(name: str, kind: Any, help: str) -> Decorator:
+    """An option that may be given several times. Every combination runs."""
+    text, gap, default = help.partition("  [")
+    return click.option(f"--{name}", name, type=kind, multiple=True, help=f"{text} Repeats.{gap}{default}")
+
+
+def method(required: bool) -> Decorator:
+    """`--method`."""
+    help = "One listed below, file.py:function, torch.optim:NAME, optax:NAME or scipy.optimize:minimize. Repeats."
+    return click.option("--method", required=required, multiple=True, metavar="NAME", help=help)
+
+
+instance = click.option("--instance", "name", required=True, metavar="NAME", help="One listed below, or file.py:name.")
 constants = click.option(
     "--constants",
     type=click.Choice(["paper", "certified"]),
     default="paper",
     show_default=True,
-    help="The gated chain's constants: the paper's, or the sharper ones that plb verify certifies.",
+    help="The stochastic chain's constants: the paper's, or the sharper ones that plb verify certifies.",
 )
 problem = together(
-    click.option("--alpha", type=float, multiple=True, help="The PŁ exponent, in [1, 2). May be repeated."),
-    click.option("--eps", type=float, multiple=True, help="The target accuracy ε. May be repeated."),
-    click.option("--sweep", is_flag=True, help="In place of --eps, several ε evenly spaced in log, for fit-rate."),
-    click.option("--L", "L", type=float, help="The smoothness constant.  [default: the chain's own]"),
-    click.option("--tau", type=float, help="The α-PŁ constant τ.  [default: five times a chain's own]"),
-    click.option("--delta0", type=float, help="The bound Δ₀ on the initial gap.  [default: 1 for most instances]"),
+    repeated("alpha", float, "The PL exponent, in [1, 2)."),
+    repeated("eps", float, "The target accuracy."),
+    click.option("--sweep", is_flag=True, help="In place of --eps, several of them on which the slope shows."),
+    repeated("L", float, "The smoothness constant.  [default: see plb describe]"),
+    repeated("tau", float, "The PL constant.  [default: see plb describe]"),
+    repeated("delta0", float, "The bound on the initial gap.  [default: 1 for most instances]"),
 )
 noise = together(
-    click.option("--sigma2", type=float, help="The variance bound σ²; 0 gives exact gradients.  [default: 1]"),
+    repeated("sigma2", float, "The variance of a gradient; 0 is exact.  [default: 1; 0 on a fixed function]"),
     constants,
 )
 rotation = together(
     click.option("--rotate", is_flag=True, help="Hide the chain's coordinates from the method."),
     click.option("--dimension", type=Count(), help="The dimension of a random rotation.  [default: 2N]"),
 )
+budget = repeated("budget", Count(), "The most oracle calls of a run. Without --eps or --sweep, spend them all.")
+parameters = together(
+    click.option("--param", type=Parameter(), multiple=True, help="Set a method's parameter. Repeats."),
+    repeated("step", float, "Short for --param step=, in the problem's own units."),
+    click.option("--best", is_flag=True, help="Search the parameters' values at each eps, and report the winner."),
+)
+tuning = click.option(
+    "--tuning",
+    type=click.Choice(["tuned", "textbook", "proved"]),
+    help="Step and batch: tuned knows the instance, textbook only the class, and proved has a theorem.",
+)
 sampling = together(
-    click.option(
-        "--tuning",
-        type=click.Choice(["tuned", "textbook"]),
-        help="Step and batch: tuned knows the instance, textbook only the class.  [default: tuned]",
-    ),
-    click.option("--batch", type=Count(), help="Override the batch size."),
+    tuning,
+    repeated("batch", Count(), "Short for --param batch=."),
     click.option("--seed", type=Count(), default=0, help="The first seed.  [default: 0]"),
-    click.option("--seeds", type=Count(), help="How many seeds.  [default: 5 on gated, 8 on arjevani-*, else 1]"),
+    click.option("--seeds", type=Count(), help="How many seeds.  [default: 5 or 8 on a noisy chain, else 1]"),
 )
 
 
 def running(out: str) -> Decorator:
     """The options of every command that runs a method."""
     return together(
-        click.option("--step", type=float, help="Override the step size, in the problem's own units."),
-        click.option("--budget", type=Count(), help="The most oracle calls that a run may make.  [default: ample]"),
+        budget,
         click.option("--out", type=FILE, default=out, show_default=True, help="The CSV to add rows to; - is stdout."),
         click.option("--trace", type=FILE, help="A CSV to add each run's error against calls to, for plb plot."),
         click.option("--jobs", type=Count(), default=1, show_default=True, help="How many runs go at once."),

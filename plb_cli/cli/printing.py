@@ -1,13 +1,18 @@
-"""Tables, notes and the progress bar."""
+"""Tables, notes, reports and the progress bar."""
 
+import io
 import math
+import os
 import sys
 import textwrap
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 
 import click
+
+from plb_cli import files
 
 
 def is_stdout(path: Path | None) -> bool:
@@ -24,12 +29,15 @@ def show(value: object, digits: int = 6) -> str:
     return str(value)
 
 
-def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    """Aligned columns. One that is empty in every row is dropped."""
+def table(header: Sequence[str], rows: Iterable[Sequence[object]], text_columns: int = 0) -> str:
+    """Aligned columns, the first few to the left. One that is empty in every row is dropped."""
+    from tabulate import tabulate
+
     cells = [[show(value) for value in row] for row in rows]
-    columns = [column for column in zip(header, *cells, strict=True) if set(column[1:]) != {"-"}]
-    padded = [[cell.rjust(max(map(len, column))) for cell in column] for column in columns]
-    return "\n".join("  " + "  ".join(line) for line in zip(*padded, strict=True))
+    kept = [index for index in range(len(header)) if any(row[index] not in ("-", "") for row in cells)]
+    lines = [[line[index] for index in kept] for line in (header, *cells)]
+    alignment = ["left" if index < text_columns else "right" for index in kept]
+    return textwrap.indent(tabulate(lines, tablefmt="plain", disable_numparse=True, colalign=alignment), "  ")
 
 
 def notes(texts: Iterable[str]) -> None:
@@ -41,6 +49,41 @@ def notes(texts: Iterable[str]) -> None:
         click.echo(lines, err=True)
 
 
+def check_report(out: Path | None, opening: str) -> None:
+    """Refuse a `--out` that cannot, or must not, be written."""
+    if out and not is_stdout(out):
+        files.require_replaceable(out, opening)
+
+
+def write_report(out: Path | None, text: str) -> None:
+    """Write a report where `--out` says. Call this before printing, which fails if nobody reads it."""
+    if is_stdout(out):
+        click.echo(text.encode(), nl=False)
+    elif out:
+        files.replace_file(out, text.encode())
+
+
+@contextmanager
+def only_csv_on_stdout(active: bool) -> Iterator[Callable[[str], None]]:
+    """A function that writes to standard output. If `active`, all else that is printed goes to standard error.
+
+    That includes what a user's C code prints. It is flushed as the process exits, so the descriptor is never put back.
+    """
+    if not active:
+        yield lambda text: None
+        return
+    try:
+        descriptor = sys.stdout.fileno()
+    except io.UnsupportedOperation:  # a caller has captured it
+        stream = sys.stdout.buffer
+    else:
+        sys.stdout.flush()
+        stream = os.fdopen(os.dup(descriptor), "wb", buffering=0)
+        os.dup2(sys.stderr.fileno(), descriptor)
+    with redirect_stdout(sys.stderr):
+        yield lambda text: click.echo(text.encode(), stream, nl=False)
+
+
 @contextmanager
 def progress_bar(label: str) -> Iterator[Callable[[float], None] | None]:
     """A function that takes the share done. The bar shows on a terminal only, once the work has taken a second."""
@@ -49,6 +92,17 @@ def progress_bar(label: str) -> Iterator[Callable[[float], None] | None]:
         return
     from tqdm import tqdm
 
-    layout = "{desc} {percentage:3.0f}%|{bar}| {elapsed}"
-    with tqdm(total=1, desc=label, delay=1, leave=False, miniters=0, bar_format=layout) as bar:
-        yield lambda share: bar.update(max(0, min(share, 0.999) - bar.n))
+    layout = "{desc} {percentage:3.0f}%|{bar}| {elapsed}, about {remaining} left"
+    with tqdm(total=1, desc=label, delay=1, leave=False, miniters=0, smoothing=0, bar_format=layout) as bar:
+        ended = threading.Event()
+
+        def keep_clock_going() -> None:
+            while not ended.wait(0.5):
+                bar.update(0)
+
+        (clock := threading.Thread(target=keep_clock_going, daemon=True)).start()
+        try:
+            yield lambda share: bar.update(max(0, min(share, 0.999) - bar.n))
+        finally:
+            ended.set()
+            clock.join()

@@ -2,125 +2,121 @@
 
 from __future__ import annotations
 
-import sys
-from collections import Counter, defaultdict
-from contextlib import redirect_stdout
+import math
+from collections.abc import Sequence
+from itertools import product
 from pathlib import Path
-from statistics import fmean, stdev
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from plb_cli.cli import options, printing
+from plb_cli.cli import options, printing, summary
 from plb_cli.errors import InputError
 from plb_cli.results import schema
 
 if TYPE_CHECKING:
-    from plb_cli.instances.base import Instance
+    from plb_cli.core.instance import Instance
+    from plb_cli.core.method import Method
+    from plb_cli.core.run import Run
 
 
 @click.command("run-gd")
 @options.problem
+@options.parameters
 @options.running("results/gd.csv")
 def run_gd(**given: Any) -> None:
     """Run gradient descent on the deterministic hard instance."""
-    _run(name="yfl", method="gd", **given)
+    _run(name="yfl", method=["gd"], **given)
 
 
 @click.command("run-sgd")
 @options.problem
 @options.noise
+@options.parameters
 @options.sampling
 @options.running("results/sgd.csv")
 def run_sgd(**given: Any) -> None:
     """Run SGD on the stochastic hard instance."""
-    _run(name="gated", method="sgd", **given)
+    _run(name="gated", method=["sgd"], **given)
 
 
 @click.command(cls=options.ListsNames)
 @options.instance
-@click.option("--method", required=True, metavar="NAME", help="One listed below, file.py:function or module:function.")
+@options.method(required=True)
 @options.problem
 @options.noise
 @options.rotation
+@options.parameters
 @options.sampling
 @options.running("results/run.csv")
 def run(**given: Any) -> None:
-    """Run any method, built in or your own, on any instance."""
+    """Run any methods, built in or your own, on any instance."""
     _run(**given)
 
 
-def build_all(
-    name: str, alpha: tuple[float, ...], eps: tuple[float, ...], sweep: bool, long: bool, **given: Any
-) -> list[Instance]:
-    """An instance for each α and ε on the command line."""
-    from plb_cli.instances import Request
+def instances_for(given: dict[str, Any], methods: Sequence[Method]) -> list[Instance]:
+    """An instance for each class and each ε on the command line or, without ε, for each budget."""
+    from plb_cli import families
+    from plb_cli.core.family import CLASS_PARAMETERS, Request
+    from plb_cli.engine.plan import affords_long_sweep, require_few
 
-    if sweep == bool(eps):
-        raise InputError("give either --eps or --sweep" + (", not both" if sweep else ""))
-    requests = [Request(name, value, **given) for value in alpha or [None]]
-    return [request.build(value) for request in requests for value in eps or request.sweep(long)]
+    eps, sweep, budgets = given["eps"], given["sweep"], given["budget"]
+    if sweep and eps:
+        raise InputError("give either --eps or --sweep, not both")
+    if not (sweep or eps or budgets):
+        raise InputError("give either --eps or --sweep, or a --budget to spend")
+    family = families.resolve(given["name"], given.get("rotate", False))
+    values = {name: given.get(name) or [None] for name in ("alpha", *CLASS_PARAMETERS)}
+    require_few(math.prod(map(len, values.values())) * len(eps or budgets or [1]))
+    form = {"constants": given.get("constants", "paper"), "dimension": given.get("dimension")}
+    classes = [dict(zip(values, chosen, strict=True)) for chosen in product(*values.values())]
+    requests = [Request(family, **each | form) for each in classes]
+    if sweep:
+        return [instance for request in requests for instance in request.sweep(affords_long_sweep(family, methods))]
+    if eps:
+        return [request.build(value) for request in requests for value in eps]
+    return [request.for_budget(budget) for request in requests for budget in budgets]
 
 
-def _run(method: str, out: Path, trace: Path | None, jobs: int, **given: Any) -> None:
-    from plb_cli import experiments, methods
-    from plb_cli.experiments.plan import Options, affords_long_sweep, plan
+def planned(given: dict[str, Any]) -> list[Run]:
+    """The runs that a command line asks for."""
+    from plb_cli import methods
+    from plb_cli.engine.plan import Options, plan
+
+    grid: dict[str, list[Any]] = {}
+    shorthands = [(name, given[name]) for name in ("step", "batch") if given.get(name)]
+    for name, values in [*given.get("param", ()), *shorthands]:
+        grid.setdefault(name, []).extend(values)
+    limits = given["budget"] if given["eps"] or given["sweep"] else ()
+    chosen = [methods.resolve(name) for name in dict.fromkeys(given["method"])]
+    asked = Options(given.get("tuning"), grid, limits, given.get("seed", 0), given.get("seeds"))
+    return plan(instances_for(given, chosen), chosen, asked)
+
+
+def _run(out: Path, trace: Path | None, jobs: int, best: bool, **given: Any) -> None:
+    from plb_cli.engine.perform import Performer
+    from plb_cli.engine.search import searches
 
     if printing.is_stdout(trace):
         raise InputError("--trace needs a file's name")
-    to_stdout, stdout = printing.is_stdout(out), sys.stdout
-    printed: list[schema.Row] = []
+    to_stdout = printing.is_stdout(out)
+    with printing.only_csv_on_stdout(to_stdout) as write:
+        written: list[schema.Row] = []
 
-    def print_row(row: schema.Row) -> None:
-        click.echo(schema.to_csv([row], schema.RESULT_COLUMNS, header=not printed), stdout, nl=False)
-        printed.append(row)
+        def write_row(row: schema.Row) -> None:
+            write(schema.to_csv([row], schema.RESULT_COLUMNS, header=not written))
+            written.append(row)
 
-    chosen = Options(**{option: given.pop(option) for option in Options.__annotations__ if option in given})
-    with redirect_stdout(sys.stderr if to_stdout else stdout):  # a user's method may print too
-        resolved = methods.resolve(method)
-        long = affords_long_sweep(given["name"], resolved) and not given.get("rotate")
-        runs = plan(build_all(long=long, **given), resolved, chosen)
-        with printing.progress_bar(f"{len(runs)} run(s)") as progress:
-            report = experiments.perform(
-                runs, None if to_stdout else out, trace, jobs, progress, print_row if to_stdout else None
-            )
-        click.echo(_summary(report.rows))
+        runs = planned(given)
+        grids = searches(runs) if best else []
+        performer = Performer(None if to_stdout else out, trace, jobs, write_row)
+        with printing.progress_bar(f"{len(grids)} search(es)" if best else f"{len(runs)} run(s)") as progress:
+            report = performer.perform_best(grids, progress) if best else performer.perform(runs, progress)
+
+        click.echo(summary.table(report.rows))
         stored = f"; {report.skipped} already there, skipped" if report.skipped else ""
-        added = len(report.rows) - report.skipped
-        click.echo(f"{added} row(s) {'written to standard output' if to_stdout else f'added to {out}'}{stored}.")
-        if trace:
-            click.echo(f"Traces are in {trace}.")
-    printing.notes([*report.notes, runs[0].instance.caveat, *_advice(report.rows)])
-
-
-def _summary(rows: list[schema.Row]) -> str:
-    points = defaultdict(list)
-    for row in rows:
-        points[row["alpha"], row["eps"]].append(row)
-    lines = []
-    for (alpha, eps), seeds in points.items():
-        first, calls = seeds[0], [row["oracle_calls"] for row in seeds]
-        ends = Counter(row["status"] for row in seeds)
-        bound = first["lower_bound"] if all(row["lower_bound"] is not None for row in seeds) else None
-        reached = set(ends) == {"reached"}
-        mean = printing.show(fmean(calls))
-        spread = stdev(calls) if reached and len(seeds) > 1 else None
-        ratio = printing.show(fmean(calls) / bound, 3) if reached and bound else None
-        status = ", ".join(f"{count} {end}" if len(seeds) > 1 else end for end, count in ends.items())
-        counts = mean if reached else f"> {mean}", spread, bound, ratio, first["upper_bound"]
-        lines.append([alpha, f"{eps:g}", first["chain_length"], first["q"], *counts, status])
-    first, several = rows[0], len(points) < len(rows)
-    tuning = f" ({first['tuning']})" if first["tuning"] else ""
-    header = ["alpha", "eps", "N", "q", "mean calls" if several else "calls", "s.d.", "lower bound", "ratio"]
-    table = printing.table([*header, "upper bound", "status"], lines)
-    return f"{first['method']}{tuning} on {first['instance']}\n{table}"
-
-
-def _advice(rows: list[schema.Row]) -> list[str]:
-    ends = {row["status"] for row in rows}
-    advice = {
-        "budget": "Some runs spent their budget before they reached eps; --budget raises it.",
-        "diverged": "Some runs diverged: a queried point or its error was NaN, infinite or astronomically large.",
-        "stopped": "In some runs the method returned before it reached eps.",
-    }
-    return [text for end, text in advice.items() if end in ends]
+        click.echo(f"{len(written)} row(s) {'written to standard output' if to_stdout else f'added to {out}'}{stored}.")
+        caveats = {run.instance.problem.alpha.hex(): run.instance.caveat for run in reversed(runs)}
+        printing.notes([*report.notes, *reversed(caveats.values()), *summary.advice(report.rows)])
+        if following := summary.next_commands(report.rows, None if to_stdout else out, trace):
+            click.echo(f"Next: {following}")

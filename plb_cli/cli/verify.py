@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import click
 
 from plb_cli.cli import options, printing
-from plb_cli.cli.analysis import check_report, write_report
+from plb_cli.results import schema
 
 if TYPE_CHECKING:
     from plb_cli.claims import Verdict
@@ -29,19 +29,19 @@ def verify(names: tuple[str, ...], alpha: tuple[float, ...], constants: str, qui
     """Check the papers' statements. Exits 1 if one fails."""
     from plb_cli import claims
 
-    check_report(out, claims.COLUMNS)
+    printing.check_report(out, ",".join(claims.COLUMNS))
     chosen, verdicts = claims.select(names), []
     with printing.progress_bar("verify") as progress:
         for verdict in claims.verify(chosen, alpha, constants, quick):
             verdicts.append(verdict)
             if progress:
                 progress(len(verdicts) / len(chosen))
+    printing.write_report(out, schema.to_csv([verdict.row() for verdict in verdicts], claims.COLUMNS))
     failed = [verdict for verdict in verdicts if verdict.status == "fails"]
     parts = [*map(_detail, verdicts)] if names else [*_overview(verdicts), *map(_detail, failed)]
     counts = ", ".join(f"{count} {status}" for status, count in Counter(v.status for v in verdicts).items())
     parts.append(f"{len(verdicts)} claim(s): {counts}." + ("" if names else " For detail: --claim C.8, --claim E1."))
     click.echo("\n\n".join(parts), err=printing.is_stdout(out))
-    write_report(out, [verdict.row() for verdict in verdicts], claims.COLUMNS)
     sys.exit(1 if failed else 0)
 
 

@@ -4,14 +4,16 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import matplotlib.style
 import pandas as pd
 from matplotlib.figure import Figure
 
+from plb_cli import files
 from plb_cli.errors import require_count, unknown
 from plb_cli.gallery.lab import Lab
 from plb_cli.plots import anatomy, convergence, exponents, noise, rates, style
+from plb_cli.plots.layout import Wishes
 from plb_cli.results import schema
-from plb_cli.results.store import replace_file, require_writable
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,11 @@ class Entry:
 
 
 def _rates(table: pd.DataFrame, title: str) -> Figure:
-    return rates.rate_plot(table, title)[0]
+    return rates.rate_plot(table, Wishes(title=title))[0]
+
+
+def _convergence(table: pd.DataFrame, title: str) -> Figure:
+    return convergence.convergence_plot(table, Wishes(title=title))[0]
 
 
 FIGURES = {
@@ -37,9 +43,9 @@ FIGURES = {
     "blocks": Entry("Each chain is made of a few scalar functions", Lab.blocks, anatomy.blocks_plot),
     "fronts": Entry("A method uncovers each chain one coordinate at a time", Lab.fronts, anatomy.fronts_plot),
     "convergence": Entry(
-        "Runs stay outside the barrier and under GD's upper bound",
+        "Runs stay between the proved lower and upper bounds",
         Lab.convergence,
-        lambda table, title: convergence.convergence_plot(table, title)[0],
+        _convergence,
     ),
     "methods": Entry(
         "Better methods change the constant, not the slope",
@@ -59,27 +65,27 @@ FIGURES = {
 }
 
 
-def _paths(name: str, folder: Path) -> tuple[Path, Path]:
-    return folder / f"{name}.png", folder / f"{name}.csv"
+def _paths(name: str, folder: Path, kind: str) -> tuple[Path, Path]:
+    return folder / f"{name}.{kind}", folder / f"{name}.csv"
 
 
-def select(names: Sequence[str], folder: Path) -> list[str]:
+def select(names: Sequence[str], folder: Path, kind: str) -> list[str]:
     """The figures to draw, all if none is named. Refuses an unknown name or an unwritable folder."""
     for name in names or FIGURES:
         if name not in FIGURES:
             raise unknown("figure", name, FIGURES)
-        for path in _paths(name, folder):
-            require_writable(path)
+        for path in _paths(name, folder, kind):
+            files.require_writable(path)
     return list(dict.fromkeys(names or FIGURES))
 
 
-def make(names: Sequence[str], folder: Path, jobs: int) -> Iterator[tuple[Path, Path]]:
+def make(names: Sequence[str], folder: Path, kind: str, jobs: int) -> Iterator[tuple[Path, Path]]:
     """Measure and draw each figure, and yield the paths of its picture and its table."""
     lab = Lab(require_count("jobs", jobs))
     for name in names:
-        entry, (picture, data) = FIGURES[name], _paths(name, folder)
+        entry, (picture, data) = FIGURES[name], _paths(name, folder, kind)
         table = entry.measure(lab)
-        replace_file(data, schema.to_csv(table.to_dict("records"), list(table)).encode())
-        with style.context():
+        files.replace_file(data, schema.to_csv(table.to_dict("records"), list(table)).encode())
+        with matplotlib.style.context("default"), style.context():  # the same bytes, whatever the user's style
             style.save(entry.draw(table, entry.title), picture)
         yield picture, data

@@ -1,29 +1,34 @@
 """The measurements behind the figures. Each returns the table that is saved beside its picture."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from plb_cli import methods, rates, theory
-from plb_cli.experiments import perform, to_row, to_trace
-from plb_cli.experiments.measure import measure
-from plb_cli.experiments.plan import Options, Run, plan
-from plb_cli.instances import Request, arjevani, gated, yfl
-from plb_cli.instances.base import Instance, Vector
-from plb_cli.oracle import Oracle
+from plb_cli import methods, theory
+from plb_cli.core.instance import Instance
+from plb_cli.core.objective import Vector
+from plb_cli.core.oracle import Oracle
+from plb_cli.core.run import Run
+from plb_cli.engine.measure import measure
+from plb_cli.engine.perform import Performer, to_row, to_trace
+from plb_cli.engine.plan import Options, plan
+from plb_cli.families import request
+from plb_cli.families.arjevani import function as arjevani
+from plb_cli.families.gated import function as gated
+from plb_cli.families.yfl import function as yfl
+from plb_cli.results.curves import curves
+from plb_cli.results.fit import fit_table
 
 
 def _sweep(name: str, alpha: float | None = None, long: bool = True) -> list[Instance]:
-    request = Request(name, alpha)
-    return [request.build(eps) for eps in request.sweep(long)]
+    return request(name, alpha).sweep(long)
 
 
 def _runs(instances: Iterable[Instance], method: str, options: Options | None = None) -> list[Run]:
-    return plan(instances, methods.resolve(method), options or Options())
+    return plan(instances, [methods.resolve(method)], options or Options())
 
 
 class _Watched(Oracle):
@@ -45,7 +50,7 @@ class Lab:
         self.jobs = jobs
 
     def _rows(self, runs: list[Run]) -> pd.DataFrame:
-        return pd.DataFrame(perform(runs, jobs=self.jobs).rows)
+        return pd.DataFrame(Performer(jobs=self.jobs).perform(runs).rows)
 
     @cached_property
     def gd_rates(self) -> pd.DataFrame:
@@ -61,7 +66,7 @@ class Lab:
     @cached_property
     def fits(self) -> pd.DataFrame:
         """`fit-rate` on the two tables above."""
-        return pd.concat([rates.fit_table(rates.curves(rows)[0]) for rows in (self.gd_rates, self.sgd_rates)])
+        return pd.concat([fit_table(curves(rows)[0]) for rows in (self.gd_rates, self.sgd_rates)])
 
     def methods(self) -> pd.DataFrame:
         """The deterministic built-in methods on `plb run`'s sweep."""
@@ -75,8 +80,8 @@ class Lab:
 
     def convergence(self) -> pd.DataFrame:
         """Traces of the two headline commands and of GD on Example B.1, at every third point and the last."""
-        runs = _runs([Request("yfl", 1.5).build(1e-3), Request("example-B.1", 1.5).build(1e-9)], "gd")
-        runs[1:1] = _runs([Request("gated", 1.5).build(1e-3)], "sgd", Options(seeds=3))
+        runs = _runs([request("yfl", 1.5).build(1e-3), request("example-B.1", 1.5).build(1e-9)], "gd")
+        runs[1:1] = _runs([request("gated", 1.5).build(1e-3)], "sgd", Options(seeds=3))
         outcomes = [(run, measure(run)) for run in runs]
         traces = pd.DataFrame([point for run, outcome in outcomes for point in to_trace(to_row(run, outcome), outcome)])
         place = traces.groupby((traces["calls"] == 0).cumsum()).cumcount()
@@ -84,8 +89,8 @@ class Lab:
 
     def crossover(self) -> pd.DataFrame:
         """Tuned SGD for several σ, down a range of ε that starts where the step, not the noise, limits it."""
-        requests = [Request("gated", 1.5, sigma2=sigma2) for sigma2 in (0, 1e-6, 1e-4, 1e-2)]
-        instances = [request.build(float(f"{eps:.3g}")) for request in requests for eps in np.logspace(-2, -9, 15)]
+        requests = [request("gated", 1.5, sigma2=sigma2) for sigma2 in (0, 1e-6, 1e-4, 1e-2)]
+        instances = [each.build(float(f"{eps:.3g}")) for each in requests for eps in np.logspace(-2, -9, 15)]
         return self._rows(_runs(instances, "sgd", Options(seeds=8)))
 
     def dependence(self) -> pd.DataFrame:
@@ -97,8 +102,8 @@ class Lab:
                     base = _sweep(name, alpha)[0].problem
                     predicted = (2 if method == "gd" else 4) / alpha if parameter == "tau" else 1
                     for factor in np.geomspace(1, 4 if parameter == "tau" else 16, 5).tolist():
-                        request = replace(Request(name, alpha), **{parameter: factor * getattr(base, parameter)})
-                        seeds = _runs([request.build(base.eps)], method)
+                        varied = request(name, alpha, **{parameter: factor * getattr(base, parameter)})
+                        seeds = _runs([varied.build(base.eps)], method)
                         runs += seeds
                         labels += [(method, parameter, alpha, base.eps, factor, predicted)] * len(seeds)
         rows = self._rows(runs)
@@ -107,11 +112,11 @@ class Lab:
 
     def containment(self) -> pd.DataFrame:
         """How often SGD leaves the sublevel set (Remark 4.2), on the chain with m = 16 and q = 2^−14."""
-        instance, runs = Request("gated", 1.5, tau=2400).build(2.0**-13), []
+        instance, runs = request("gated", 1.5, tau=2400).build(2.0**-13), []
         for step in (2.0**-k for k in range(10, 3, -1)):
             for batch in (2**k for k in range(3, 11)):
-                budget = int(3 * instance.chain.length * max(batch / step, 1 / (instance.q or 1)))
-                runs += _runs([instance], "sgd", Options(None, step, batch, budget, seeds=20))
+                budget = int(3 * instance.objective.length * max(batch / step, 1 / (instance.q or 1)))
+                runs += _runs([instance], "sgd", Options(None, {"step": [step], "batch": [batch]}, [budget], seeds=20))
         rows = self._rows(runs)
         cells = rows.assign(reached=rows["status"] == "reached").groupby(["step", "batch", "q", "budget"])
         return cells.agg(runs=("seed", "size"), left=("left_sublevel", "sum"), reached=("reached", "sum")).reset_index()
@@ -138,13 +143,13 @@ class Lab:
         """The iterate at about a hundred moments of one run on each chain."""
         rows = []
         for name, method, instance in (
-            ("GD on yfl", "gd", Request("yfl", 1.5).build(2.3e-3)),
-            ("SGD on gated", "sgd", Request("gated", 1.5, tau=2400).build(6.25e-5)),
-            ("SGD on arjevani-bv", "sgd", Request("arjevani-bv").build(1.85e-3)),
+            ("GD, deterministic chain", "gd", request("yfl", 1.5).build(2.3e-3)),
+            ("SGD, stochastic chain", "sgd", request("gated", 1.5, tau=2400).build(6.25e-5)),
+            ("SGD, chain of Arjevani et al.", "sgd", request("arjevani-bv").build(1.85e-3)),
         ):
             (run,) = _runs([instance], method, Options(seeds=1))
             with _Watched(instance, run.budget) as oracle:
-                run.method.function(oracle, **run.settings)
+                run.method.function(oracle, **run.arguments)
             for calls, x in oracle.visits[:: max(1, len(oracle.visits) // 100)]:
                 point = {f"y{i}": round(value, 2) for i, value in enumerate(instance.to_chain(x).tolist(), 1)}
                 rows.append({"run": name, "q": instance.q or 1, "calls": calls} | point)

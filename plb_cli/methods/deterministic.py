@@ -1,11 +1,18 @@
 """Methods for exact gradients. Each runs until the oracle ends the run."""
 
 import math
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
-from plb_cli.instances.base import Vector
-from plb_cli.oracle import Oracle
+from plb_cli import theory
+from plb_cli.core.instance import Instance
+from plb_cli.core.method import Method, Pace, Params, requiring
+from plb_cli.core.objective import Vector
+from plb_cli.core.oracle import Oracle
+from plb_cli.errors import InputError, require_count, require_fraction, require_positive
+from plb_cli.theory import Problem
 
 
 def gd(oracle: Oracle, step: float) -> None:
@@ -35,7 +42,7 @@ def nesterov(oracle: Oracle, step: float) -> None:
         y, t = x + (t - 1) / t_next * (x - previous), t_next
 
 
-def polyak(oracle: Oracle, minimum: float) -> None:
+def polyak(oracle: Oracle, minimum: float = math.nan) -> None:
     """Polyak (1969): x ← x − (f(x) − f*)/‖∇f(x)‖²·∇f(x). It is told f*."""
     x = oracle.x0
     while True:
@@ -45,22 +52,86 @@ def polyak(oracle: Oracle, minimum: float) -> None:
         x = x - (value - minimum) / norm * (gradient / norm)
 
 
-def lbfgs(oracle: Oracle, scale: float, radius: float) -> None:
-    """SciPy's L-BFGS-B, the method of Byrd, Lu, Nocedal and Zhu (1995), with its default ten correction pairs."""
-    _minimize(oracle, scale, radius, "L-BFGS-B", {"ftol": 0, "maxfun": 2**31 - 1})
+def lbfgs(oracle: Oracle, scale: float = 1.0, maxcor: int = 10) -> None:
+    """SciPy's L-BFGS-B, the method of Byrd, Lu, Nocedal and Zhu (1995), with `maxcor` correction pairs."""
+    minimize(oracle, "L-BFGS-B", scale, maxcor=maxcor)
 
 
-def cg(oracle: Oracle, scale: float, radius: float) -> None:
-    """SciPy's nonlinear conjugate gradient, the method of Polak and Ribière (1969), with a Wolfe line search."""
-    _minimize(oracle, scale, radius, "CG", {})
+def cg(oracle: Oracle, scale: float = 1.0) -> None:
+    """SciPy's nonlinear conjugate gradient: Polak and Ribière (1969) with β cut at zero (PR+), and a Wolfe search."""
+    minimize(oracle, "CG", scale)
 
 
-def _minimize(oracle: Oracle, scale: float, radius: float, method: str, options: dict[str, int]) -> None:
-    """SciPy's first trial step has length 1, so it works in chain units. Its stopping rules are switched off."""
-    from scipy.optimize import minimize
+WITHOUT_GRADIENTS = ("nelder-mead", "powell", "cobyla", "cobyqa")
+LIMITS = {"tnc": ("maxfun",), "l-bfgs-b": ("maxiter", "maxfun"), "cobyqa": ("maxiter", "maxfev")}
+"""The options by which each of SciPy's methods would give up, where that is not `maxiter` alone."""
 
-    def objective(y: Vector) -> tuple[float, Vector]:
-        value, gradient = oracle.value_and_gradient(radius * y)
-        return value / scale, gradient * (radius / scale)
 
-    minimize(objective, oracle.x0, jac=True, method=method, options={"gtol": 0, "maxiter": 2**31 - 1} | options)
+def minimize(oracle: Oracle, method: str = "BFGS", scale: float = 1.0, **options: Any) -> Vector:
+    """`scipy.optimize.minimize` with its stopping rules switched off. Further keywords are its `options`.
+
+    SciPy expects lengths and values near 1, so it sees x in units of `oracle.hints.length` and f in units of `scale`.
+    """
+    from scipy import optimize
+
+    start, length = oracle.x0, oracle.hints.length
+
+    def value(y: Vector) -> float:
+        return oracle.value(start + length * y) / scale
+
+    def value_and_gradient(y: Vector) -> tuple[float, Vector]:
+        height, gradient = oracle.value_and_gradient(start + length * y)
+        return height / scale, gradient * (length / scale)
+
+    kind = str(method).lower()
+    function: Callable[[Vector], object] = value if kind in WITHOUT_GRADIENTS else value_and_gradient
+    options = dict.fromkeys(LIMITS.get(kind, ("maxiter",)), 10**6 if kind == "cobyla" else 2**31 - 1) | options
+    jacobian = None if kind in WITHOUT_GRADIENTS else True
+    result = optimize.minimize(function, np.zeros(len(start)), jac=jacobian, method=method, tol=1e-100, options=options)
+    return start + length * result.x
+
+
+def inverse_smoothness(instance: Instance, tuning: str | None, given: Params) -> Params:
+    """Step 1/L."""
+    return {"step": 1 / instance.problem.L}
+
+
+def value_unit(instance: Instance, tuning: str | None, given: Params) -> Params:
+    """S, the unit of f."""
+    return {"scale": instance.scale}
+
+
+def _known_minimum(instance: Instance, tuning: str | None, given: Params) -> Params:
+    if math.isnan(instance.minimum) and "minimum" not in given:
+        raise InputError(f"polyak needs the minimum value, which {instance.name} does not attain")
+    return {"minimum": instance.minimum}
+
+
+def _pace(instance: Instance, arguments: Params) -> Pace:
+    return Pace(arguments.get("step", 1 / instance.problem.L), batch=1, calls=1)
+
+
+def _gd_calls_bound(instance: Instance, arguments: Params) -> int | None:
+    return instance.upper_bound if arguments["step"] == 1 / instance.problem.L else None
+
+
+def _gd_error_bound(problem: Problem, step: float, calls: float) -> float:
+    covered = problem.is_pl_class and not problem.sigma2 > 0 and math.isclose(step * problem.L, 1, rel_tol=1e-9)
+    return theory.gd_gap_bound(problem, calls) if covered else math.nan
+
+
+def _method(name: str, title: str, function: Callable[..., object], **declared: Any) -> Method:
+    usual: Params = {"tune": inverse_smoothness, "needs": "exact gradients", "pace": _pace, "tosses_coins": False}
+    return Method(name, function, title=title, **usual | declared)
+
+
+_check_scipy = requiring(scale=require_positive, maxcor=require_count)
+
+METHODS = [
+    _method("gd", "GD", gd, calls_bound=_gd_calls_bound, error_bound=_gd_error_bound, coordinatewise=True),
+    _method("heavy-ball", "heavy ball", heavy_ball, check=requiring(momentum=require_fraction), coordinatewise=True),
+    _method("nesterov", "Nesterov", nesterov, coordinatewise=True),
+    _method("polyak", "Polyak step", polyak, tune=_known_minimum, needs="function values"),
+    _method("lbfgs", "L-BFGS", lbfgs, tune=value_unit, needs="function values", check=_check_scipy),
+    _method("cg", "CG", cg, tune=value_unit, needs="function values", check=_check_scipy),
+]

@@ -1,81 +1,96 @@
-"""Users' methods, named as `file.py:callable` or `module:callable`."""
+"""From a user's callable, or its name in a file or module, to a method."""
 
-import sys
-import traceback
-from dataclasses import dataclass
-from importlib import import_module
-from importlib.util import decode_source
-from pathlib import Path
-from types import ModuleType
+import inspect
+from dataclasses import dataclass, replace
+from functools import partial
+from numbers import Real
+from types import FunctionType
 from typing import Any
 
-from plb_cli.errors import InputError, RunError
-from plb_cli.oracle import Oracle
+from plb_cli import usercode
+from plb_cli.core.method import Method, Params
+from plb_cli.core.oracle import Oracle
+from plb_cli.errors import InputError
+from plb_cli.fingerprint import Fingerprint, closure_values
+from plb_cli.methods import adapters
 
-PACKAGE = Path(__file__).parents[1]
+WHAT_A_METHOD_IS = (
+    "a method is a function of the oracle that calls oracle.gradient(x) in a loop, such as\n"
+    "    def descend(oracle):\n"
+    "        x = oracle.x0\n"
+    "        while True:\n"
+    "            x = x - oracle.gradient(x) / oracle.problem.L"
+)
 
 
-def crash(what: str, error: BaseException) -> RunError:
-    """An error that carries the traceback through the user's code, without our own frames."""
-    report = traceback.TracebackException.from_exception(error)
-    frames = [f for f in report.stack if PACKAGE not in Path(f.filename).parents and "<frozen" not in f.filename]
-    report.stack = traceback.StackSummary.from_list(frames)
-    return RunError(f"{what} failed:\n{''.join(report.format()).rstrip()}")
+def from_object(found: Any, name: str | None) -> Method:
+    """A declared `Method`, a library's optimizer or a plain callable, with its fingerprint."""
+    method = _declared(found, name or _name(found))
+    if method.code:
+        return method
+    fingerprint = Fingerprint(found)
+    return replace(method, code=fingerprint.code, repeatable=method.repeatable and fingerprint.complete)
+
+
+def from_spec(spec: str, name: str | None) -> Method:
+    """The method behind `file.py:name` or `module:name`. It is loaded once here, so that a mistake shows early."""
+    code = usercode.find(spec, "a method")
+    adapters.require_installed(code.place)
+    with code.loaded() as found:
+        method = from_object(found, name or (found.name if isinstance(found, Method) else code.name))
+    return replace(method, function=_Reloaded(code))
 
 
 @dataclass(frozen=True)
-class UserMethod:
-    """A callable that is looked up anew for each run, in whichever process runs it.
+class _Reloaded:
+    """Looks the method up anew for each run."""
 
-    A file is read once and executed for each run: an edit cannot reach a sweep under way, and the file's globals
-    cannot carry anything from one run into the next.
-    """
+    code: usercode.UserCode
 
-    place: str
-    attribute: str
-    source: bytes | None
-
-    def __call__(self, oracle: Oracle) -> object:
-        return self.load()(oracle)
-
-    def load(self) -> Any:
-        """Import or execute the user's code, with the folder that holds it on the path as `python` would have it."""
-        folder = Path.cwd() if self.source is None else Path(self.place).resolve().parent
-        if str(folder) not in sys.path:
-            sys.path.insert(0, str(folder))
-        # Bytecode is matched to its source by size and whole seconds, so it would hide a quick edit.
-        writes_bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, True
-        try:
-            module = import_module(self.place) if self.source is None else self._execute(self.source)
-        except (Exception, SystemExit) as error:
-            if isinstance(error, ModuleNotFoundError) and f"{self.place}.".startswith(f"{error.name}."):
-                raise InputError(f"there is no module {self.place!r} here or among the installed packages") from None
-            raise crash(f"loading {self.place}", error) from error
-        finally:
-            sys.dont_write_bytecode = writes_bytecode
-        function: object = module
-        for name in self.attribute.split("."):
-            function = getattr(function, name, None)
-        if not callable(function):
-            raise InputError(f"{self.place} defines no function {self.attribute!r}")
-        return function
-
-    def _execute(self, source: bytes) -> ModuleType:
-        module = sys.modules["_plb_method"] = ModuleType("_plb_method")
-        module.__file__ = self.place
-        exec(compile(decode_source(source), self.place, "exec", dont_inherit=True), module.__dict__)
-        return module
+    def __call__(self, oracle: Oracle, /, **arguments: Any) -> object:
+        with self.code.loaded() as found:
+            return finish(_declared(found, self.code.name).function(oracle, **arguments))
 
 
-def load(spec: str) -> UserMethod:
-    """The method behind `spec`. It is loaded once here, so that a mistake shows before any run starts."""
-    place, _, attribute = spec.rpartition(":")
-    if not place or not attribute:
-        raise InputError(f"a method of your own is written file.py:function or module:function, not {spec!r}")
+def finish(answer: object) -> object:
+    """A method that yields its iterates is run to its end, and the last one is its answer."""
+    if not inspect.isgenerator(answer):
+        return answer
+    last = None
+    for last in answer:  # noqa: B007
+        pass
+    return last
+
+
+def _declared(found: Any, name: str) -> Method:
+    if isinstance(found, Method):
+        return replace(found, name=name)
+    if adapted := adapters.adapt(found, name):
+        return adapted
     try:
-        source = Path(place).expanduser().read_bytes() if place.lower().endswith(".py") else None
-    except OSError as error:
-        raise InputError(f"cannot read the method's file {place}: {error.strerror}") from None
-    method = UserMethod(place if source is None else str(Path(place).expanduser()), attribute, source)
-    method.load()
-    return method
+        inspect.signature(found).bind_partial("the oracle")
+    except (TypeError, ValueError):
+        raise InputError(f"{name} cannot be called with an oracle; {WHAT_A_METHOD_IS}") from None
+    return Method(name, found, bound_params=_built_in_values(found))
+
+
+def _name(found: Any) -> str:
+    if isinstance(found, Method):
+        return found.name
+    if isinstance(found, partial):
+        return _name(found.func)
+    name = getattr(found, "__name__", type(found).__name__)
+    return f"lambda-{Fingerprint(found).code}" if name == "<lambda>" else name  # two lambdas are two methods
+
+
+def _built_in_values(found: Any) -> Params:
+    """What tells apart two callables that were made from one piece of code."""
+    if isinstance(found, partial):
+        positional = {f"argument{place}": value for place, value in enumerate(found.args, 1)}
+        return _built_in_values(found.func) | positional | found.keywords
+    if isinstance(found, FunctionType):
+        values = closure_values(found)
+    else:
+        owner = getattr(found, "__self__", found)
+        values = {} if isinstance(owner, type) else getattr(owner, "__dict__", {})
+    return {name: value for name, value in values.items() if isinstance(value, Real | str) and name[0] != "_"}

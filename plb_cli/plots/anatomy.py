@@ -5,18 +5,18 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.patheffects import withStroke
 
-from plb_cli.plots import style
+from plb_cli.plots import layout, style
 
 BLOCKS = {
-    "yfl: a bump makes v flat at s = 1": ("s", ["v", "v′"]),
-    "gated: Θ opens the next link φ": ("t", ["B", "Θ", "φ"]),
-    "Arjevani et al.: Ψ opens the next link Φ": ("t", ["Φ", "Ψ", "Γ"]),
+    "deterministic chain: v is flat at s = 1": ("s", ["v", "v′"]),
+    "stochastic chain: Θ opens the link φ": ("t", ["B", "Θ", "φ"]),
+    "Arjevani et al.: Ψ opens the link Φ": ("t", ["Φ", "Ψ", "Γ"]),
 }
 
 
 def blocks_plot(frame: pd.DataFrame, title: str) -> Figure:
     """The scalar functions of each chain, from the columns block, t and value."""
-    figure, panels = style.panels(len(BLOCKS), title)
+    figure, panels = layout.panels(len(BLOCKS), title)
     for axes, (heading, (variable, names)) in zip(panels, BLOCKS.items(), strict=True):
         for name, colour, dashes in zip(names, style.SERIES_COLOURS, ["-", "--", "-."], strict=False):
             block = frame[frame["block"] == name]
@@ -31,14 +31,14 @@ def blocks_plot(frame: pd.DataFrame, title: str) -> Figure:
 def fronts_plot(frame: pd.DataFrame, title: str) -> Figure:
     """Each coordinate's value against calls, from the columns run, q, calls and y1, y2, ..."""
     runs = frame.groupby("run", sort=False)
-    figure, panels = style.panels(len(runs), title)
+    figure, panels = layout.panels(len(runs), title)
     for axes, (name, run) in zip(panels, runs, strict=True):
         values = run.filter(regex=r"^y\d").dropna(axis=1).to_numpy().T
         calls, q = run["calls"].to_numpy(), run["q"].iloc[0]
         image = axes.pcolormesh(calls, np.arange(1, len(values) + 1), values, cmap="Blues", vmin=0, vmax=1.5)
         label = "reveal rate: 1 a call" if q == 1 else "mean reveal rate: q a call"
         outline = [withStroke(linewidth=3, foreground="white")]
-        axes.plot([0, len(values) / q], [0, len(values)], "--", color=style.INK, label=label, path_effects=outline)
+        axes.plot([0, len(values) / q], [0, len(values)], "--", color=style.ink(), label=label, path_effects=outline)
         axes.set(title=name, xlabel="oracle calls", ylabel="coordinate i", xlim=(0, calls[-1]))
         axes.set_ylim(0.5, 1.15 * len(values))
         axes.set_yticks([tick for tick in (1, 10, 20, 30, 40) if tick <= len(values)])

@@ -1,7 +1,8 @@
-"""Error against oracle calls, with the barrier and GD's upper bound."""
+"""Error against oracle calls, between the proved lower bound and GD's upper bound."""
 
 import math
 from collections import defaultdict
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -9,114 +10,161 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from plb_cli import theory
+from plb_cli import families, methods, theory
+from plb_cli.core.objective import Vector
 from plb_cli.errors import InputError
-from plb_cli.plots import style
-from plb_cli.plots.rates import CENSORED, PANEL_SETTINGS
-from plb_cli.rates import distinctions, on_log_axis, records, rounded, run_identity
+from plb_cli.plots import layout, style
+from plb_cli.plots.layout import Sheet, Wishes
+from plb_cli.plots.series import PANEL_SETTINGS, Series, series_of
+from plb_cli.results.curves import distinctions
 from plb_cli.results.schema import Row
-
-Trace = list[Row]
-SERIES_SETTINGS = ("method", "tuning", "step", "batch")
+from plb_cli.results.traces import Trace, traces
 
 CEILING = 100
 """The error axis ends at this multiple of the initial error at most, so a diverged run cannot flatten the others."""
 
+AT_ZERO: Row = {"marker": "v", "markersize": 6, "linestyle": "none"}
 
-def convergence_plot(frame: pd.DataFrame, title: str = "Error against oracle calls") -> tuple[Figure, list[str]]:
+
+@dataclass
+class _Panel:
+    """The runs on one instance."""
+
+    settings: Row
+    runs: list[tuple[Trace, Series]]
+
+    @property
+    def problem(self) -> theory.Problem:
+        """The class as the rows give it."""
+        end = self.runs[0][0].end
+        return theory.Problem(*(end[name] for name in ("alpha", "eps", "L", "tau", "delta0", "sigma2")))
+
+    @property
+    def bound(self) -> float:
+        """The lower bound on calls, or 0."""
+        return float(np.nan_to_num([trace.end["lower_bound"] for trace, _ in self.runs]).max())
+
+
+def convergence_plot(frame: pd.DataFrame, wishes: Wishes) -> tuple[Figure, list[str]]:
     """One panel for each instance, and in it one line for each run."""
-    if not {"eps", "calls", "error"} <= set(frame):
-        raise InputError("a plot needs the columns eps and oracle_calls, or eps, calls and error")
-    traces, notes = _traces(records(frame))
-    columns = (*PANEL_SETTINGS, "eps")
+    if wishes.ratio:
+        raise InputError("ratio applies to results, not to traces")
+    found, notes = traces(frame)
     groups = defaultdict(list)
-    for trace in traces:
-        groups[tuple(rounded(trace[0].get(column)) for column in columns)].append(trace)
-    instances = [dict(zip(columns, key, strict=True)) for key in groups]
-    figure, panels = style.panels(len(groups), title, height=3.6)
-    labels = distinctions(instances, ("instance", "alpha"))
-    for axes, group, settings, label in zip(panels, groups.values(), instances, labels, strict=True):
-        _panel(axes, group)
-        axes.set_title(style.panel_title(settings, label))
-        axes.set(xlabel="oracle calls", ylabel=style.error_name(settings["instance"]))
-    ends = [trace[-1] for trace in traces]
-    entries: list[Artist] = [style.line_key("target ε", color=style.GUIDE, linestyle="--", linewidth=1)]
-    if any(end.get("lower_bound") for end in ends):
-        entries.append(style.forbidden_key("ruled out (for the mean, with noise)"))
-    if any(end.get("upper_bound") for end in ends):
-        entries.append(style.line_key("proved upper bound for GD", linestyle=":"))
-    if any(end["status"] != "reached" for end in ends):
-        entries.append(style.line_key("unfinished run", **CENSORED))
-    style.key(figure, panels, entries)
-    return figure, notes
+    for trace, series in zip(found, series_of([trace.settings for trace in found], wishes.labels), strict=True):
+        eps = None if math.isnan(trace.end["eps"]) else trace.end["eps"]
+        groups[(*(trace.settings[column] for column in PANEL_SETTINGS), eps)].append((trace, series))
+    panels = [_Panel(dict(zip((*PANEL_SETTINGS, "eps"), key, strict=True)), runs) for key, runs in groups.items()]
+    sheet = Sheet(len(panels), "Error against oracle calls", wishes, height=3.6)
+    apart = distinctions([panel.settings for panel in panels], () if sheet.overlaid else ("instance", "alpha"))
+
+    entries: dict[str, Artist] = {}
+    for axes in dict.fromkeys(sheet.panels):
+        _set_scales(axes, [panel for panel, home in zip(panels, sheet.panels, strict=True) if home is axes], sheet)
+    keys: dict[str, Artist] = {}
+    for index, (axes, panel, label) in enumerate(zip(sheet.panels, panels, apart, strict=True)):
+        if sheet.overlaid:  # bounds and targets differ between the instances, so only the runs are drawn
+            marked = [replace(s, name=f"{s.name}, {style.literal(layout.symbols(label))}") for _, s in panel.runs]
+            colour = style.palette()[index % len(style.palette())]
+            panel.runs = [(trace, replace(s, colour=colour)) for (trace, _), s in zip(panel.runs, marked, strict=True)]
+        else:
+            sheet.name_panel(axes, layout.class_name(panel.settings, label))
+            keys |= {str(entry.get_label()): entry for entry in _bounds(axes, panel, wishes)}
+        entries |= _runs(axes, panel)
+    if any(_fell_short(trace) for trace in found):
+        keys["unfinished"] = style.line_key("unfinished run", **style.CENSORED)
+    if any(trace.errors[-1] <= 0 for trace in found):
+        keys["zero"] = style.line_key("ends at error 0", **AT_ZERO)
+    sheet.explain([*entries.values(), *keys.values()])
+    return sheet.figure, notes
 
 
-def _traces(rows: list[Row]) -> tuple[list[Trace], list[str]]:
-    """Split rows into runs. A trace starts at 0 calls, and only a whole one has a status in its last row."""
-    blocks: defaultdict[object, list[Trace]] = defaultdict(list)
-    for row in rows:
-        runs = blocks[run_identity(row)]
-        if not runs or row["calls"] == 0:
-            runs.append([])
-        runs[-1].append(row)
-    whole = [[trace for trace in runs if trace[-1].get("status")] for runs in blocks.values()]
-    traces = [runs[-1] for runs in whole if runs]
-    points = [row for trace in traces for row in trace if row["calls"] != 0]
-    counts = {
-        "trace(s) stand again further on; the later one is used.": sum(map(len, whole)) - len(traces),
-        "trace(s) were not written to the end and are left out.": sum(map(len, blocks.values())) - sum(map(len, whole)),
-        "point(s) left out, as a log axis needs positive numbers.": sum(not _drawable(row) for row in points),
-    }
-    notes = [f"{count} {text}" for text, count in counts.items() if count]
-    if not any(_drawable(row) for row in points):
-        raise InputError(" ".join(["no usable row: no trace has a positive error after one call or more.", *notes]))
-    return [trace for trace in traces if any(on_log_axis(row["error"]) for row in trace)], notes
+def _fell_short(trace: Trace) -> bool:
+    finished = ("reached", "", *(("budget", "stopped") if trace.settings["goal"] == "budget" else ()))
+    return trace.end["status"] not in finished
 
 
-def _drawable(row: Row) -> bool:
-    return on_log_axis(row["calls"]) and on_log_axis(row["error"])
+def _floor(panel: _Panel, calls: Vector) -> Vector | None:
+    family = families.of_rows(panel.settings["instance"])
+    return family.floor(panel.problem, calls) if family and panel.bound else None
 
 
-def _panel(axes: Axes, group: list[Trace]) -> None:
-    rows = [row for trace in group for row in trace]
-    eps = group[0][0]["eps"] if on_log_axis(group[0][0]["eps"]) else math.nan
-    errors = [row["error"] for row in rows if on_log_axis(row["error"])]
-    barrier = max(trace[-1].get("lower_bound") or 0 for trace in group)
-    upper = next((trace[-1] for trace in group if trace[-1].get("upper_bound")), None)
-    calls = [value for value in (*(row["calls"] for row in rows), barrier) if on_log_axis(value)] or [1]
-    top, bottom = min(max(errors), CEILING * errors[0]), max(min(errors), np.fmin(eps, errors[0]) / CEILING)
-    if upper and all(on_log_axis(upper.get(name)) for name in ("alpha", "eps", "L", "tau", "delta0")):
-        # Proposition C.1 holds with the instance's own initial gap in place of Δ₀, and is sharper so.
-        problem = theory.Problem(upper["alpha"], eps, upper["L"], upper["tau"], errors[0])
-        calls.append(max(1, theory.gd_calls_bound(problem)))
-        grid = np.geomspace(float(min(calls)), float(max(calls)), 200)
-        axes.plot(grid, [theory.gd_gap_bound(problem, k) for k in grid], ":", color=style.INK)
-    style.log_axes(axes, calls, [top, float(np.fmin(bottom, eps / 1.5))], headroom=0.1)
-    axes.axhline(eps, color=style.GUIDE, linestyle="--", linewidth=1)
-    if barrier:
-        corner = [axes.get_xlim()[0], barrier]
-        axes.fill_between(corner, axes.get_ylim()[0], eps, facecolor=style.SHADE, edgecolor=style.INK, linewidth=0.8)
-
-    series = defaultdict(list)
-    for trace in group:
-        series[tuple(rounded(trace[0].get(column)) for column in SERIES_SETTINGS)].append(trace)
-    entries = []
-    for index, ((method, tuning, step, batch), traces) in enumerate(series.items()):
-        look = {"color": style.series_colour(index, 1 if len(series) == 1 else 3, group[0][0].get("alpha"))}
-        for trace in traces:
-            _line(axes, trace, look["color"], 1.5 if len(traces) == 1 else 0.8)
-        settings = [f"{name} {value:.6g}" for name, value in (("step", step), ("batch", batch)) if value]
-        free = "bound does not apply" if barrier and not all(trace[-1].get("lower_bound") for trace in traces) else ""
-        seeds = f"{len(traces)} seeds" if len(traces) > 1 else ""
-        words = [method, *(settings if tuning == "custom" else [tuning]), seeds, free]
-        entries.append(style.line_key(style.literal(", ".join(str(w) for w in words if w)) or "measured", **look))
-    style.legend(axes, entries, loc="center left")
+def _ceiling(panel: _Panel, calls: Vector) -> Vector | None:
+    """GD's proved bound, where GD ran or a whole floor is drawn. It holds with the run's own initial gap as Δ₀."""
+    problem = replace(panel.problem, delta0=panel.runs[0][0].errors[0])
+    steps = [(trace.end["method"], trace.end["step"]) for trace, _ in panel.runs]
+    for name, step in steps + [("gd", 1 / problem.L)] * (_floor(panel, calls[:1]) is not None):
+        if name in methods.METHODS and problem.delta0 > 0:
+            bound = np.array([methods.METHODS[name].error_bound(problem, step, count) for count in calls])
+            if not np.isnan(bound).any():
+                return bound
+    return None
 
 
-def _line(axes: Axes, trace: Trace, colour: str, width: float) -> None:
-    points = np.array([(row["calls"], row["error"]) for row in trace if _drawable(row)], float).reshape(-1, 2)
-    axes.plot(*points.T, color=colour, linewidth=width)
-    if trace[-1]["status"] != "reached":
-        end = trace[-1]["calls"] or 0, math.inf if trace[-1]["error"] is None else trace[-1]["error"]
-        x, y = np.clip(end[0], *axes.get_xlim()), np.clip(end[1], *axes.get_ylim())
-        axes.plot(x, y, color=colour, clip_on=False, **CENSORED)
+def _set_scales(axes: Axes, panels: list[_Panel], sheet: Sheet) -> None:
+    calls, errors = [], []
+    for panel in panels:
+        counts = np.concatenate([[panel.bound], *(trace.calls for trace, _ in panel.runs)])
+        seen = np.concatenate([trace.errors for trace, _ in panel.runs])
+        seen, eps = seen[(seen > 0) & (seen < math.inf)], panel.problem.eps
+        calls += [*counts[counts > 0]]
+        aimed = panel.settings["goal"] == "eps" and eps > 0
+        bottom = max(seen.min(), min(eps, seen[0]) / CEILING) if aimed else seen.min()
+        errors += [min(seen.max(), CEILING * seen[0]), bottom, *([eps / 1.5] if eps > 0 else [])]
+        if aimed and not sheet.overlaid and _ceiling(panel, np.ones(1)) is not None:
+            calls.append(max(1, theory.gd_calls_bound(replace(panel.problem, delta0=seen[0]))))
+    style.log_axes(axes, [min(calls, default=1), max(calls, default=1)], errors, headroom=0.1)
+    labels = {layout.error_label(panel.settings["instance"]) for panel in panels}
+    axes.set(xlabel="oracle calls", ylabel=labels.pop() if len(labels) == 1 else "error")
+
+
+def _bounds(axes: Axes, panel: _Panel, wishes: Wishes) -> list[Artist]:
+    """Draw the target and the proved bounds, and return their entries for the legend."""
+    (left, right), bottom, eps = axes.get_xlim(), axes.get_ylim()[0], panel.problem.eps
+    grid, brief = np.geomspace(max(left, 1), right, 400), wishes.is_compact
+    outline: Row = {"facecolor": style.shade(), "edgecolor": style.ink(), "linewidth": 0.8}
+    entries: list[Artist] = []
+    if panel.settings["goal"] == "eps" and eps > 0:
+        axes.axhline(eps, color=style.GUIDE, linestyle="--", linewidth=0.9)
+        entries.append(style.guide_key("target ε"))
+    if (floor := _floor(panel, grid)) is not None:
+        axes.fill_between([left, *grid], bottom, np.maximum([floor[0], *floor], bottom), **outline)
+    elif panel.bound and eps > 0:
+        axes.fill_between([left, panel.bound], bottom, eps, **outline)
+    if panel.bound:
+        entries.append(style.forbidden_key("ruled out" + " for the mean" * (panel.problem.sigma2 > 0)))
+    if (ceiling := _ceiling(panel, grid)) is not None:
+        axes.plot(grid, ceiling, ":", color=style.ink())
+        entries.append(style.upper_bound_key({"gd"}, brief))
+    return entries
+
+
+def _runs(axes: Axes, panel: _Panel) -> dict[str, Artist]:
+    """Draw each run, and return the series' entries for the legend."""
+    by_series = defaultdict(list)
+    for trace, series in panel.runs:
+        by_series[series].append(trace)
+    entries: dict[str, Artist] = {}
+    for series, runs in by_series.items():
+        look: Row = {"color": series.colour, "linestyle": series.dashes}
+        for trace in runs:
+            _line(axes, trace, look | ({"linewidth": 0.8} if len(runs) > 1 else {}))
+        free = panel.bound and not all(trace.end["lower_bound"] > 0 for trace in runs)
+        seeds = len({trace.end["seed"] for trace in runs if trace.end["seed"] >= 0})
+        name = ", ".join(
+            filter(None, [series.name, f"{seeds} seeds" * (seeds > 1), "bound does not apply" * bool(free)])
+        )
+        entries[name] = style.line_key(name, **look)
+    return entries
+
+
+def _line(axes: Axes, trace: Trace, look: Row) -> None:
+    drawable = (trace.calls > 0) & (trace.errors > 0) & (trace.errors < math.inf)
+    calls, errors = trace.calls[drawable], trace.errors[drawable]
+    x = np.clip(np.nan_to_num(trace.calls[-1]), *axes.get_xlim())
+    y = np.clip(np.nan_to_num(trace.errors[-1], nan=math.inf), *axes.get_ylim())
+    if at_zero := trace.errors[-1] <= 0:
+        calls, errors = np.append(calls, x), np.append(errors, y)
+    axes.plot(calls, errors, **look)
+    if at_zero or _fell_short(trace):
+        axes.plot(x, y, color=look["color"], clip_on=False, zorder=5, **AT_ZERO if at_zero else style.CENSORED)

@@ -7,8 +7,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from plb_cli import theory
-from plb_cli.plots import style
-from plb_cli.rates import Fit
+from plb_cli.plots import layout, style
+from plb_cli.results.line import Line
 from plb_cli.results.schema import Row
 
 SERIES = {"GD": ("o", -0.014, True), "SGD, tuned": ("s", 0, True), "SGD, textbook": ("D", 0.014, False)}
@@ -22,7 +22,7 @@ def _series(fits: pd.DataFrame, name: str) -> pd.DataFrame:
 
 def exponents_plot(fits: pd.DataFrame, title: str) -> Figure:
     """Slopes over α, and their relative differences from the prediction, from a `fit-rate` table."""
-    figure, (slopes, differences) = style.panels(2, title, height=3.7)
+    figure, (slopes, differences) = layout.panels(2, title, height=3.7)
     alphas = np.linspace(1, 2, 100)
     for slope, text, height in (
         (theory.exact_slope, "−(2−α)/α, exact gradients", -0.6),
@@ -64,7 +64,7 @@ def table_plot(fits: pd.DataFrame, title: str) -> Figure:
             ["SGD, tuned", "SGD, textbook"],
         ),
     ]
-    figure = Figure(figsize=(10, 3.6))
+    figure = Figure(figsize=(10, 3.6), layout="constrained")
     figure.suptitle(title)
     axes = figure.add_subplot(xlim=(0, 10), ylim=(9.2, -0.6))
     axes.set_axis_off()
@@ -85,7 +85,7 @@ def table_plot(fits: pd.DataFrame, title: str) -> Figure:
         line(top, "predicted", [f"{-slope:.4f}" for slope in _series(fits, names[0])["predicted"]], color=style.GUIDE)
         for y, name in enumerate(names, 1):
             line(top + y, name, [f"{-slope:.4f}" for slope in _series(fits, name)["slope"]])
-    axes.hlines([-0.55, 0.6, 4.15, 8.3], 0, 10, color=style.INK, linewidth=[1.2, 0.7, 0.4, 1.2])
+    axes.hlines([-0.55, 0.6, 4.15, 8.3], 0, 10, color=style.ink(), linewidth=[1.2, 0.7, 0.4, 1.2])
     widest = 100 * ((fits["slope_high"] - fits["slope"]) / fits["predicted"].abs()).max()
     note = (
         f"The widest 95% interval is ±{widest:.2f}% of the prediction. The SGD runs lie in the noise-dominated range."
@@ -97,7 +97,7 @@ def table_plot(fits: pd.DataFrame, title: str) -> Figure:
 def dependence_plot(frame: pd.DataFrame, title: str) -> Figure:
     """Calls against each class parameter, from the columns method, parameter, alpha, factor, calls and predicted."""
     groups = frame.groupby(["method", "parameter"], sort=False)
-    figure, panels = style.panels(len(groups), title)
+    figure, panels = layout.panels(len(groups), title)
     for axes, ((method, parameter), group) in zip(panels, groups, strict=True):
         entries, heights = [], []
         for index, (alpha, runs) in enumerate(group.groupby("alpha")):
@@ -108,7 +108,7 @@ def dependence_plot(frame: pd.DataFrame, title: str) -> Figure:
             look |= {"linestyle": "none", "markersize": 9 - 2 * index}
             axes.plot(factors, factors**predicted, "--", color=style.GUIDE, linewidth=1)
             style.mean_and_range(axes, factors, calls["mean"], calls["min"], calls["max"], elinewidth=1, **look)
-            slope = Fit.through(factors, calls["mean"]).slope
+            slope = Line.through(factors, calls["mean"]).slope
             entries.append(style.line_key(f"α = {alpha:g}: {slope:.3f} ({predicted:.3f})", **look))
             heights += list(calls["mean"])
         style.log_axes(axes, list(group["factor"]), heights, headroom=0.3)
@@ -118,11 +118,11 @@ def dependence_plot(frame: pd.DataFrame, title: str) -> Figure:
             xlabel=f"{symbol} / its default",
             ylabel="calls / calls at the default",
         )
-        style.legend(axes, entries, loc="upper left", borderaxespad=0.1, labelspacing=0.3)
+        layout.legend(axes, entries, loc="upper left")
     entries = [
         style.line_key("measured: mean and range of seeds", marker="o", markerfacecolor="none", linestyle="none"),
         style.line_key("predicted power", color=style.GUIDE, linestyle="--"),
         style.line_key("legends: fitted (predicted) exponent", linestyle="none"),
     ]
-    style.key(figure, panels, entries)
+    layout.key(figure, panels, entries)
     return figure

@@ -6,13 +6,13 @@ from matplotlib.figure import Figure
 from matplotlib.patheffects import withTickedStroke
 
 from plb_cli import theory
-from plb_cli.plots import style
+from plb_cli.plots import layout, style
 from plb_cli.results.schema import Row
 
 
 def crossover_plot(frame: pd.DataFrame, title: str) -> Figure:
     """Calls, and the slope between neighbouring ε, for each σ in a results table of one α."""
-    figure, (calls_axes, slope_axes) = style.panels(2, title, height=3.9)
+    figure, (calls_axes, slope_axes) = layout.panels(2, title, height=3.9)
     alpha, entries = frame["alpha"].iloc[0], []
     style.log_axes(calls_axes, list(frame["eps"]), [*frame["oracle_calls"], *frame["lower_bound"]])
     for index, (sigma2, runs) in enumerate(frame.groupby("sigma2")):
@@ -34,7 +34,7 @@ def crossover_plot(frame: pd.DataFrame, title: str) -> Figure:
         slope_axes.text(frame["eps"].max(), slope + offset, label, ha="right", va="center", color=style.GUIDE)
     slope_axes.set(xscale="log", xlim=calls_axes.get_xlim(), xticks=calls_axes.get_xticks())
     slope_axes.set_ylim(theory.noise_slope(alpha) - 0.35, theory.exact_slope(alpha) + 0.3)
-    calls_axes.set(title=f"tuned SGD on gated, α = {alpha:g}", ylabel="oracle calls")
+    calls_axes.set(title=f"tuned SGD on the stochastic chain, α = {alpha:g}", ylabel="oracle calls")
     slope_axes.set(title="slope between neighbouring points", ylabel="slope of log(calls) on log(ε)")
     for axes in (calls_axes, slope_axes):
         axes.set_xlabel("target ε (gap f − f*)")
@@ -45,20 +45,20 @@ def crossover_plot(frame: pd.DataFrame, title: str) -> Figure:
 
 def containment_plot(frame: pd.DataFrame, title: str) -> Figure:
     """The share of runs that left the sublevel set, from the columns step, batch, q, runs, left and reached."""
-    figure, (axes,) = style.panels(1, title)
+    figure, (axes,) = layout.panels(1, title)
     steps, batches = sorted(set(frame["step"])), sorted(set(frame["batch"]))
     share = frame.assign(share=100 * frame["left"] / frame["runs"]).pivot(index="step", columns="batch", values="share")
     image = axes.imshow(share, origin="lower", cmap="Oranges", vmin=0, vmax=100, aspect="auto")
     for row in frame.itertuples():
         text = f"{share.loc[row.step, row.batch]:.0f}" + ("†" if row.reached < row.runs else "")
-        ink = "white" if row.left > 0.6 * row.runs else style.INK
+        ink = "white" if row.left > 0.6 * row.runs else style.ink()
         axes.text(batches.index(row.batch), steps.index(row.step), text, ha="center", va="center", color=ink)
     entries, q = [], frame["q"].iloc[0]
     for multiple, dashes, note in ((2, "-", " (tuned SGD)"), (8, "--", "")):
         for row in frame[np.isclose(frame["step"] / frame["batch"], multiple * q, atol=0)].itertuples():
             x, y = batches.index(row.batch), steps.index(row.step)
             corners = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1), (-1, -1)]) * 0.46 + (x, y)
-            axes.plot(*corners.T, dashes, color="white" if row.left > 0.6 * row.runs else style.INK, linewidth=1)
+            axes.plot(*corners.T, dashes, color="white" if row.left > 0.6 * row.runs else style.ink(), linewidth=1)
         entries.append(style.line_key(f"step/batch = {multiple}q{note}", linestyle=dashes, linewidth=1))
     if (frame["reached"] < frame["runs"]).any():
         entries.append(style.line_key("† some runs did not reach ε", linestyle="none"))

@@ -1,7 +1,9 @@
-"""Oracle calls against ε on log axes, with the fit, the predicted slope and the proved bounds."""
+"""Calls against ε, or error against the budget, on log axes, with the fit, the predicted slope and the bounds."""
 
 import math
 from collections import defaultdict
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,108 +11,173 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from plb_cli.plots import style
-from plb_cli.rates import Curve, curves, distinctions, on_log_axis
+from plb_cli.errors import InputError
+from plb_cli.plots import layout, style
+from plb_cli.plots.layout import Sheet, Wishes
+from plb_cli.plots.series import PANEL_SETTINGS, Series, marker_look, series_of
+from plb_cli.results.curves import Curve, curves, distinctions
 from plb_cli.results.schema import Row
 
-PANEL_SETTINGS = ("instance", "alpha", "L", "tau", "delta0", "sigma2", "constants")
-"""Curves that share these meet the same instances, and so share a panel and its bounds."""
-
-CENSORED: Row = {"marker": "x", "markersize": 7, "markeredgewidth": 1.5, "linestyle": "none"}
+Drawn = tuple[Curve, Series, str]
+"""A curve, its series, and what else its label must say."""
 
 
-def rate_plot(frame: pd.DataFrame, title: str = "Oracle calls against target accuracy") -> tuple[Figure, list[str]]:
-    """One panel for each problem class, and in it one curve for each method."""
+def rate_plot(frame: pd.DataFrame, wishes: Wishes) -> tuple[Figure, list[str]]:
+    """One panel for each problem class, and in it one curve for each series."""
     found, notes = curves(frame)
+    if wishes.ratio:
+        found, notes = _over_bound(found, notes)
     groups = defaultdict(list)
-    for curve in found:
-        groups[tuple(curve.settings[column] for column in PANEL_SETTINGS)].append(curve)
+    for curve, series in zip(found, series_of([curve.settings for curve in found], wishes.labels), strict=True):
+        groups[tuple(curve.settings[column] for column in PANEL_SETTINGS)].append((curve, series))
     classes = [dict(zip(PANEL_SETTINGS, key, strict=True)) for key in groups]
-    figure, panels = style.panels(len(groups), title)
-    labels = distinctions(classes, ("instance", "alpha"))
-    for axes, group, settings, label in zip(panels, groups.values(), classes, labels, strict=True):
-        _panel(axes, group, alone=len(panels) == 1)
-        axes.set_title(style.panel_title(settings, label))
-        axes.set(xlabel=f"target ε ({style.error_name(settings['instance'])})", ylabel="oracle calls")
-    style.key(figure, panels, _key(found))
-    return figure, notes
+    sheet = Sheet(len(groups), _title(found, wishes.ratio), wishes)
+    if sheet.overlaid and len({curve.by_budget for curve in found}) > 1:
+        raise InputError("runs to a target and runs for a budget have different axes, and cannot share one panel")
+
+    drawn: defaultdict[Axes, list[Drawn]] = defaultdict(list)
+    apart = distinctions(classes, () if sheet.overlaid else ("instance", "alpha"))
+    for axes, group, settings, label in zip(sheet.panels, groups.values(), classes, apart, strict=True):
+        regimes = distinctions([{"regime": curve.settings["regime"]} for curve, _ in group], ())
+        for (curve, series), regime in zip(group, regimes, strict=True):
+            extra = ", ".join(filter(None, [layout.symbols(label) * sheet.overlaid, regime]))
+            drawn[axes].append((curve, series, style.literal(extra)))
+        shared = {
+            key: value if all(other[key] == value for other in classes) else None for key, value in settings.items()
+        }
+        sheet.name_panel(axes, layout.class_name(shared, "") if sheet.overlaid else layout.class_name(settings, label))
+
+    entries = [entry for axes, panel in drawn.items() for entry in _panel(axes, panel, sheet)]
+    sheet.explain(entries + _key(found, sheet))
+    return sheet.figure, notes
 
 
-def _panel(axes: Axes, group: list[Curve], alone: bool) -> None:
+def _title(found: list[Curve], ratio: bool) -> str:
+    if ratio:
+        return "How far above the proved lower bound"
+    by_budget = {curve.by_budget for curve in found}
+    return "Error against the budget" if by_budget == {True} else "Oracle calls against accuracy"
+
+
+def _over_bound(found: list[Curve], notes: list[str]) -> tuple[list[Curve], list[str]]:
+    """Each curve in units of its lower bound."""
+    scaled = []
+    for curve in found:
+        points = curve.points[curve.points["lower"] > 0]
+        if len(points) < len(curve.points):
+            notes.append(
+                f"{curve.name}: {len(curve.points) - len(points)} point(s) have no lower bound and are left out."
+            )
+        if len(points):
+            heights = {name: points[name] / points["lower"] for name in ("y", "least", "most", "lower")}
+            scaled.append(replace(curve, points=points.assign(**heights, upper=math.nan, slope=math.nan)))
+    if not scaled:
+        raise InputError("ratio divides by the lower bound, and none of these rows has one")
+    return scaled, notes
+
+
+def _panel(axes: Axes, panel: list[Drawn], sheet: Sheet) -> list[Artist]:
+    """Draw a panel. Returns the legend's entries that it leaves to the figure."""
+    group, ratio = [curve for curve, _, _ in panel], sheet.wishes.ratio
     points = pd.concat([curve.points for curve in group])
     finished = points[~points["censored"]]
     # An unfinished run's count says little, so it sets the scale only where nothing finished.
     counted = finished if len(finished) else points
-    heights = [*counted["fewest"], *counted["most"], *points["lower_bound"], *points["upper_bound"]]
-    heights = [height for height in heights if on_log_axis(height)] or [1.0]
-    beside = len(group) > 2 and alone
-    style.log_axes(axes, list(points["eps"]), heights, headroom=0.08 if beside else 0.1 + 0.12 * len(group))
-    _bound(axes, points, "lower_bound", axes.get_ylim()[0], "-")
-    _bound(axes, points, "upper_bound", None, ":")
+    heights = [
+        h for h in (*counted["least"], *counted["most"], *points["lower"], *points["upper"]) if style.on_log_axis(h)
+    ]
+    headroom = 0.08 if sheet.shares_legend else 0.12 + (0.3 if ratio else 0.13) * len(group)
+    style.log_axes(axes, list(points["x"]), heights or [1.0], headroom)
+    _label_axes(axes, group, ratio)
+    if sheet.overlaid and not ratio:  # what one class rules out is open to another, so nothing is shaded
+        for curve, series, _ in panel:
+            _bound(axes, curve.points, "lower", color=series.colour, linewidth=0.6)
+    else:
+        _bound(axes, points, "lower", shade=True, color=style.ink())
+        _bound(axes, points, "upper", color=style.ink(), linestyle=":")
 
     entries: list[Artist] = []
-    extras = distinctions([curve.settings for curve in group], ("method", "tuning", "override"))
-    uncovered = points["lower_bound"].notna().any()
-    for index, (curve, extra) in enumerate(zip(group, extras, strict=True)):
-        settings, fit = curve.settings, curve.fit
-        look: Row = {
-            "color": style.series_colour(index, len(group), settings["alpha"]),
-            "marker": style.MARKERS[index % len(style.MARKERS)],
-            "markerfacecolor": "white" if index == 1 and len(group) == 2 else None,
-        }
-        _curve(axes, curve, look)
-        free = "bound does not apply" if uncovered and curve.points["lower_bound"].isna().any() else ""
-        words = [settings["method"], settings["override"] or settings["tuning"], extra, free]
-        name = style.literal(", ".join(word for word in words if word)) or "measured"
-        fitted = "" if math.isnan(fit.slope) else f": slope {style.number(fit.slope)}"
-        entries.append(style.line_key(name + fitted, **look))
-    guided = [curve for curve in group if len(curve.finished) > 1 and not math.isnan(curve.predicted)]
-    for slope in dict.fromkeys(curve.predicted for curve in guided):
-        _guide(axes, next(curve for curve in guided if curve.predicted == slope))
-        entries.append(style.line_key(f"predicted slope {style.number(slope)}", color=style.GUIDE, linestyle="--"))
-    placement = {"loc": "center left", "bbox_to_anchor": (1, 0.5)} if beside else {"loc": "upper right"}
-    style.legend(axes, entries, borderaxespad=0.1, labelspacing=0.3, **placement)
+    for place, (curve, series, extra) in enumerate(panel):
+        look = {"color": series.colour, "marker": series.marker} | marker_look(place, len(panel))
+        _curve(axes, curve, look, series.dashes, ratio)
+        free = points["lower"].notna().any() and curve.points["lower"].isna().any()
+        name = ", ".join(filter(None, [series.name, extra, "bound does not apply" * bool(free)]))
+        entries.append(style.line_key(name + _slopes(curve, sheet), linestyle=series.dashes, **look))
+    guided = {round(c.predicted, 6): c for c in reversed(group) if len(c.finished) > 1 and not math.isnan(c.predicted)}
+    for curve in [curve for curve in group if len(curve.finished) > 1] if sheet.overlaid else guided.values():
+        _guide(axes, curve, across=not sheet.overlaid)
+    labels = [f"predicted slope {style.number(slope)}" for slope in guided]
+    entries += [
+        style.guide_key(label) for label in (["(predicted slope)"][: len(labels)] if sheet.overlaid else labels)
+    ]
+    if sheet.shares_legend:
+        return entries
+    layout.legend(axes, entries, loc="upper right")
+    return []
 
 
-def _curve(axes: Axes, curve: Curve, look: Row) -> None:
-    done, fit = curve.finished, curve.fit
+def _slopes(curve: Curve, sheet: Sheet) -> str:
+    if sheet.wishes.ratio or math.isnan(curve.fit.slope):
+        return ""
+    if sheet.overlaid and not math.isnan(curve.predicted):
+        return f": {style.number(curve.fit.slope)} ({style.number(curve.predicted)})"
+    return f": slope {style.number(curve.fit.slope)}"
+
+
+def _label_axes(axes: Axes, group: list[Curve], ratio: bool) -> None:
+    errors = {layout.error_label(curve.settings["instance"]) for curve in group}
+    error = errors.pop() if len(errors) == 1 else "error"
+    if group[0].by_budget:
+        axes.set(xlabel="budget (oracle calls)", ylabel="error / floor" if ratio else error)
+    else:
+        axes.set(xlabel=f"target ε ({error})", ylabel="calls / bound" if ratio else "oracle calls")
+
+
+def _curve(axes: Axes, curve: Curve, look: Row, dashes: object, ratio: bool) -> None:
+    done = curve.finished
     style.mean_and_range(
-        axes, done["eps"], done["calls"], done["fewest"], done["most"], linestyle="none", elinewidth=1, zorder=4, **look
+        axes, done["x"], done["y"], done["least"], done["most"], linestyle="none", elinewidth=1, zorder=4, **look
     )
     if len(done) > 1:
-        axes.plot(done["eps"], np.exp(fit.intercept + fit.slope * np.log(done["eps"])), color=look["color"], zorder=3)
+        line = done["y"] if ratio else np.exp(curve.fit.intercept + curve.fit.slope * np.log(done["x"]))
+        axes.plot(done["x"], line, color=look["color"], linestyle=dashes, zorder=3)
     short = curve.points[curve.points["censored"]]
     if len(short):
-        heights = short["calls"].fillna(0).clip(*axes.get_ylim())  # off the scale, it sits on the frame
-        axes.plot(short["eps"], heights, color=look["color"], clip_on=False, zorder=5, **CENSORED)
+        heights = short["y"].fillna(math.inf).clip(*axes.get_ylim())  # off the scale, it sits on the frame
+        axes.plot(short["x"], heights, color=look["color"], clip_on=False, zorder=5, **style.CENSORED)
 
 
-def _guide(axes: Axes, curve: Curve) -> None:
-    """Only the guide's slope is predicted, so it is drawn across the whole panel through the data's centre."""
-    done, eps = curve.finished, np.array(axes.get_xlim())
-    log_calls = np.log(done["calls"]).mean() + curve.predicted * (np.log(eps) - np.log(done["eps"]).mean())
-    axes.plot(eps, np.exp(log_calls.clip(-700, 700)), "--", color=style.GUIDE, linewidth=1, zorder=3.5)
+def _guide(axes: Axes, curve: Curve, across: bool) -> None:
+    """Only the guide's slope is predicted, so it is drawn through the data's centre."""
+    done = curve.finished
+    x = np.array(axes.get_xlim() if across else (done["x"].min(), done["x"].max()))
+    log_y = np.log(done["y"]).mean() + curve.predicted * (np.log(x) - np.log(done["x"]).mean())
+    if np.isfinite(log_y).all():
+        axes.plot(x, np.exp(log_y.clip(-700, 700)), "--", color=style.GUIDE, linewidth=0.9, zorder=3.5)
 
 
-def _bound(axes: Axes, points: pd.DataFrame, column: str, shade_to: float | None, linestyle: str) -> None:
-    bound = points[points[column] > 0].groupby("eps")[column].max()
+def _bound(axes: Axes, points: pd.DataFrame, column: str, shade: bool = False, **look: Any) -> None:
+    bound = points[points[column] > 0].groupby("x")[column].max()
     if len(bound):
-        marker = "_" if len(bound) == 1 else ""
-        axes.plot(bound.index, bound, color=style.INK, linestyle=linestyle, linewidth=1, marker=marker, markersize=24)
-        if shade_to is not None:
-            axes.fill_between(bound.index, shade_to, bound, color=style.SHADE, linewidth=0)
+        usual: Row = {"linewidth": 1, "marker": "_" if len(bound) == 1 else "", "markersize": 24}
+        axes.plot(bound.index, bound, **usual | look)
+        if shade:
+            axes.fill_between(bound.index, axes.get_ylim()[0], bound, facecolor=style.shade(), linewidth=0)
 
 
-def _key(found: list[Curve]) -> list[Artist]:
+def _key(found: list[Curve], sheet: Sheet) -> list[Artist]:
     points = pd.concat([curve.points for curve in found])
-    seeds = (points["most"] > points["fewest"]).any()
-    measured = "mean and range of seeds" if seeds else "measured calls"
-    fitted = any(len(curve.finished) > 1 for curve in found)
-    entries: list[Artist] = [style.line_key(measured + (", and their fit" if fitted else ""), marker="o")]
-    if points["lower_bound"].notna().any():
-        entries.append(style.forbidden_key("ruled out by the proved lower bound"))
-    if points["upper_bound"].notna().any():
-        entries.append(style.line_key("proved upper bound for GD", linestyle=":"))
+    brief = sheet.wishes.is_compact or sheet.wishes.axes is not None
+    entries: list[Artist] = []
+    if not brief and (points["most"] > points["least"]).any():
+        entries.append(style.line_key("mean and range of seeds", marker="o", linestyle="none"))
+    if points["lower"].notna().any() and sheet.overlaid and not sheet.wishes.ratio:
+        entries.append(style.line_key("lower bound", linewidth=0.6))
+    elif points["lower"].notna().any():
+        entries.append(style.forbidden_key("ruled out" if brief else "ruled out by the proved lower bound"))
+    if points["upper"].notna().any() and not sheet.overlaid:
+        bounded = {curve.settings["method"] or "" for curve in found if curve.points["upper"].notna().any()}
+        entries.append(style.upper_bound_key(bounded, brief))
     if points["censored"].any():
-        entries.append(style.line_key("unfinished: censored, not fitted", **CENSORED))
+        entries.append(style.line_key("unfinished" if brief else "unfinished: censored, not fitted", **style.CENSORED))
     return entries

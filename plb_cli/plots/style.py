@@ -2,26 +2,24 @@
 
 import io
 import math
-import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
-import matplotlib.style
-from matplotlib import colormaps
-from matplotlib.artist import Artist
+import matplotlib
+from matplotlib import colormaps, rcParams, rcParamsDefault
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
-from matplotlib.colors import to_hex
+from matplotlib.colors import to_hex, to_rgba
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import FixedLocator, FuncFormatter, LogLocator, MaxNLocator, NullFormatter, NullLocator
 
+from plb_cli import files, methods
 from plb_cli.errors import InputError
 from plb_cli.results.schema import Row
-from plb_cli.results.store import replace_file
 from plb_cli.theory import ALPHAS
 
 ALPHA_COLOURS = dict(zip(ALPHAS, ["#0072B2", "#009E73", "#D55E00", "#CC79A7", "#E69F00"], strict=True))
@@ -31,33 +29,88 @@ SERIES_COLOURS = ["#332288", "#44AA99", "#882255", "#999933", "#5AA9DC", "#AA449
 """Paul Tol's muted palette, for whatever is not α."""
 
 MARKERS = "os^Dv<>Ph"
-INK, GUIDE, SHADE = "#222222", "#555555", "#E4E4E4"
-MAX_PANELS = 24
-METADATA: dict[str, dict[str, Any]] = {"png": {"Software": None}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
+DASHES = ["-", (0, (6, 1.2)), (0, (3.5, 1, 1, 1)), (0, (1.5, 0.8)), (0, (7, 1, 1, 1, 1, 1))]
+"""With the markers and the colours, these tell several hundred series apart."""
 
-RC = {
+GUIDE = "#666666"
+CENSORED: Row = {"marker": "x", "markersize": 7, "markeredgewidth": 1.5, "linestyle": "none"}
+METADATA: dict[str, dict[str, Any]] = {"png": {"Software": "plb"}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
+
+RC: Row = {
     "font.size": 10,
     "axes.titlesize": 10.5,
     "figure.titlesize": 12.5,
     "figure.titleweight": "bold",
-    "legend.fontsize": 8.5,
+    "legend.fontsize": 9,
     "legend.frameon": False,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "lines.linewidth": 1.3,
     "lines.markersize": 4.5,
-    "figure.constrained_layout.use": True,
     "figure.constrained_layout.w_pad": 0.08,
     "figure.constrained_layout.h_pad": 0.07,
     "savefig.dpi": 150,
     "svg.hashsalt": "plb",
     "pdf.fonttype": 42,
 }
+COMPACT_RC: Row = {
+    "font.size": 8,
+    "axes.titlesize": 8,
+    "axes.titlepad": 3,
+    "axes.labelpad": 2,
+    "figure.titlesize": 8.5,
+    "legend.fontsize": 7,
+    "legend.borderpad": 0.1,
+    "legend.borderaxespad": 0.2,
+    "xtick.labelsize": 7,
+    "ytick.labelsize": 7,
+    "lines.linewidth": 1.0,
+    "lines.markersize": 3.4,
+    "figure.constrained_layout.w_pad": 0.03,
+    "figure.constrained_layout.h_pad": 0.02,
+    "savefig.dpi": 300,
+}
+"""For a journal's column."""
 
 
-def context() -> AbstractContextManager[None]:
-    """Our settings on matplotlib's defaults, whatever the user's own configuration says."""
-    return matplotlib.style.context(["default", RC])
+class Picture(Figure):
+    """A figure that shows in Jupyter even if pyplot was never imported."""
+
+    def _repr_png_(self) -> bytes:
+        image = io.BytesIO()
+        self.savefig(image, format="png", dpi=110)
+        return image.getvalue()
+
+
+def context(compact: bool = False, restyle: bool = True) -> AbstractContextManager[None]:
+    """Our settings, wherever the user's own style leaves matplotlib's default. Labels never go through LaTeX."""
+    ours: dict[Any, Any] = (RC | COMPACT_RC if compact else RC) if restyle else {}
+    unset: dict[Any, Any] = {key: value for key, value in ours.items() if rcParams[key] == rcParamsDefault[key]}
+    fonts = [*rcParams["font.family"], "DejaVu Sans"]  # which has the Greek letters that the user's font may lack
+    unset |= {"text.usetex": False, "text.parse_math": True, "font.family": fonts}
+    return matplotlib.rc_context(unset)
+
+
+def ink() -> str:
+    """The colour of text."""
+    return rcParams["text.color"]
+
+
+def shade() -> tuple[float, float, float, float]:
+    """The colour of a region that a theorem rules out."""
+    return to_rgba(ink(), 0.11)
+
+
+def palette() -> list[str]:
+    """The user's own cycle of colours if they have set one, and otherwise ours."""
+    cycle = rcParams["axes.prop_cycle"]
+    own = cycle != rcParamsDefault["axes.prop_cycle"] and "color" in cycle.keys
+    return [to_hex(colour) for colour in cycle.by_key()["color"]] if own else SERIES_COLOURS
+
+
+def on_log_axis(value: object) -> bool:
+    """Whether a value is a positive finite number."""
+    return isinstance(value, float | int) and 0 < value < math.inf
 
 
 def alpha_colour(alpha: float | None) -> str:
@@ -65,11 +118,6 @@ def alpha_colour(alpha: float | None) -> str:
     if alpha is None:
         return SERIES_COLOURS[0]
     return ALPHA_COLOURS.get(alpha) or to_hex(colormaps["cividis"](0.7 * (alpha - 1)))
-
-
-def series_colour(index: int, count: int, alpha: float | None) -> str:
-    """α's colour where a panel has at most two series, which differ by marker; otherwise one colour a series."""
-    return alpha_colour(alpha) if count <= 2 and alpha else SERIES_COLOURS[index % len(SERIES_COLOURS)]
 
 
 def literal(text: str) -> str:
@@ -80,30 +128,6 @@ def literal(text: str) -> str:
 def number(value: float) -> str:
     """A slope, with a typographic minus."""
     return f"{value:.{3 if abs(value) > 0.1 else 4}f}".replace("-", "−")
-
-
-def error_name(instance: str | None) -> str:
-    """What an instance's error is."""
-    if not instance:
-        return "error"
-    return "gradient norm ‖∇F‖" if instance.startswith(("arjevani", "quadratic")) else "gap f − f*"
-
-
-def panel_title(settings: Row, distinction: str) -> str:
-    """The instance, α, and whatever else sets a panel apart."""
-    words = [settings["instance"], settings["alpha"] and f"α = {settings['alpha']:g}", distinction]
-    return literal(textwrap.fill(", ".join(word for word in words if word), 42))
-
-
-def panels(count: int, title: str, height: float = 3.1) -> tuple[Figure, list[Axes]]:
-    """A titled figure with up to three panels a row."""
-    if count > MAX_PANELS:
-        raise InputError(f"these rows need {count} panels, and the limit is {MAX_PANELS}; plot fewer settings at once")
-    columns = 2 if count == 4 else min(count, 3)
-    rows = math.ceil(count / columns)
-    figure = Figure(figsize=((7.2, 9, 10.5)[columns - 1], (4.2 if count == 1 else height) * rows + 0.7))
-    figure.suptitle(title)
-    return figure, [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
 
 
 def log_axes(axes: Axes, x: Sequence[float], y: Sequence[float], headroom: float = 0.05) -> None:
@@ -157,28 +181,29 @@ def mean_and_range(axes: Axes, x: Any, mean: Any, low: Any, high: Any, **look: A
 
 def line_key(label: str, **look: Any) -> Line2D:
     """A legend entry for a kind of line or marker."""
-    look.setdefault("color", INK)
+    look.setdefault("color", ink())
     return Line2D([], [], label=label, **look)
 
 
 def forbidden_key(label: str) -> Patch:
     """A legend entry for the side of a bound that a theorem rules out."""
-    return Patch(facecolor=SHADE, edgecolor=INK, linewidth=0.8, label=label)
+    return Patch(facecolor=shade(), edgecolor=ink(), linewidth=0.8, label=label)
 
 
-def legend(axes: Axes, entries: Sequence[Artist], **placement: Any) -> None:
-    """A legend that keeps labels that begin with an underscore."""
-    axes.legend(entries, [str(entry.get_label()) for entry in entries], **placement)
+def guide_key(label: str) -> Line2D:
+    """A legend entry for a dashed guide."""
+    return line_key(label, color=GUIDE, linestyle="--", linewidth=0.9)
 
 
-def key(figure: Figure, panels: Sequence[Axes], entries: Sequence[Artist]) -> None:
-    """What the lines mean: in the grid's empty cell if it has one, otherwise below."""
-    if len(panels) > 4 and len(panels) % 3:
-        spare = figure.add_subplot(len(panels) // 3 + 1, 3, len(panels) + 1)
-        spare.set_axis_off()
-        spare.legend(handles=entries, loc="center", fontsize=9.5, labelspacing=0.9)
-    else:
-        figure.legend(handles=entries, loc="outside lower center", ncols=2 if len(panels) == 1 else 3, fontsize=9)
+def upper_bound_key(names: Iterable[str], brief: bool) -> Line2D:
+    """A legend entry for the proved upper bound of some methods."""
+    whose = literal(" and ".join(sorted(filter(None, map(methods.title, names)))))
+    return line_key(f"{'' if brief else 'proved '}upper bound{f' for {whose}' if whose else ''}", linestyle=":")
+
+
+def is_ours(path: Path) -> bool:
+    """Whether a PNG file was written by `save`."""
+    return path.is_file() and b"tEXtSoftware\0plb" in path.read_bytes()[:200]
 
 
 def image_format(path: Path) -> str:
@@ -192,4 +217,4 @@ def save(figure: Figure, path: Path) -> None:
     """Write a figure without a date or a random salt."""
     image, kind = io.BytesIO(), image_format(path)
     figure.savefig(image, format=kind, metadata=METADATA[kind])
-    replace_file(path, image.getvalue())
+    files.replace_file(path, image.getvalue())

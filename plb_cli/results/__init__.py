@@ -1,1 +1,1 @@
-"""Results and traces on disk: the columns (`schema`), reading (`reader`, `numbers`) and adding (`store`)."""
+"""Results and traces: their columns, reading, migrating and adding to files, and fitting. It builds no instance."""

@@ -3,35 +3,41 @@
 import csv
 import io
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import get_args
+from typing import Any, get_args
 
+import numpy as np
+import pandas as pd
 import webencodings
 
+from plb_cli import families
+from plb_cli.core.objective import Vector
+from plb_cli.core.recorder import Status
 from plb_cli.errors import InputError
-from plb_cli.instances import INSTANCES
-from plb_cli.recorder import Status
-from plb_cli.results import schema
-from plb_cli.results.numbers import MISSING, parse_numbers
-from plb_cli.results.schema import Row
+from plb_cli.results import numbers, schema
 
-MAX_BYTES = 2**28
+MAX_BYTES = 2**29
 HEADER_WITHIN = 50
 """Lines that may stand above the header."""
 
-STATUSES = get_args(Status)
+SPARE_COLUMNS = 4
+"""How far past the header's end a row is searched for cells that have slipped."""
+
 KNOWN = {column.lower(): column for column in (*schema.RESULT_COLUMNS, *schema.TRACE_COLUMNS)}
-INSTANCE_NAMES = {f"{name}{form}".lower(): f"{name}{form}" for name in INSTANCES for form in ("", "-rotated")}
+NEEDED = ({"eps", "oracle_calls"}, {"calls", "error"})
+CHOICES = {"status": get_args(Status), "goal": schema.GOALS}
 
 
 @dataclass(frozen=True)
 class Table:
-    """The known columns of one file. Each row also has `source`, its file and line."""
+    """One file as it stands. Its frame is indexed by line number, and has unknown columns as text."""
 
     columns: list[str]
-    rows: list[Row]
+    frame: pd.DataFrame
     notes: list[str]
     extendable: bool
     """Whether it is UTF-8 with commas between fields and decimal points, so that our rows can follow its own."""
@@ -42,90 +48,233 @@ class Table:
         return "oracle_calls" not in self.columns
 
 
+@dataclass
+class _Column:
+    """A column as its distinct texts, and for each row which of them it has. Most columns have very few."""
+
+    texts: list[str]
+    codes: Vector
+
+    @classmethod
+    def of(cls, cells: pd.Series) -> "_Column":
+        codes, texts = pd.factorize(cells.to_numpy(object))
+        return cls([text.strip() for text in texts], codes)
+
+    def each(self, function: Callable[[str], Any], kind: type = bool) -> Vector:
+        return np.array([function(text) for text in self.texts], kind)[self.codes]
+
+    def keep(self, rows: Vector) -> "_Column":
+        if rows.all():
+            return self
+        codes, used = pd.factorize(self.codes[rows])
+        return _Column([self.texts[code] for code in used], codes)
+
+
 def read_table(path: Path) -> Table:
     """Read one file, or refuse it with the cause."""
     try:
         with path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
+            data = file.read(min(MAX_BYTES, path.stat().st_size or MAX_BYTES) + 1)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     if len(data) > MAX_BYTES:
         raise InputError(f"{path} is larger than the limit of {MAX_BYTES >> 20} MiB")
+    old_mac = b"\n" not in data and b"\r" in data
     text, encoding = webencodings.decode(data, "utf-8", errors="backslashreplace")
-    lines = io.StringIO(text, newline=None).readlines()
+    del data  # a large file is held at most twice at any time
+    data = text.replace("\r\n", "\n").replace("\r", "\n").encode()
+    del text
     try:
-        start, delimiter, columns = _find_header(lines, path)
-        rows, notes = _read_rows(lines, start, delimiter, columns, path)
-    except csv.Error as error:
-        raise InputError(f"{path} is not a CSV file: {error}") from None
-
-    numeric = [column for column in columns if column in KNOWN.values() and column not in schema.TEXT_COLUMNS]
-    places = {row[column]: f"{row['source']}, {column}" for row in reversed(rows) for column in numeric}
-    numbers = parse_numbers(dict(reversed(places.items())), comma_separated=delimiter == ",")
-    for row in rows:
-        row.update({column: numbers[row[column]] for column in numeric})
-        row.update({column: _text(column, row[column]) for column in schema.TEXT_COLUMNS if column in row})
-        if row.get("status") not in (None, *STATUSES):
-            raise InputError(f"{row['source']}: status {row['status']!r} is none of {', '.join(STATUSES)}")
-    plain = encoding.name == "utf-8" and delimiter == "," and not any("," in number for number in numbers)
-    return Table(columns, rows, notes, plain and (b"\n" in data or b"\r" not in data))
+        sheet = _Sheet(data, path)
+    except (csv.Error, pd.errors.ParserError) as error:
+        cause = "a quotation mark is never closed" if "EOF inside string" in str(error) else error
+        raise InputError(f"{path} is not a CSV file: {cause}") from None
+    del data
+    frame, decimal_points = sheet.frame()
+    plain = encoding.name == "utf-8" and sheet.delimiter == "," and decimal_points and not old_mac
+    return Table(sheet.names, frame, sheet.notes, plain)
 
 
-def _names(cells: list[str]) -> list[str]:
+def kind_of(path: Path) -> str | None:
+    """Whether a file is one of `results` or a `trace`, by its header alone. None if it is neither."""
+    try:
+        with path.open("rb") as file:
+            text, _ = webencodings.decode(file.read(2**18), "utf-8")
+        _, _, names = _find_header(text.replace("\r", "\n").encode(), path)
+    except (OSError, InputError, csv.Error):
+        return None
+    return "results" if "oracle_calls" in names else "trace"
+
+
+def column_names(cells: list[str]) -> list[str]:
+    """A header's cells in our spelling."""
     names = [re.sub(r"[\s-]+", "_", cell.strip('#\ufeff"').strip().lower()) for cell in cells]
     while names and not names[-1]:
         names.pop()
     return [KNOWN.get(name, name) for name in names]
 
 
-def _find_header(lines: list[str], path: Path) -> tuple[int, str, list[str]]:
-    for number, line in enumerate(islice(lines, HEADER_WITHIN + 1)):
-        for delimiter in ",;\t|":
-            columns = _names(next(csv.reader([line[:10_000].replace("\0", "?")], delimiter=delimiter), []))
-            if "eps" in columns and ("oracle_calls" in columns or {"calls", "error"} <= set(columns)):
-                if twice := [column for column in KNOWN.values() if columns.count(column) > 1]:
+def _find_header(data: bytes, path: Path) -> tuple[int, str, list[str]]:
+    """Its line number, its delimiter and its names."""
+    top = [line[:10_000].decode(errors="replace") for line in islice(io.BytesIO(data), HEADER_WITHIN + 1)]
+    nearest: list[str] = []
+    for number, line in enumerate(top, 1):
+        for delimiter in ",;\t| ":
+            cells = csv.reader([line.replace("\0", "?").strip("# \n")], delimiter=delimiter, skipinitialspace=True)
+            names = column_names(next(cells, []))
+            if any(needed <= set(names) for needed in NEEDED) and (delimiter != " " or _is_wordless(names)):
+                if twice := [column for column in KNOWN.values() if names.count(column) > 1]:
                     raise InputError(f"{path} has two columns named {twice[0]}")
-                return number, delimiter, columns
-    if not any(line.strip() for line in lines):
+                return number, delimiter, names
+            nearest = nearest or [name for name in names if any(name in needed for needed in NEEDED)]
+    if not data.strip():
         raise InputError(f"{path} is empty")
+    hint = "; a workbook must be saved as CSV first" if b"\0" in data[:1000] else ""
     raise InputError(
-        f"{path} is not a results file: it has no header with the columns eps and oracle_calls "
-        f"(it starts {lines[0].strip()[:40]!r}); a workbook must be saved as CSV first"
+        f"{path} is not a results file: it has no header with the columns eps and oracle_calls, or calls and "
+        f"error (it {f'has {nearest[0]} alone, and ' if nearest else ''}starts {top[0].strip()[:40]!r}){hint}"
     )
 
 
-def _read_rows(
-    lines: list[str], start: int, delimiter: str, columns: list[str], path: Path
-) -> tuple[list[Row], list[str]]:
-    rows, notes, done = [], [], 0
-    reader = csv.reader(lines[start + 1 :], delimiter=delimiter, skipinitialspace=True)
-    for raw in reader:
-        source, cells = f"{path} line {start + 2 + done}", [cell.strip() for cell in raw]
-        spans, done = reader.line_num - done, reader.line_num
-        ended = lines[start + done].endswith("\n")
-        if spans > 1 and any(cell.count(delimiter) >= len(columns) - 1 for cell in cells if "\n" in cell):
-            raise InputError(f"{source} opens a quotation mark that swallows the rows after it")
-        if not any(cells) or cells[0].startswith("#") or (cells[0].lower() in KNOWN and _names(cells) == columns):
-            continue
-        if any(cells[len(columns) :]):
+class _Sheet:
+    """The cells of a file's data rows."""
+
+    def __init__(self, data: bytes, path: Path) -> None:
+        self.data, self.path = data, path
+        self.notes: list[str] = []
+        self.header_line, self.delimiter, self.names = _find_header(data, path)
+        self.columns = self._split_cells()
+        self.line = self._line_numbers()
+        is_data = self._data_rows()
+        self._refuse_extra_cells(is_data)
+        is_data &= ~self._half_written(is_data)
+        self.columns = [column.keep(is_data) for column in self.columns[: len(self.names)]]
+        self.line = self.line[is_data]
+        del self.data
+        vars(self).pop("lines", None)
+
+    @cached_property
+    def lines(self) -> list[bytes]:
+        return self.data.split(b"\n")
+
+    def _split_cells(self) -> list[_Column]:
+        """pandas does the bulk. The first line that it sees is ours, so that it expects enough columns."""
+        stream, width = io.BytesIO(self.data), len(self.names) + SPARE_COLUMNS
+        start = sum(map(len, islice(stream, self.header_line)))
+        end = len(self.data) - len(self._torn_inside_quotes())
+        header = self.delimiter.join(map(str, range(width))).encode() + b"\n"
+        cells = pd.read_csv(
+            io.BytesIO(header + memoryview(self.data)[start:end]),
+            sep=self.delimiter,
+            usecols=range(width),
+            index_col=False,
+            dtype=object,
+            na_filter=False,
+            skip_blank_lines=False,
+            skipinitialspace=True,
+        )
+        return [_Column.of(cells.pop(name)) for name in list(cells)]
+
+    def _torn_inside_quotes(self) -> bytes:
+        last = self.data[self.data.rfind(b"\n") + 1 :]
+        if last.count(b'"') % 2 == 0 or not schema.cut_short(self._cells(last), self.names, ended=False):
+            return b""
+        self._note_half_written(self.data.count(b"\n") + 1)
+        return last
+
+    def _line_numbers(self) -> Vector:
+        """A quoted cell may hold line breaks."""
+        breaks = np.zeros(len(self.columns[0].codes), int)
+        swallowing = np.zeros(len(breaks), bool)
+        for column in self.columns if b'"' in self.data else ():
+            breaks += column.each(lambda text: text.count("\n"), int)
+            swallowing |= column.each(lambda text: "\n" in text and text.count(self.delimiter) >= len(self.names) - 1)
+        line = self.header_line + 1 + np.arange(len(breaks)) + np.cumsum(breaks) - breaks
+        if swallowing.any():
+            raise InputError(f"{self.path} line {line[swallowing][0]} opens a quotation mark that swallows later rows")
+        return line
+
+    def _data_rows(self) -> Vector:
+        """All but blank rows, comments and repeated headers."""
+        first = self.columns[0]
+        is_data = ~first.each(lambda text: text.startswith("#"))
+        if (blank := first.each(lambda text: not text)).any():
+            for column in self.columns[1:]:
+                blank &= column.each(lambda text: not text)
+        for row in np.flatnonzero(first.each(lambda text: bool(text) and column_names([text]) == self.names[:1])):
+            names = column_names([column.texts[column.codes[row]] for column in self.columns])
+            is_data[row] = names[: len(self.names)] != self.names[: len(names)]
+        return is_data & ~blank
+
+    def _refuse_extra_cells(self, is_data: Vector) -> None:
+        extra = np.any([column.each(bool) for column in self.columns[len(self.names) :]], axis=0) & is_data
+        if extra.any():
             raise InputError(
-                f"{source} has more fields than the header's {len(columns)}; a decimal comma or a thousands "
-                "separator needs quotes around the number, or semicolons between fields"
+                f"{self.path} line {self.line[extra][0]} has more fields than the header's {len(self.names)}; a "
+                "decimal comma or a thousands separator needs quotes around the number, or semicolons between fields"
             )
-        if schema.cut_short(cells, columns, ended):
-            notes.append(f"{source} is half written and is not read as a run.")
-            continue
-        cells += [""] * len(columns)
-        rows.append({c: cell for c, cell in zip(columns, cells, strict=False) if c in KNOWN.values()})
-        rows[-1]["source"] = source
-    return rows, notes
+
+    def _half_written(self, is_data: Vector) -> Vector:
+        """pandas fills a short row with empty cells, so the few rows that may be short are read once more."""
+        half = np.zeros(len(is_data), bool)
+        if not schema.is_ours(self.names):
+            return half
+        suspect = self.columns[len(self.names) - 1].each(lambda text: not text)
+        suspect[-1:] |= not self.data.endswith(b"\n")
+        for row in np.flatnonzero(suspect & is_data):
+            number = self.line[row]
+            if schema.cut_short(self._cells(self.lines[number - 1]), self.names, ended=number < len(self.lines)):
+                half[row] = True
+                self._note_half_written(number)
+        return half
+
+    def _cells(self, line: bytes) -> list[str]:
+        return next(csv.reader([line.decode().strip()], delimiter=self.delimiter, skipinitialspace=True), [])
+
+    def _note_half_written(self, number: int) -> None:
+        self.notes.append(f"{self.path} line {number} is half written and is not read as a run.")
+
+    def frame(self) -> tuple[pd.DataFrame, bool]:
+        """The values, and whether all numbers were written without a comma."""
+        columns = dict(zip(_distinct(self.names), self.columns, strict=True))
+        numeric = {
+            name: columns[name] for name in columns if name in KNOWN.values() and name not in schema.TEXT_COLUMNS
+        }
+
+        def place(name: str, text: str) -> str:
+            column = columns[name]
+            return f"{self.path} line {self.line[column.codes == column.texts.index(text)][0]}"
+
+        texts = {name: column.texts for name, column in numeric.items()}
+        parsed, decimal_points = numbers.parse_columns(texts, self.delimiter == ",", place)
+        values = {}
+        for name, column in columns.items():
+            distinct = parsed[name] if name in numeric else np.array([_text(name, t) for t in column.texts], object)
+            for text, value in zip(column.texts, distinct, strict=True) if name in CHOICES else ():
+                if value not in (None, *CHOICES[name]):
+                    raise InputError(f"{place(name, text)}: {name} {value!r} is none of {', '.join(CHOICES[name])}")
+            values[name] = pd.Series(distinct[column.codes], self.line, distinct.dtype, copy=False)
+        return pd.DataFrame(values, copy=False), decimal_points
+
+
+def _is_wordless(names: list[str]) -> bool:
+    """Whether a line split at spaces is a header, and not a title that happens to mention two columns."""
+    return 2 * sum(name in KNOWN.values() for name in names) > len(names)
+
+
+def _distinct(names: list[str]) -> list[str]:
+    """Columns without a name of their own are named by their place."""
+    taken = ("", "source")
+    return [f"column_{i + 1}" if name in (*taken, *names[:i]) else name for i, name in enumerate(names)]
 
 
 def _text(column: str, text: str) -> str | bool | None:
-    if column == "method":
+    if column in ("method", "params") or column not in schema.TEXT_COLUMNS:
         return text.removeprefix("'") or None
-    if text.lower() in MISSING:
+    if text.lower() in numbers.MISSING:
         return None
     if column == "left_sublevel":
         return {"true": True, "false": False}.get(text.lower(), text)
-    return INSTANCE_NAMES.get(text.lower(), text) if column == "instance" else text.lower()
+    if column == "instance":
+        return family.name if (family := families.by_name(text)) else text.removeprefix("'")
+    return text.lower()

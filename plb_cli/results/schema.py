@@ -9,24 +9,37 @@ from typing import Any
 
 Row = dict[str, Any]
 
-SETTINGS = ("instance", "method", "tuning", "alpha", "L", "tau", "delta0", "sigma2", "constants")
-"""The columns that are constant along one rate curve."""
-
-_PARAMETERS = (*SETTINGS[:4], "eps", *SETTINGS[4:], "chain_length", "q", "step", "batch", "seed", "budget")
+_CLASS = ("L", "tau", "delta0", "sigma2", "constants")
+_NAMES = ("instance", "method", "tuning", "alpha")
+_SETUP = (*_NAMES, "eps", *_CLASS, "chain_length", "q", "step", "batch", "seed", "budget")
 _OUTCOME = ("oracle_calls", "status", "final_error", "error_at_bound", "left_sublevel", "lower_bound", "upper_bound")
 
-RESULT_COLUMNS = (*_PARAMETERS, *_OUTCOME, "version")
-TRACE_COLUMNS = (*_PARAMETERS, "calls", "error", "status", "lower_bound", "upper_bound", "version")
-TEXT_COLUMNS = ("instance", "method", "tuning", "constants", "status", "left_sublevel", "version")
+ADDED_COLUMNS = ("params", "code", "dimension", "goal")
+"""The columns that format 2 has beyond those of format 1."""
+
+RESULT_COLUMNS = (*_SETUP, *_OUTCOME, "version", *ADDED_COLUMNS)
+TRACE_COLUMNS = (*_SETUP, "calls", "error", "status", "lower_bound", "upper_bound", "version", *ADDED_COLUMNS)
+TEXT_COLUMNS = (*_NAMES[:3], "constants", "status", "left_sublevel", "version", "params", "code", "goal")
+GOALS = ("eps", "budget")
+
+CURVE = (*_NAMES, *_CLASS, "params", "goal")
+"""What the user asked for, but for ε, budget and seed. The rows of one curve agree in all of it."""
+
+RUN = (*CURVE, "code", "eps", "budget", "seed", "version")
+"""What makes two rows the same run by the same release."""
 
 FORMULA_STARTS = ("=", "+", "-", "@", "'")
 """Text that starts so is written behind an apostrophe, which keeps a spreadsheet from running it."""
 
 
+def rounded(value: Any) -> Any:
+    """Twelve digits, so that a spreadsheet's fifteen do not make one setting into two."""
+    return float(f"{value:.12g}") if isinstance(value, float | int) else value
+
+
 def run_key(row: Row) -> tuple[object, ...]:
-    """What makes two rows the same run by the same release."""
-    values = (stored(row.get(column)) for column in (*_PARAMETERS, "version"))
-    return tuple(float(value) if isinstance(value, int) else value for value in values)
+    """A row's values in the columns of `RUN`."""
+    return tuple(stored(row[name] if name == "seed" else rounded(row[name])) for name in RUN)
 
 
 def stored(value: Any) -> Any:
@@ -56,10 +69,19 @@ def to_csv(rows: Iterable[Row], columns: Sequence[str], header: bool = True, new
     return text.getvalue()
 
 
+def is_ours(columns: Sequence[str]) -> bool:
+    """Whether a header ends as one of ours does. Our rows always fill that last column."""
+    return columns[-1] == "version" or tuple(columns[-5:]) == ("version", *ADDED_COLUMNS)
+
+
 def cut_short(cells: Sequence[str], columns: Sequence[str], ended: bool) -> bool:
-    """Whether a line is the start of one of our rows, left by a write that was cut off. Ours end with the version."""
-    if columns[-1] != "version":
+    """Whether a line is the start of one of our rows, left by a write that was cut off."""
+    if not is_ours(columns):
         return False
     if len(cells) < len(columns):
-        return True
-    return not ended and re.fullmatch(r"(\d+(\.(\d+\.?)?)?)?\0*", cells[len(columns) - 1]) is not None
+        whole_in_format_1 = ended and len(cells) == columns.index("version") + 1
+        return not whole_in_format_1
+    last = cells[len(columns) - 1].rstrip("\0")
+    if columns[-1] == "version":
+        return not ended and re.fullmatch(r"(\d+(\.(\d+\.?)?)?)?", last) is not None
+    return not ended and last.lower() not in GOALS

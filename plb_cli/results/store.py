@@ -1,82 +1,62 @@
-"""Writing files: rows are added whole or not at all, and nothing that a user has is overwritten by mistake."""
+"""Adding rows to a file: whole or not at all, and safely beside other processes that do the same."""
+
+from __future__ import annotations
 
 import csv
 import os
-import tempfile
-from collections.abc import Sequence
-from contextlib import suppress
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO
+from typing import IO, TYPE_CHECKING
 
 import portalocker
 
+from plb_cli import files
 from plb_cli.errors import InputError, RunError
 from plb_cli.results import schema
-from plb_cli.results.reader import read_table
 from plb_cli.results.schema import Row
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 TAIL_BYTES = 2**16
 """More than any one row takes."""
-
-
-def require_writable(path: Path) -> None:
-    """Refuse an output that cannot be written, without creating or changing anything."""
-    try:
-        if path.exists():
-            path.open("ab").close()
-        else:
-            tempfile.TemporaryFile(dir=next(folder for folder in path.absolute().parents if folder.exists())).close()
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}") from None
-
-
-def require_replaceable(path: Path, columns: Sequence[str]) -> None:
-    """Refuse to write a report over any file but an earlier report of the same kind."""
-    require_writable(path)
-    header = ",".join(columns).encode()
-    if path.is_file():
-        with path.open("rb") as file:
-            if file.read(len(header)) not in (b"", header):
-                raise InputError(f"{path} holds something else and would be overwritten; choose another file")
-
-
-def replace_file(path: Path, content: bytes) -> None:
-    """Write a whole file. If the write fails, the old file is still there."""
-    target = path.resolve()
-    draft = target.with_name(f".{target.name}.{os.getpid()}") if path.is_file() or not path.exists() else path
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        draft.write_bytes(content)
-        if draft != path:
-            draft.replace(target)
-    except OSError as error:
-        if draft != path:
-            draft.unlink(missing_ok=True)
-        raise RunError(f"cannot write {path}: {error.strerror}") from None
 
 
 class Store:
     """A results or trace file that rows are added to. Without a path it holds nothing and keeps nothing."""
 
     def __init__(self, path: Path | None, columns: Sequence[str]) -> None:
-        self.path, self.columns = path, list(columns)
+        self.shown, self.path, self.columns = path, path and path.absolute(), list(columns)
+        self.old_columns = [name for name in columns if name not in schema.ADDED_COLUMNS]
         self.header = schema.to_csv([], columns).encode()
-        self.runs: dict[tuple[object, ...], Row] = {}
-        """The finished runs in the file, by `schema.run_key`."""
+        self.frame: pd.DataFrame | None = None
+        self.outdated = False
+        """Whether the file is of format 1. It is upgraded when the first row is added."""
         self.notes: list[str] = []
         if path is None:
             return
-        require_writable(path)
+        files.require_writable(path)
         if not path.is_file() or (path.stat().st_size < len(self.header) and self.header.startswith(path.read_bytes())):
             return
+        from plb_cli.results.reader import read_table  # here, because pandas takes long to import
+
         table = read_table(path)
-        if table.columns != self.columns or not table.extendable:
-            cause = "other columns" if table.columns != self.columns else "another encoding, separator or decimal mark"
+        ours = table.columns in (self.columns, self.old_columns)
+        if not (ours and table.extendable):
+            cause = "another encoding, separator or decimal mark" if ours else "other columns"
             raise InputError(f"{path} has {cause} than the new rows, so adding them would damage it; use another file")
-        self.runs = {
-            schema.run_key(row): row for row in table.rows if row["status"] and row.get("oracle_calls", 0) is not None
-        }
-        self.notes = table.notes
+        self.outdated, self.notes = table.columns == self.old_columns, table.notes
+        self.frame = None if self.outdated or table.frame.empty else table.frame
+
+    def find(self, planned: Sequence[Row]) -> Sequence[Row | None]:
+        """For each planned run, the row of this release that the file had for it when it was opened."""
+        if self.frame is None:
+            return [None] * len(planned)
+        from plb_cli.results.identity import stored_runs
+
+        return stored_runs(self.frame, planned)
 
     def add(self, rows: Sequence[Row]) -> None:
         """Append rows under a lock, so that processes that share the file cannot mix or lose lines."""
@@ -84,23 +64,43 @@ class Store:
             return
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)
-            with self.path.open("a+b", buffering=0) as file:
-                portalocker.lock(file, portalocker.LockFlags.EXCLUSIVE)
-                size, prefix, newline = self._mend_tail(file)
-                data = prefix + schema.to_csv(rows, self.columns, header=size == 0, newline=newline).encode()
-                try:
-                    while data:
-                        data = data[file.write(data) :]
-                except BaseException:
-                    with suppress(OSError):
-                        file.truncate(size)
-                    raise
+            if self.outdated:
+                self._upgrade(self.path)
+            with _locked(self.path) as file:
+                size, prefix, newline = self._mend_tail(file, self.columns)
+                text = schema.to_csv(rows, self.columns, header=size == 0, newline=newline)
+                _append(file, size, prefix + text.encode(errors="backslashreplace"))
         except (OSError, portalocker.LockException) as error:
+            cause = getattr(error, "strerror", None) or error
             raise RunError(
-                f"cannot add to {self.path}: {error.strerror}; its rows are intact, and the same command resumes"
+                f"cannot add to {self.shown}: {cause}; its rows are intact, and the same command resumes"
             ) from None
 
-    def _mend_tail(self, file: IO[bytes]) -> tuple[int, bytes, str]:
+    def _upgrade(self, path: Path) -> None:
+        """Put a whole file of format 2 in the place of the old one. Until then the old one is not touched."""
+        from plb_cli.results.migrate import upgraded
+        from plb_cli.results.reader import read_table
+
+        with _locked(path) as file:
+            table = read_table(path)
+            if table.columns == self.old_columns:  # or another process has been quicker
+                size, prefix, _ = self._mend_tail(file, self.old_columns)
+                file.seek(0)
+                files.replace_file(path, upgraded(file.read() + prefix, table))
+                self._rescue_late_rows(file, size, path)
+        self.outdated = False
+
+    def _rescue_late_rows(self, old_file: IO[bytes], size: int, path: Path) -> None:
+        """A run of the old release may be waiting for the old file's lock. Let it write, and carry its rows over."""
+        portalocker.unlock(old_file)
+        time.sleep(0.1)
+        portalocker.lock(old_file, portalocker.LockFlags.EXCLUSIVE)
+        old_file.seek(size)
+        if late := old_file.read():
+            with _locked(path) as file:
+                _append(file, file.seek(0, os.SEEK_END), late)
+
+    def _mend_tail(self, file: IO[bytes], columns: Sequence[str]) -> tuple[int, bytes, str]:
         """Drop a half-written last line. Returns the size, what must precede a new row, and the line ending in use."""
         size = file.seek(0, os.SEEK_END)
         file.seek(max(0, size - TAIL_BYTES))
@@ -109,8 +109,29 @@ class Store:
         if not last:
             return size, b"", newline
         line = last.decode(errors="replace").strip()
-        if not line.startswith("#") and schema.cut_short(next(csv.reader([line]), []), self.columns, ended=False):
+        if not line.startswith("#") and schema.cut_short(next(csv.reader([line]), []), columns, ended=False):
             return file.truncate(size - len(last)), b"", newline
         if len(last) == size and self.header.startswith(last):
             return file.truncate(0), b"", newline
         return size, b"\n" if last.endswith(b"\r") else newline.encode(), newline
+
+
+@contextmanager
+def _locked(path: Path) -> Iterator[IO[bytes]]:
+    """The file under an exclusive lock. If an upgrade replaced it during the wait, the new one is taken."""
+    while True:
+        with path.open("a+b", buffering=0) as file:
+            portalocker.lock(file, portalocker.LockFlags.EXCLUSIVE)
+            if os.path.samestat(os.fstat(file.fileno()), path.stat()):
+                yield file
+                return
+
+
+def _append(file: IO[bytes], size: int, data: bytes) -> None:
+    try:
+        while data:
+            data = data[file.write(data) :]
+    except BaseException:
+        with suppress(OSError):
+            file.truncate(size)
+        raise

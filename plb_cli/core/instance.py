@@ -1,0 +1,129 @@
+"""An objective scaled into a problem class, with the bounds that hold for it."""
+
+from __future__ import annotations
+
+from dataclasses import astuple, dataclass, field, replace
+from typing import TYPE_CHECKING, Any, Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from plb_cli.core import sampling
+from plb_cli.core.objective import Objective, Vector
+from plb_cli.errors import InputError
+from plb_cli.theory import Problem
+
+if TYPE_CHECKING:
+    from plb_cli.core.family import Family
+
+Coverage = Literal["zero-respecting methods", "deterministic methods", "all methods"]
+
+
+@dataclass(frozen=True)
+class Instance:
+    """f(x) = S·h(x/r), as in Lemmas C.10 and D.19."""
+
+    family: Family
+    problem: Problem
+    objective: Objective
+    """h."""
+    scale: float = 1.0
+    """S."""
+    radius: float = 1.0
+    """r."""
+    constants: str = "paper"
+    q: float | None = None
+    """The probability that a call reveals the next coordinate, where the oracle has one."""
+    lower_bound: float | None = None
+    """The number of calls through which the (expected) error stays above ε."""
+    covers: Coverage = "zero-respecting methods"
+    """The methods of which `lower_bound` speaks."""
+    upper_bound: int | None = None
+    """The calls within which GD with step 1/L must reach ε (Corollary C.3)."""
+    resolution: float = 0.0
+    """The error below which rounding, and not the method, decides a result."""
+    budget: int | None = None
+    """The calls to spend, if the instance was built for a budget. Its runs then have no target."""
+    params: dict[str, Any] = field(default_factory=dict)
+    """What the user set that no column of a row holds."""
+    caveat: str = ""
+    """What a reader of this instance's results must be told."""
+
+    @property
+    def name(self) -> str:
+        """The family's name."""
+        return self.family.name
+
+    @property
+    def dimension(self) -> int:
+        """The length of a query."""
+        return self.objective.dimension
+
+    @property
+    def x0(self) -> Vector:
+        """The starting point, as a new array."""
+        return self.radius * self.objective.start
+
+    @property
+    def exact(self) -> bool:
+        """Whether the oracle gives values and gradients without noise."""
+        return self.problem.sigma2 == 0
+
+    @property
+    def gradient_unit(self) -> float:
+        """S/r: a gradient of 1 in chain units."""
+        return self.scale / self.radius
+
+    @property
+    def step_unit(self) -> float:
+        """r²/S: a step size of 1 in chain units."""
+        return self.radius / self.gradient_unit
+
+    @property
+    def error_unit(self) -> float:
+        """An error of 1 in chain units."""
+        return self.scale if self.objective.measures == "gap" else self.gradient_unit
+
+    @property
+    def minimum(self) -> float:
+        """f*."""
+        return self.scale * self.objective.minimum
+
+    def value(self, x: ArrayLike) -> float:
+        """f(x). Not counted as an oracle call."""
+        return float(self.scale * self.objective.value(self._outside_a_run(x)))
+
+    def gradient(self, x: ArrayLike) -> Vector:
+        """∇f(x), without noise. Not counted as an oracle call."""
+        return self.gradient_unit * self.objective.gradient(self._outside_a_run(x))
+
+    def error(self, x: ArrayLike) -> float:
+        """f(x) − f*, or ‖∇f(x)‖ for the instances of Arjevani et al."""
+        return float(self.error_unit * self.objective.error(self._outside_a_run(x)))
+
+    def point(self, x: ArrayLike) -> Vector:
+        """x as a new array of doubles. Raises ValueError if it is no point of this instance."""
+        array = np.asarray(x.detach() if hasattr(x, "detach") else x)  # a torch tensor may carry a graph
+        if array.shape != (self.dimension,) or array.dtype.kind not in "fiub":
+            raise ValueError(
+                f"a point of {self.name} is a real vector of shape ({self.dimension},), "
+                f"not one of shape {array.shape} and type {array.dtype}"
+            )
+        return np.array(array, float, order="C")
+
+    def to_chain(self, x: ArrayLike) -> Vector:
+        """y = x/r, as a new array."""
+        return self.point(x) / self.radius
+
+    def stream(self, seed: int, purpose: str) -> np.random.Generator:
+        """The random stream of one run. The method does not enter, so methods meet the same draws."""
+        return sampling.stream(self.name, self.constants, astuple(self.problem), seed, purpose)
+
+    def for_seed(self, seed: int) -> Self:
+        """The member of the family that a run with this seed meets."""
+        return replace(self, objective=self.objective.fresh(self.stream(seed, "instance")))
+
+    def _outside_a_run(self, x: ArrayLike) -> Vector:
+        if self.covers == "deterministic methods":
+            raise InputError(f"{self.name} is built against a method as it runs: query it through an Oracle")
+        return self.to_chain(x)

@@ -1,0 +1,114 @@
+"""An optimizer, and what it declares about itself."""
+
+import inspect
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from numbers import Real
+from typing import Any, Literal, NamedTuple
+
+from plb_cli.core.instance import Instance
+from plb_cli.errors import InputError, require_count, require_positive
+from plb_cli.theory import Problem
+
+Params = dict[str, Any]
+"""Keyword arguments of a method's function."""
+
+REQUIRED = inspect.Parameter.empty
+"""The default of a parameter that has none."""
+
+Tune = Callable[[Instance, str | None, Params], Params]
+"""From the instance, the tuning's name and what the user set, to values for the other parameters."""
+
+
+class Pace(NamedTuple):
+    """The plain SGD that a method is about as quick as. The default budget follows from it."""
+
+    step: float
+    batch: int
+    calls: int
+    """The mean cost of one step."""
+    once: int = 0
+    """Calls beyond those, such as a first large batch."""
+    total: float | None = None
+    """The calls within which the method ends by itself, if it does."""
+
+
+def keyword_parameters(function: Callable[..., object], skip: int = 1) -> Params:
+    """The parameters after the first, with their defaults. The name `**` stands for any other keyword."""
+    found: Params = {}
+    for parameter in list(inspect.signature(function).parameters.values())[skip:]:
+        if parameter.kind is parameter.VAR_KEYWORD:
+            found["**"] = None
+        elif parameter.kind is not parameter.VAR_POSITIONAL:
+            found[parameter.name] = parameter.default
+    return found
+
+
+def requiring(**rules: Callable[[str, Any], object]) -> Callable[[Params], None]:
+    """A `check` made of one rule for each of some parameters, such as `requiring(momentum=require_fraction)`."""
+
+    def check(given: Params) -> None:
+        for name in filter(given.__contains__, rules):
+            given[name] = rules[name](name, given[name])
+
+    return check
+
+
+@dataclass(frozen=True)
+class Method:
+    """A function of the oracle and of keyword parameters. The defaults below assume nothing about it."""
+
+    name: str
+    function: Callable[..., object]
+    tune: Tune = lambda instance, tuning, given: {}
+    title: str = ""
+    """Its name for a reader, in plots and tables."""
+    tunings: tuple[str, ...] = ()
+    """The named ways in which `tune` can choose."""
+    needs: Literal["gradient samples", "exact gradients", "function values"] = "gradient samples"
+    tosses_coins: bool = True
+    coordinatewise: bool = False
+    """Whether it treats each coordinate alone, so that independent runs can share one vector."""
+    pace: Callable[[Instance, Params], Pace] | None = None
+    check: Callable[[Params], object] = lambda given: None
+    """Raises InputError for what the user set, if the function cannot take it."""
+    calls_bound: Callable[[Instance, Params], float | None] = lambda instance, arguments: None
+    """The calls within which it provably reaches ε."""
+    error_bound: Callable[[Problem, float, float], float] = lambda problem, step, calls: math.nan
+    """The error that it provably reaches with this step after these calls, or NaN."""
+    parameters: Params = field(default_factory=dict)
+    """Each parameter's default. Read from the function's signature unless given."""
+    bound_params: Params = field(default_factory=dict)
+    """Values that the user has built into the function, as `functools.partial` does. Rows record them."""
+    code: str = ""
+    """The fingerprint of a user's method."""
+    repeatable: bool = True
+    """Whether a stored run can stand for a new one. Not so if the code reads what its fingerprint cannot see."""
+
+    def __post_init__(self) -> None:
+        if not self.parameters:
+            object.__setattr__(self, "parameters", keyword_parameters(self.function))
+
+    def takes(self, name: str) -> bool:
+        """Whether `--param` can set this name."""
+        return name in self.parameters or "**" in self.parameters
+
+    def accept(self, name: str, value: Any) -> Any:
+        """A user's value as the function is to get it. A value of another kind than the default is refused."""
+        default = self.parameters.get(name)
+        if name == "step" and not callable(value) and not isinstance(default, str):
+            return require_positive(name, value)
+        if name == "batch" and not isinstance(default, float):
+            return require_count(name, value)
+        if isinstance(value, float) and not math.isfinite(value):
+            raise InputError(f"{name} must be finite, not {value}")
+        if isinstance(default, bool):
+            if value not in (True, False):
+                raise InputError(f"{name} must be true or false for {self.name}, not {value!r}")
+            return bool(value)
+        if isinstance(default, Real) and (value is None or isinstance(value, str | tuple | bool)):
+            raise InputError(f"{name} must be a number for {self.name}, like its default {default!r}, not {value!r}")
+        if isinstance(default, int) and isinstance(value, float) and value.is_integer():
+            return int(value)  # typed as 1e3, and perhaps meant for range()
+        return value

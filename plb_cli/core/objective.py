@@ -1,0 +1,87 @@
+"""A function to minimise and its oracle, in the function's own units."""
+
+from abc import ABC, abstractmethod
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+Vector = NDArray[Any]
+"""Doubles in a run. `plb verify` passes rationals and intervals through the same formulas."""
+
+
+def prog(x: Vector, threshold: float) -> int:
+    """prog_δ(x): the last index, counted from 1, with |x_i| > δ, or 0 if there is none."""
+    above = (np.abs(x) > threshold).nonzero()[0]
+    return int(above[-1]) + 1 if above.size else 0
+
+
+class Objective(ABC):
+    """A function h(y) in its own *chain units*. An `Instance` scales it to the user's units."""
+
+    length: int
+    """The number of coordinates, N."""
+
+    measures: Literal["gap", "gradient norm"] = "gap"
+    """What a run's error is: h − h*, or ‖∇h‖."""
+
+    random: bool = False
+    """Whether the seed matters, through `draw` or `fresh`."""
+
+    @property
+    def dimension(self) -> int:
+        """The length of a query, which exceeds N under a rotation."""
+        return self.length
+
+    @property
+    def minimum(self) -> float:
+        """h*."""
+        return 0.0
+
+    @property
+    def start(self) -> Vector:
+        """Where every run starts, as a new array."""
+        return np.zeros(self.dimension)
+
+    @property
+    def chains(self) -> list[slice]:
+        """The stretches of coordinates that answers reveal in order. Only zero-respecting bounds use them."""
+        return [slice(0, self.dimension)]
+
+    @property
+    def samples(self) -> int:
+        """How many samples a method may choose from by index. 0 if it cannot choose."""
+        return 0
+
+    @abstractmethod
+    def value(self, y: Vector) -> float:
+        """h(y)."""
+
+    @abstractmethod
+    def gradient(self, y: Vector) -> Vector:
+        """∇h(y), as a new array."""
+
+    def error(self, y: Vector) -> float:
+        """What a run must bring down to its target."""
+        if self.measures == "gap":
+            return self.value(y) - self.minimum
+        return float(np.linalg.norm(self.gradient(y)))
+
+    def draw(self, rng: np.random.Generator, batch: int) -> Any:
+        """The oracle's randomness for one minibatch."""
+        return None
+
+    def sample(self, index: int) -> Any:
+        """The draw that belongs to one of the `samples`."""
+        raise NotImplementedError
+
+    def noisy_gradient(self, y: Vector, draw: Any) -> Vector:
+        """The oracle's answer for a given draw, as a new array."""
+        return self.gradient(y)
+
+    def fresh(self, rng: np.random.Generator) -> Self:
+        """This objective with its hidden parts (a rotation, a sign) drawn for one run."""
+        return self
+
+    def meet(self, y: Vector) -> None:  # noqa: B027 (only a resisting oracle has anything to do)
+        """Learn of a query, once, before it is measured and answered."""

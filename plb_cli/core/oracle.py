@@ -1,0 +1,200 @@
+"""The counting oracle: all that a method sees of an instance."""
+
+import operator
+import threading
+from collections.abc import Iterable
+from functools import cached_property
+from types import TracebackType
+from typing import Any, NoReturn, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from plb_cli.core.ending import OTHER_PROCESS, Ending, RunEnded
+from plb_cli.core.family import Hints
+from plb_cli.core.instance import Instance
+from plb_cli.core.objective import Vector
+from plb_cli.core.recorder import Outcome, Recorder
+from plb_cli.errors import InputError, RunError, require_count
+from plb_cli.theory import Problem
+
+NOT_ZERO_RESPECTING = (
+    "The method queried a coordinate that no answer had revealed, so it is not zero-respecting and the unrotated "
+    "chain's lower bound does not cover it. Use --rotate to hide the coordinates from it."
+)
+RANDOMISED = "The method used oracle.rng, and the resisting oracle's bound covers deterministic methods only."
+SINGLE_RUN = "This bound is on the mean error over many runs, not on when one run first reaches eps."
+
+
+class Oracle:
+    """Answers a method's queries, counts them, measures each queried point, and ends the run.
+
+    Use it in a `with` block: the block is left as soon as the error is at most ε, the budget is spent, or the run
+    diverges. Every array that goes in or out is a copy, so a method may change it freely.
+    """
+
+    def __init__(self, instance: Instance, budget: int, seed: int = 0, *, recorder: Recorder | None = None) -> None:
+        self._recorder = recorder or Recorder(instance.for_seed(seed), require_count("budget", budget))
+        self._instance, self._seed = self._recorder.instance, seed
+        if recorder is None and instance.lower_bound is not None and instance.family.mean_over(instance):
+            self._recorder.withhold_bound(SINGLE_RUN)
+        self._evaluator = instance.family.evaluator(self._instance, seed)
+        self._ending = Ending(self._recorder)
+        self._turn = threading.Lock()  # a method's threads query one at a time
+        self._batch = 1
+        self._failure: Exception | None = None
+
+    @property
+    def problem(self) -> Problem:
+        """α, ε, L, τ, Δ₀ and σ²."""
+        return self._instance.problem
+
+    @property
+    def x0(self) -> Vector:
+        """The starting point."""
+        return self._instance.x0
+
+    @cached_property
+    def hints(self) -> Hints:
+        """`step`, `batch` and `length`: what tuned SGD knows of the instance, in the problem's units."""
+        return self._instance.family.hints(self._instance)
+
+    @cached_property
+    def rng(self) -> np.random.Generator:
+        """The method's own random numbers, apart from the oracle's."""
+        if self._instance.covers == "deterministic methods":
+            self._recorder.withhold_bound(RANDOMISED)
+        return self._instance.stream(self._seed, "method")
+
+    @property
+    def calls(self) -> int:
+        """The calls answered so far."""
+        return self._recorder.spent
+
+    @cached_property
+    def samples(self) -> int:
+        """How many samples `index` chooses from; 0 where a method cannot choose."""
+        return self._instance.objective.samples
+
+    @property
+    def outcome(self) -> Outcome:
+        """How the run went."""
+        self._settle_bound()
+        return self._recorder.outcome()
+
+    def gradient(self, x: ArrayLike, batch: int = 1, *, index: int | None = None) -> Vector:
+        """The mean of `batch` gradient samples at x, for `batch` calls."""
+        with self._turn:
+            if batch != self._batch:
+                self._use_batch(batch)
+            answer = self._visit(x, self._evaluator.draw(self._batch) if index is None else self._sample(index))
+            self._pay(self._batch)
+            return answer
+
+    def gradients(self, points: Iterable[ArrayLike], batch: int = 1, *, index: int | None = None) -> list[Vector]:
+        """Gradient samples at several points on one shared draw, for `batch` calls a point."""
+        points = list(points)
+        if self._instance.exact:  # there is no draw to share, so each point is a query of its own
+            return [self.gradient(x, batch, index=index) for x in points]
+        with self._turn:
+            self._use_batch(batch)
+            draw = self._evaluator.draw(self._batch) if index is None else self._sample(index)
+            fronts = self._evaluator.fronts
+            before, after, answers = fronts.copy(), fronts.copy(), []
+            for x in points:
+                answers.append(self._visit(x, draw))
+                np.maximum(after, fronts, out=after)
+                if self._evaluator.watching:  # all the points were chosen before any of these answers was seen
+                    fronts[:] = before
+            fronts[:] = after
+            self._pay(self._batch * len(points))
+            return answers
+
+    def value(self, x: ArrayLike) -> float:
+        """f(x), for one call. Exact instances only."""
+        self._require_exact()
+        with self._turn:
+            self._visit(x, None, answered=False)
+            self._pay(1)
+            return self._evaluator.value(x, self._recorder.error)
+
+    def value_and_gradient(self, x: ArrayLike) -> tuple[float, Vector]:
+        """f(x) and ∇f(x), for one call. Exact instances only."""
+        self._require_exact()
+        with self._turn:
+            answer = self._visit(x, self._evaluator.draw(1))
+            self._pay(1)
+            return self._evaluator.value(x, self._recorder.error), answer
+
+    def submit(self, x: ArrayLike) -> None:
+        """End the run with x as the method's answer. It is measured for free."""
+        with self._turn:
+            self._visit(x, None, answered=False)
+            self._recorder.status = "stopped"
+            self._ending.leave()
+
+    def __enter__(self) -> Self:
+        self._ending.start()
+        return self
+
+    def __exit__(self, kind: type | None, error: BaseException | None, traceback: TracebackType | None) -> bool:
+        self._ending.finish()
+        self._settle_bound()
+        if self._failure:
+            raise self._failure
+        # Once the run has ended, an error is only the method's way of passing that on.
+        return isinstance(error, RunEnded | Exception | SystemExit) and self._recorder.status is not None
+
+    def __deepcopy__(self, memo: object = None) -> Self:
+        return self  # a true copy would answer for free
+
+    __copy__ = __deepcopy__
+
+    def __reduce__(self) -> NoReturn:
+        raise InputError(OTHER_PROCESS)
+
+    def _visit(self, x: ArrayLike, draw: Any, answered: bool = True) -> Any:
+        """Measure x, end the run if that settles it, and return the answer that has yet to be paid for."""
+        recorder = self._recorder
+        if recorder.status:
+            self._ending.leave()
+        try:
+            error, answer = self._evaluator.query(x, draw) if answered else (self._evaluator.error(x), None)
+        except RunError as failure:  # a user's function has failed, and the method must not hide that
+            self._failure, recorder.status = failure, "stopped"
+            self._ending.leave()
+        recorder.observe(recorder.index + 1, recorder.spent, error)
+        if recorder.status:
+            self._ending.leave()
+        return answer
+
+    def _pay(self, calls: int) -> None:
+        recorder = self._recorder
+        spent = recorder.spent + calls
+        if spent > recorder.budget:
+            recorder.status = "budget"
+            self._ending.leave()
+        recorder.spent = spent
+
+    def _use_batch(self, batch: int) -> None:
+        if not (1 <= batch < 1e300 and batch == int(batch)):
+            raise ValueError(f"batch must be a whole number of at least 1, not {batch}")
+        self._batch = int(batch)
+
+    def _sample(self, index: int) -> Any:
+        if not self.samples:
+            raise InputError(f"the method picks a sample by index, which {self._instance.name} does not allow")
+        if not 0 <= operator.index(index) < self.samples:
+            raise ValueError("index must lie in range(oracle.samples)")
+        return self._instance.objective.sample(int(index))
+
+    def _require_exact(self) -> None:
+        if not self._instance.exact:
+            raise InputError(
+                f"the method asks for function values, but the noisy oracle of {self._instance.name} gives gradient "
+                "samples only (Definition 2.7); use oracle.gradient, or sigma2 = 0"
+            )
+
+    def _settle_bound(self) -> None:
+        if self._evaluator.strayed:
+            self._recorder.withhold_bound(NOT_ZERO_RESPECTING)

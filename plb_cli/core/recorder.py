@@ -1,0 +1,121 @@
+"""What is measured during a run. The oracle and the compiled loops both report here, so they cannot count apart."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+from plb_cli.core.instance import Instance
+
+Status = Literal["reached", "budget", "diverged", "stopped"]
+Progress = Callable[[float], None]
+
+DIVERGED_ABOVE = 1e100
+"""An error above this, in chain units, or one that is not a number, ends a run as diverged."""
+
+SUBLEVEL_SLACK = 1e-12
+"""h(0) summed in another order can exceed itself by rounding. That is not leaving the sublevel set."""
+
+TRACE_GROWTH = 1.02
+"""A trace keeps the first 50 points, then points 2% apart, and the last."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How a run went. Errors are in the user's units."""
+
+    status: Status
+    oracle_calls: int
+    """The calls made before the error was first at most ε, or before the run ended otherwise."""
+    final_error: float
+    lower_bound: float | None
+    """None where the instance has no bound, or its bound does not cover this method."""
+    error_at_bound: float | None
+    left_sublevel: bool | None
+    trace: list[tuple[int, float]]
+    """(calls, error) pairs."""
+    note: str = ""
+    """What the user must be told of this run, such as why the instance's bound was withheld."""
+
+
+class Recorder:
+    """Follows the error of one run, in chain units, and says when the run is over."""
+
+    def __init__(self, instance: Instance, budget: int, progress: Progress | None = None) -> None:
+        self.instance, self.budget, self.progress = instance, budget, progress
+        # A run that spends a budget has no target, but it has nothing left to show once rounding takes over.
+        self.target = (instance.problem.eps if instance.budget is None else instance.resolution) / instance.error_unit
+        self.bound = math.floor(instance.lower_bound or 0)
+        self.bound_applies = instance.lower_bound is not None
+        self.notes: list[str] = []
+        self.status: Status | None = None
+
+        self.initial = float(instance.objective.error(instance.objective.start))
+        self.error = self.highest = self.error_at_bound = self.initial
+        self.index = -1
+        """The number of the latest point. The first is 0."""
+        self.calls = 0
+        """The calls that had been made when the latest point was chosen."""
+        self.spent = 0
+        """The calls that an oracle has answered, those at the latest point included."""
+        self.trace = {0: self.initial}
+        self.next_traced = 1
+
+    def observe(self, index: int, calls: int, error: float) -> None:
+        """Take in the error of the run's `index`-th point, which was chosen after `calls` calls."""
+        self.index, self.calls, self.error = index, calls, error
+        if calls <= self.bound:
+            self.error_at_bound = error
+        if self.target < error <= self.highest and index < self.next_traced:
+            return  # nearly every point ends here
+        if not error <= self.highest:
+            self.highest = error
+        if error <= self.target:
+            self.status = "reached"
+        elif not error < DIVERGED_ABOVE:
+            self.status = "diverged"
+        if index >= self.next_traced:
+            self.trace[calls] = error
+            self.next_traced = self.traced_after(index)
+            if self.progress and self.status is None:
+                way_down = (self.initial - error) / (self.initial - self.target)
+                self.progress(max(calls / self.budget, way_down))
+
+    def traced_after(self, index: int) -> int:
+        """The next point that the trace keeps."""
+        return math.floor(index * TRACE_GROWTH) + 1
+
+    def points(self) -> dict[int, float]:
+        """The error by calls, at the traced points and the last."""
+        return self.trace | {self.calls: self.error}
+
+    def withhold_bound(self, reason: str) -> None:
+        """The method has done something that the instance's bound does not cover."""
+        self.bound_applies = False
+        self.notes.append(reason)
+
+    def outcome(self) -> Outcome:
+        """The result so far. A run that nothing else has ended counts as stopped."""
+        instance, unit = self.instance, self.instance.error_unit
+        return Outcome(
+            status=self.status or "stopped",
+            oracle_calls=max(self.calls, self.spent),  # a method that gives up has still paid for its last answer
+            final_error=self.error * unit,
+            lower_bound=instance.lower_bound if self.bound_applies else None,
+            error_at_bound=self.error_at_bound * unit if self.bound_applies and not self._cut_before_bound() else None,
+            left_sublevel=self._left_sublevel(),
+            trace=[(calls, error * unit) for calls, error in self.points().items()],
+            note=" ".join(dict.fromkeys(self.notes)),
+        )
+
+    def _cut_before_bound(self) -> bool:
+        """Whether the run was ended from outside before the bound. One that was done by then has its last point."""
+        if self.status == "diverged":
+            return self.calls <= self.bound
+        return self.status == "budget" and self.budget < self.bound
+
+    def _left_sublevel(self) -> bool | None:
+        """Whether a value was above the first. A gradient norm does not tell, and nor does a mean over runs."""
+        if self.instance.objective.measures != "gap" or self.instance.family.mean_over(self.instance):
+            return None
+        return not self.highest <= self.initial * (1 + SUBLEVEL_SLACK)

@@ -1,0 +1,75 @@
+"""Random streams, and the mean of a minibatch of Bernoulli reveals as one draw."""
+
+import hashlib
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+NORMAL_ABOVE = 1e8
+"""Above this variance of the count the normal limit is used: the skewness that it ignores is below 1e-4."""
+
+POISSON_BELOW = 1e-6
+"""Below this q the Poisson limit is used: its total-variation distance from the binomial is at most q."""
+
+
+def stream(*identity: object) -> np.random.Generator:
+    """A generator that depends on `identity` alone, so neither order nor workers can change a run."""
+    return np.random.default_rng(int.from_bytes(hashlib.sha256(repr(identity).encode()).digest()))
+
+
+def reveal_weights(rng: np.random.Generator, batch: Any, q: float, size: int) -> NDArray[np.float64]:
+    """`size` draws of the minibatch mean of z/q, for z ~ Bernoulli(q).
+
+    NumPy's binomial drifts from n = 1e15 and its Poisson from a mean of 1e14; the two limits keep clear of both.
+    One call for many draws consumes `rng` exactly as many calls for one do. `batch` may be an array, if all
+    its entries lie on one side of the normal limit.
+    """
+    if q == 1:
+        return np.ones(size)
+    mean, rare = batch * q, min(q, 1 - q)
+    if np.all(_is_normal(batch, q)):
+        return 1 + np.sqrt((1 - q) / mean) * rng.standard_normal(size)
+    if rare < POISSON_BELOW:
+        events = rng.poisson(batch * rare, size)
+    else:
+        events = rng.binomial(np.asarray(batch, np.int64), rare, size)
+    return (events if rare == q else 1.0 * batch - events) / mean
+
+
+def _is_normal(batch: Any, q: float) -> Any:
+    return batch * q * (1 - q) > NORMAL_ABOVE
+
+
+def varying_weights(rng: np.random.Generator, batches: NDArray[np.float64], q: float) -> NDArray[np.float64]:
+    """One draw of `reveal_weights` for each of some batches, in their order."""
+    changes = np.flatnonzero(np.diff(_is_normal(batches, q))) + 1
+    return np.concatenate([reveal_weights(rng, stretch, q, len(stretch)) for stretch in np.split(batches, changes)])
+
+
+class Weights:
+    """The draws of `reveal_weights` one at a time. They are made in blocks, which changes none of them."""
+
+    LARGEST_BLOCK = 1024
+
+    def __init__(self, rng: np.random.Generator, q: float) -> None:
+        self.rng, self.q = rng, q
+        self.batch = self.size = 0
+        self.ahead: list[float] = []
+        """The rest of the block, last first."""
+        self.state_before_block: Any = None
+
+    def next(self, batch: int) -> float:
+        """The draw for the next minibatch."""
+        if batch != self.batch or not self.ahead:
+            self._draw_block(batch)
+        return self.ahead.pop()
+
+    def _draw_block(self, batch: int) -> None:
+        if self.ahead:  # the batch has changed, so take back the draws that were made ahead
+            self.rng.bit_generator.state = self.state_before_block
+            reveal_weights(self.rng, self.batch, self.q, self.size - len(self.ahead))
+        self.size = min(4 * self.size, self.LARGEST_BLOCK) if batch == self.batch else 1
+        if self.size > 1:
+            self.state_before_block = self.rng.bit_generator.state
+        self.batch, self.ahead = batch, reveal_weights(self.rng, batch, self.q, self.size)[::-1].tolist()

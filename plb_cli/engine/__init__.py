@@ -1,0 +1,1 @@
+"""From instances and methods to rows: plan the runs, measure them, search a grid, and store what was found."""

@@ -1,0 +1,108 @@
+"""Planned runs in, rows out: skip what is stored, measure the rest, and store each run as it ends."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from plb_cli.core.recorder import Outcome, Progress
+from plb_cli.core.run import Run
+from plb_cli.engine import search
+from plb_cli.engine.measure import measure
+from plb_cli.engine.workers import carry_out
+from plb_cli.errors import InputError, require_count
+from plb_cli.results import schema
+from plb_cli.results.schema import Row
+from plb_cli.results.store import Store
+
+
+@dataclass
+class Report:
+    """What was done."""
+
+    rows: list[Row] = field(default_factory=list)
+    """One row a run, in the order of the plan."""
+    skipped: int = 0
+    """How many of the rows were in the file already."""
+    notes: list[str] = field(default_factory=list)
+
+
+class Performer:
+    """Carries out runs, adding their rows to `out` and their traces to `trace`."""
+
+    def __init__(
+        self,
+        out: Path | None = None,
+        trace: Path | None = None,
+        jobs: int = 1,
+        on_row: Callable[[Row], None] = lambda row: None,
+    ) -> None:
+        if out and trace and out.resolve() == trace.resolve():
+            raise InputError(f"results and traces cannot share the file {out}")
+        self.jobs, self.on_row = require_count("jobs", jobs), on_row
+        self.results, self.traces = Store(out, schema.RESULT_COLUMNS), Store(trace, schema.TRACE_COLUMNS)
+        self.report = Report(notes=self.results.notes + self.traces.notes)
+
+    def perform(self, runs: Sequence[Run], progress: Progress | None = None) -> Report:
+        """Every run. `progress` hears the share that is done."""
+        planned = [run.columns() for run in runs]
+        stored, traced = self.results.find(planned), self.traces.find(planned)
+        rows = {id(run): row for run, row in zip(runs, stored, strict=True) if row and run.repeatable}
+        self.report.skipped += len(rows)
+        tracing = self.traces.path is not None
+        pending = [
+            run for run, trace in zip(runs, traced, strict=True) if id(run) not in rows or (tracing and not trace)
+        ]
+        for run, outcome in carry_out(measure, pending, self.jobs, progress, _effort):
+            row = to_row(run, outcome)
+            if id(run) not in rows:
+                self.results.add([row])
+                rows[id(run)] = row
+                self.on_row(row)
+            if tracing:
+                self.traces.add(to_trace(row, outcome))
+            self._note([outcome.note])
+        self.report.rows += [rows[id(run)] for run in runs]
+        return self.report
+
+    def perform_best(self, searches: Sequence[search.Search], progress: Progress | None = None) -> Report:
+        """Each search, and then its winner. Rows are stored after every few searches, so an interruption loses none."""
+        efforts = [_effort(each.candidates[0][0]) * (len(each.candidates) + 1) for each in searches]
+        favourites: dict[int, int] = {}
+        for first in range(0, len(searches), self.jobs):
+            group = [
+                replace(each, favourite=favourites.get(id(each.candidates[0][0].method), 0))
+                for each in searches[first : first + self.jobs]
+            ]
+            start, end = sum(efforts[:first]) / sum(efforts), sum(efforts[: first + self.jobs]) / sum(efforts)
+            middle = end - (end - start) / (len(group[0].candidates) + 1)
+            for each, index in carry_out(search.choose, group, self.jobs, _part(progress, start, middle)):
+                favourites[id(each.candidates[0][0].method)] = index
+                self._note(each.edge_notes(index))
+                self.perform(each.winners(index), _part(progress, middle, end))
+        return self.report
+
+    def _note(self, notes: Sequence[str]) -> None:
+        self.report.notes += [note for note in notes if note and note not in self.report.notes]
+
+
+def _effort(run: Run) -> float:
+    """A run's steps grow as its chain does."""
+    return run.instance.objective.length
+
+
+def _part(progress: Progress | None, start: float, end: float) -> Progress | None:
+    return progress and (lambda share: progress(start + share * (end - start)))
+
+
+def to_row(run: Run, outcome: Outcome) -> Row:
+    """The results row of a finished run."""
+    values = vars(outcome) | run.columns()
+    return {column: schema.stored(values[column]) for column in schema.RESULT_COLUMNS}
+
+
+def to_trace(row: Row, outcome: Outcome) -> list[Row]:
+    """The trace rows of a finished run. Only the last carries the status, which marks the trace as whole."""
+    shared = {column: row.get(column) for column in schema.TRACE_COLUMNS} | {"status": None}
+    curve = [shared | {"calls": schema.stored(calls), "error": schema.stored(error)} for calls, error in outcome.trace]
+    curve[-1]["status"] = row["status"]
+    return curve

@@ -1,0 +1,112 @@
+"""`--best`: find the combination of parameters that does best at one ε, on seeds that no row will ever have."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from numbers import Real
+from statistics import fmean
+
+from plb_cli.core.recorder import Outcome, Progress
+from plb_cli.core.run import Run
+from plb_cli.engine.measure import measure
+from plb_cli.engine.plan import MAX_SEED
+from plb_cli.errors import InputError
+from plb_cli.fingerprint import params_text, value_text
+
+SEARCH_SEEDS = (MAX_SEED, MAX_SEED + 1, MAX_SEED + 2)
+
+
+@dataclass(frozen=True)
+class Search:
+    """The runs of one method on one instance, for each candidate combination of parameters."""
+
+    candidates: list[list[Run]]
+    favourite: int = 0
+    """The candidate to try first, so that the others are cut off early. It never changes who wins."""
+
+    def winners(self, index: int) -> list[Run]:
+        """The runs that report a winner."""
+        runs = self.candidates[index]
+        return runs if len(self.candidates) == 1 else [replace(run, tuning="best") for run in runs]
+
+    def edge_notes(self, index: int) -> list[str]:
+        """Say so where the winner has the least or the greatest value that was tried."""
+        winner, notes = self.candidates[index][0], []
+        for name, value in winner.params.items():
+            tried = [runs[0].params[name] for runs in self.candidates]
+            numbers = all(isinstance(other, Real) and not isinstance(other, bool) for other in tried)
+            if numbers and len(set(tried)) > 1 and value in (min(tried), max(tried)):
+                notes.append(
+                    f"{winner.method.name}: a winner lies on the grid's edge, at {name} = {value_text(value)}, "
+                    f"so a {'smaller' if value == min(tried) else 'larger'} value may do better."
+                )
+        return notes
+
+
+def searches(runs: Sequence[Run]) -> list[Search]:
+    """Group planned runs into one search for each method and instance."""
+    groups: defaultdict[object, defaultdict[str, list[Run]]] = defaultdict(lambda: defaultdict(list))
+    for run in runs:
+        groups[id(run.method), id(run.instance)][params_text(run.params)].append(run)
+    if any(len({run.budget for run in same}) > 1 for candidates in groups.values() for same in candidates.values()):
+        raise InputError("best takes one budget for each eps")
+    if all(len(candidates) == 1 for candidates in groups.values()):
+        raise InputError("best needs a grid to search: give some parameter several values, as in --param beta=0.9,0.99")
+    return [Search(list(candidates.values())) for candidates in groups.values()]
+
+
+def choose(search: Search, progress: Progress | None = None) -> int:
+    """The candidate with the fewest calls to ε, or with the least error for a budget. A tie goes to the first."""
+    runs = [candidate[0] for candidate in search.candidates]
+    if len(runs) == 1:
+        return 0
+    if runs[0].instance.budget is not None:
+        errors = [fmean(_error(measure(trial)) for trial in _trials(run)) for run in runs]
+        return errors.index(min(errors))
+
+    # Nothing says how long a good candidate takes, so all get a short allowance first, and then four times as much.
+    instance = runs[0].instance
+    allowance = math.ceil(10 * (instance.lower_bound or 0)) + 256 * instance.family.hints(instance).batch
+    alive = sorted(range(len(runs)), key=lambda index: index != search.favourite)
+    errors = [math.inf] * len(runs)
+    while alive:
+        totals: dict[int, int] = {}
+        for place, index in enumerate(list(alive), 1):
+            trials = _trials(runs[index])
+            limit = min(totals.values(), default=allowance * len(trials))
+            total, last = _race(trials, limit)
+            errors[index] = _error(last)
+            if last.status == "reached":
+                totals[index] = total
+            elif last.status != "budget" or limit >= len(trials) * runs[index].budget:
+                alive.remove(index)
+            if progress and totals:
+                progress(min(place / len(runs), 1))
+        if totals:
+            return min(totals, key=lambda index: (totals[index], index))
+        allowance *= 4
+    return errors.index(min(errors))  # none reaches ε, so the rows will show how the nearest falls short
+
+
+def _trials(run: Run) -> list[Run]:
+    instance = run.instance
+    if run.seed is None:
+        return [run]
+    varies = instance.objective.random and not instance.family.mean_over(instance)
+    return [replace(run, seed=seed) for seed in SEARCH_SEEDS[: None if varies else 1]]
+
+
+def _race(trials: list[Run], limit: int) -> tuple[int, Outcome]:
+    """The calls of the trials together, and the last outcome. They stop as soon as they would pass the limit."""
+    total = 0
+    for trial in trials:
+        outcome = measure(replace(trial, budget=min(trial.budget, limit - total)))
+        total += outcome.oracle_calls
+        if outcome.status != "reached":
+            break
+    return total, outcome
+
+
+def _error(outcome: Outcome) -> float:
+    return math.inf if outcome.status == "diverged" else outcome.final_error

@@ -1,0 +1,98 @@
+"""The fast oracle: each query of a method written in Python is one compiled call.
+
+A kernel is `kernel(x, weight, answer, front, work, constants)`. It writes the answer at x for a draw's weight, moves
+`front[0]` past the coordinates that this reveals, and returns the error. What is out of the ordinary, such as a wrong
+length or a coordinate that was not revealed, makes it return NaN, and the NumPy definition then decides. A kernel keeps
+no running sum, so its result depends on x alone and not on the queries before it.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from plb_cli.core import sampling
+from plb_cli.core.evaluator import Evaluator
+from plb_cli.core.instance import Instance
+from plb_cli.core.objective import Vector
+from plb_cli.core.recorder import DIVERGED_ABOVE
+from plb_cli.families.jit import compiled
+
+SIGNATURE = "float64(float64[::1], float64, float64[::1], int64[::1], float64[:, ::1], float64[::1])"
+
+
+@compiled()
+def support(x: Vector) -> int:
+    """prog_0(x): the length of x without its trailing zeros."""
+    count = len(x)
+    while count >= 8:  # eight at a time, which is several times quicker over a long tail
+        block, moved = x[count - 8 : count], False
+        for i in range(8):
+            moved |= block[i] != 0
+        if moved:
+            break
+        count -= 8
+    while count > 0 and x[count - 1] == 0:
+        count -= 1
+    return count
+
+
+@compiled()
+def enter(x: Vector, front: Vector, radius: float, y: Vector) -> int:
+    """Write y = x/r as far as an answer can be non-zero, and return that length. 0 means that x is not ordinary."""
+    used = support(x)
+    if used > front[0]:
+        return 0
+    live = min(used + 1, len(x))
+    for i in range(live):
+        y[i] = x[i] / radius
+    return live
+
+
+@compiled()
+def leave(answer: Vector, live: int, unit: float, front: Vector) -> None:
+    """Note what an answer in chain units reveals, and turn it into the user's units."""
+    front[0] = max(front[0], support(answer[:live]))
+    for i in range(live):
+        answer[i] *= unit
+    answer[live:] = 0.0
+
+
+@compiled(any_order=True)
+def squares(y: Vector) -> float:
+    """‖y‖²."""
+    total = 0.0
+    for i in range(len(y)):
+        total += y[i] * y[i]
+    return total
+
+
+class FastEvaluator(Evaluator):
+    """Answers through a kernel. Its `constants` start with r and the gradient unit S/r."""
+
+    def __init__(self, instance: Instance, seed: int, kernel: Any, work: Vector, constants: ArrayLike = ()) -> None:
+        super().__init__(instance, seed)
+        if not kernel.signatures:
+            kernel.compile(SIGNATURE)
+            kernel.disable_compile()  # a point of any other type then raises TypeError
+        self.kernel, self.work, self.length = kernel, work, instance.dimension
+        self.constants = np.concatenate([[instance.radius, instance.gradient_unit], constants])
+        self.draw = sampling.Weights(instance.stream(seed, "oracle"), instance.q or 1).next
+
+    def query(self, x: ArrayLike, draw: Any) -> tuple[float, Vector]:
+        answer = np.empty(self.length)
+        if type(x) is not np.ndarray:
+            x = self.instance.point(x)
+        try:
+            error = self.kernel(x, draw, answer, self.fronts, self.work, self.constants)
+        except TypeError:
+            x = self.instance.point(x)
+            if np.ndim(draw):  # a sample picked by index
+                return super().query(x, draw)
+            error = self.kernel(x, draw, answer, self.fronts, self.work, self.constants)
+        return (error, answer) if error < DIVERGED_ABOVE else super().query(x, draw)
+
+    def error(self, x: ArrayLike) -> float:
+        x, unseen = self.instance.point(x), np.empty(self.length)
+        error = self.kernel(x, 1.0, unseen, self.fronts.copy(), self.work, self.constants)
+        return error if error < DIVERGED_ABOVE else super().error(x)

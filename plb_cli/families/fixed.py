@@ -1,0 +1,69 @@
+"""What is common to fixed functions, which do not change with ε: the paper's examples, and a user's own."""
+
+import math
+from abc import abstractmethod
+from dataclasses import replace
+from typing import Any
+
+from plb_cli import theory
+from plb_cli.core.family import Family, Regime, Request
+from plb_cli.core.instance import Instance
+from plb_cli.core.method import Pace
+from plb_cli.errors import InputError
+from plb_cli.families import scaling
+from plb_cli.families.noise import Gaussian
+from plb_cli.families.quadratic import MEAN_ERROR
+from plb_cli.theory import Problem
+
+
+def class_regime(row: dict[str, Any]) -> Regime:
+    """The class's rate, which theory gives for GD, and for SGD whose batch follows ε. Other methods may beat it."""
+    alpha, noisy = row["alpha"], row["sigma2"] > 0
+    fixed_batch = "batch=" in row["params"] or "decay=" in row["params"]
+    if row["method"] not in ("gd", "sgd") or (noisy and fixed_batch):
+        return Regime()
+    if noisy and row["batch"] != 1:
+        return Regime(theory.noise_slope(alpha))
+    early = row["oracle_calls"] * (2 - alpha) < 50
+    note = "the predicted slope is that of long runs, and some of these are short." if early else ""
+    return Regime(theory.exact_slope(alpha), note=note)
+
+
+class FixedFunction(Family):
+    """It has no lower bound. `sigma2` adds Gaussian noise of that total variance to its gradient."""
+
+    seeds = 1
+    mean_squared_smooth = True
+
+    @abstractmethod
+    def exact_instance(self, problem: Problem) -> Instance:
+        """The function in the user's units, without noise or bounds."""
+
+    def build(self, problem: Problem, request: Request) -> Instance:
+        instance = self.exact_instance(problem)
+        if problem.eps >= (gap := instance.error(instance.x0)):
+            raise InputError(
+                f"{self.name} starts within eps; the largest eps that works is {scaling.round_down(gap):g}"
+            )
+        if problem.sigma2 > 0:
+            deviation = math.sqrt(problem.sigma2 / instance.dimension) / instance.gradient_unit
+            caveat = "Each row holds the mean error over many runs." if math.isnan(problem.eps) else MEAN_ERROR
+            return replace(instance, objective=Gaussian(instance.objective, deviation), caveat=caveat)
+        if instance.problem.is_pl_class and not math.isnan(problem.eps):
+            scaling.require_double("GD's call count", math.exp(min(theory.log_rate(instance.problem), 700)))
+            return replace(instance, upper_bound=theory.gd_calls_bound(instance.problem))
+        return instance
+
+    def for_budget(self, request: Request, budget: int) -> Instance:
+        """The function is the same for every budget, and there is no floor."""
+        return self.build(request.problem(), request)
+
+    def steps(self, instance: Instance, pace: Pace) -> float:
+        """Four times GD's upper bound, where the class gives one."""
+        problem = instance.problem
+        bound = 4 * theory.gd_calls_bound(problem) if problem.is_pl_class else 1e5
+        return min(max(bound, 1e4), 1e6)
+
+    def mean_over(self, instance: Instance) -> int | None:
+        """With noise, a single run passes the minimiser by luck."""
+        return None if instance.exact else 50

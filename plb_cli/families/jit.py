@@ -1,0 +1,49 @@
+"""Compilation with numba, and a disk cache that can save time but can never fail a run or serve stale code."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numba
+from numba.core.caching import FunctionCache
+
+from plb_cli.fingerprint import digest
+
+
+@cache
+def _kernel_sources() -> str:
+    sources = (path.read_text(encoding="utf-8") for path in sorted(Path(__file__).parent.rglob("*.py")))
+    return digest("".join(source for source in sources if "@compiled" in source))
+
+
+class _Cache(FunctionCache):
+    def _index_key(self, signature: Any, codegen: Any) -> Any:
+        """numba's own key misses an edit to a compiled helper in another file."""
+        return super()._index_key(signature, codegen), _kernel_sources()
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return super().load_overload(signature, context)
+        except Exception:  # a damaged file, which unpickling reports in many ways
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, signature: Any, result: Any) -> None:
+        with suppress(Exception):  # such as a full disk
+            super().save_overload(signature, result)
+
+
+def compiled(any_order: bool = False) -> Callable[[Callable[..., Any]], Any]:
+    """Compile a function that allocates no array. With `any_order` its sums may be regrouped, which vectorises them."""
+
+    def decorate(function: Callable[..., Any]) -> Any:
+        fastmath = {"reassoc", "contract"} if any_order else False
+        kernel = numba.njit(error_model="numpy", fastmath=fastmath, _nrt=False)(function)
+        with suppress(RuntimeError):  # no cache folder can be written
+            kernel._cache = _Cache(function)
+        return kernel
+
+    return decorate

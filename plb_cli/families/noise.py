@@ -1,0 +1,49 @@
+"""Gaussian noise on the gradient of any objective."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from plb_cli.core.objective import Objective, Vector
+
+
+@dataclass(frozen=True)
+class Gaussian(Objective):
+    """The inner objective, whose oracle adds independent normal noise to each coordinate."""
+
+    inner: Objective
+    deviation: float
+    """The standard deviation of one coordinate of one sample, in chain units."""
+    random = True
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "length", self.inner.length)
+        object.__setattr__(self, "measures", self.inner.measures)
+
+    @property
+    def minimum(self) -> float:
+        return self.inner.minimum
+
+    @property
+    def start(self) -> Vector:
+        return self.inner.start
+
+    def value(self, y: Vector) -> float:
+        return self.inner.value(y)
+
+    def gradient(self, y: Vector) -> Vector:
+        return self.inner.gradient(y)
+
+    def error(self, y: Vector) -> float:
+        return self.inner.error(y)
+
+    def fresh(self, rng: np.random.Generator) -> Self:
+        return replace(self, inner=self.inner.fresh(rng))
+
+    def draw(self, rng: np.random.Generator, batch: int) -> Any:
+        return self.deviation / math.sqrt(batch) * rng.standard_normal(self.length)
+
+    def noisy_gradient(self, y: Vector, draw: Any) -> Vector:
+        return self.gradient(y) - draw

@@ -1,0 +1,155 @@
+"""Quadratics with a hidden sign, on which finding the minimiser is estimating a Gaussian mean.
+
+`quadratic` is Lemma 11 of Arjevani et al. `quadratic-pl` is the same idea in the PŁ class (docs/open-questions.md).
+"""
+
+import math
+from abc import abstractmethod
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, Self
+
+import numpy as np
+
+from plb_cli import theory
+from plb_cli.core.family import Family, Regime, Request
+from plb_cli.core.instance import Instance
+from plb_cli.core.method import Pace, Params
+from plb_cli.core.objective import Objective, Vector
+from plb_cli.errors import InputError
+from plb_cli.families import scaling
+from plb_cli.families.arjevani.family import SeeksStationaryPoint
+from plb_cli.families.noise import Gaussian
+from plb_cli.methods import stochastic
+from plb_cli.theory import Problem
+
+MEAN_ERROR = "Each row counts the calls at which the mean error over many runs reaches eps; it is no hitting time."
+
+
+@dataclass(frozen=True)
+class Quadratic(Objective):
+    """h(y) = (y − s)²/2 with a hidden sign s: equation (38) of Arjevani et al. in units of r.
+
+    A `length` above 1 holds independent copies, one a coordinate, and `error` is the mean over them.
+    """
+
+    measures: Literal["gap", "gradient norm"]
+    length: int = 1
+    signs: Vector = field(default_factory=lambda: np.ones(1), compare=False)
+    random = True
+
+    def fresh(self, rng: np.random.Generator) -> Self:
+        return replace(self, signs=rng.choice([-1.0, 1.0], self.length))
+
+    def value(self, y: Vector) -> float:
+        distance = y - self.signs
+        return distance @ distance / 2
+
+    def gradient(self, y: Vector) -> Vector:
+        return y - self.signs
+
+    def error(self, y: Vector) -> float:
+        total = self.value(y) if self.measures == "gap" else np.abs(self.gradient(y)).sum()
+        return float(total / self.length)
+
+
+class HiddenSign(Family):
+    """What the two share. The oracle adds noise that does not depend on the point."""
+
+    seeds = 1
+    mean_squared_smooth = True
+    measures: Literal["gap", "gradient norm"]
+
+    @abstractmethod
+    def largest_eps(self, problem: Problem) -> float:
+        """The largest ε that the class allows."""
+
+    @abstractmethod
+    def units(self, problem: Problem) -> tuple[float, float]:
+        """The gradient unit G and the length unit r."""
+
+    @abstractmethod
+    def calls(self, noise: float) -> float:
+        """The lower bound, from σ/G."""
+
+    def build(self, problem: Problem, request: Request) -> Instance:
+        if problem.eps > self.largest_eps(problem):
+            raise InputError(
+                f"eps = {problem.eps:g} is too large for {self.name} in this class: "
+                f"the largest eps that works is {scaling.round_down(self.largest_eps(problem)):g}"
+            )
+        unit, radius = self.units(problem)
+        scaling.require_double("r", radius, 1e145)
+        noise = math.sqrt(problem.sigma2) / unit
+        scaling.require_double("σ/G", 1 + noise, 1e130)
+        objective = Gaussian(Quadratic(self.measures), noise)
+        bound = self.calls(noise)
+        scale = unit * radius
+        return Instance(
+            self, problem, objective, scale, radius, lower_bound=bound, covers="all methods", caveat=MEAN_ERROR
+        )
+
+    def for_budget(self, request: Request, budget: int) -> Instance:
+        problem = request.problem()
+        if problem.sigma2 == 0:
+            raise InputError(f"without noise, {self.name} has no lower bound, so it has no floor for a budget")
+        return request.build(min(self.eps_for(problem, budget), self.largest_eps(problem)))
+
+    def eps_for(self, problem: Problem, calls: float) -> float:
+        """The largest ε whose lower bound is at least `calls`."""
+
+        def outlasts(eps: float) -> bool:
+            try:
+                return self.calls(math.sqrt(problem.sigma2) / self.units(replace(problem, eps=eps))[0]) >= calls
+            except InputError:  # the unit has left the doubles
+                return eps < 1
+
+        return theory.boundary(outlasts, 1e-300, 1e300)[0]
+
+    def tuned_sgd(self, instance: Instance, batch: int | None) -> Params:
+        """Steps of 1/t in chain units make the iterate the sample mean."""
+        return {"step": instance.step_unit, "batch": batch or 1, "decay": True}
+
+    def steps(self, instance: Instance, pace: Pace) -> float:
+        return max(400 * (instance.lower_bound or 0) / pace.batch, 64 * min(instance.step_unit / pace.step, 1e5))
+
+    def mean_over(self, instance: Instance) -> int:
+        return 200
+
+    def side_by_side(self, instance: Instance, count: int) -> Objective | None:
+        noisy = instance.objective
+        if type(noisy) is not Gaussian or type(noisy.inner) is not Quadratic:
+            return None
+        return replace(noisy, inner=replace(noisy.inner, length=count))
+
+    def is_compiled(self, function: object) -> bool:
+        return function in (stochastic.sgd, stochastic.sgd_momentum, stochastic.adam)  # these go side by side
+
+
+class QuadraticFamily(SeeksStationaryPoint, HiddenSign):
+    """Section A.1 with r = 4ε/L̄, which puts the lower bound at σ²/(64ε²) samples."""
+
+    name, title = "quadratic", "quadratic with a hidden sign"
+    measures = "gradient norm"
+
+    def defaults(self, alpha: float, constants: str) -> dict[str, float]:
+        return {"L": 1.0, "delta0": 1.0, "sigma2": 1.0}
+
+    def largest_eps(self, problem: Problem) -> float:
+        """Lemma 11 needs ε ≤ √(L̄Δ/8)."""
+        return math.sqrt(problem.L * problem.delta0 / 8)
+
+    def units(self, problem: Problem) -> tuple[float, float]:
+        unit = scaling.require_double("eps", 4 * problem.eps, 1e145)
+        return unit, unit / problem.L
+
+    def calls(self, noise: float) -> float:
+        return noise * noise / 4
+
+    def sweep(self, request: Request, long: bool) -> list[Instance]:
+        """ε halves from σ/10."""
+        problem = request.problem()
+        start = min(math.sqrt(problem.sigma2) / 10 or math.inf, self.largest_eps(problem) / 2)
+        return [request.build(float(f"{start / 2**i:.6g}")) for i in range(5 if long else 3)]
+
+    def regime(self, row: dict[str, Any]) -> Regime:
+        return Regime(math.nan if row["sigma2"] == 0 else -2)

@@ -1,0 +1,67 @@
+"""The draws and costs of a compiled run of SGD, PAGE or SPIDER. Each chain's kernel takes the steps."""
+
+from itertools import accumulate
+from typing import NamedTuple
+
+import numpy as np
+
+from plb_cli.core import sampling
+from plb_cli.core.loop import Cost, Loop
+from plb_cli.core.objective import Vector
+from plb_cli.core.run import Run
+from plb_cli.methods import stochastic
+
+RECURSIVE = (stochastic.page, stochastic.spider)
+
+
+class Draws(NamedTuple):
+    """What is random in each step of a chunk."""
+
+    weights: Vector
+    """The minibatch mean of z/q."""
+    refresh: Vector
+    """Whether the gradient estimate is made afresh, and not updated by a difference."""
+
+
+def has_constant_step(run: Run) -> bool:
+    """Whether a run is one of SGD, PAGE or SPIDER in the form that the loops take."""
+    arguments = run.arguments
+    return run.method.function in (stochastic.sgd, *RECURSIVE) and not arguments.get("decay")
+
+
+class SampledLoop(Loop):
+    """y ← y − step·v. It makes the very draws that the oracle and the method's Python function would make."""
+
+    draws: Draws
+
+    def __init__(self, run: Run) -> None:
+        instance, seed = run.instance, run.seed or 0
+        self.function, self.arguments, self.q = run.method.function, run.arguments, instance.q or 1
+        self.step = float(run.arguments["step"] / instance.step_unit)
+        self.noise, self.coins = instance.stream(seed, "oracle"), instance.stream(seed, "method")
+        self.planned = 0
+
+    def plan(self, steps: int) -> Cost:
+        numbers = np.arange(self.planned, self.planned + steps)
+        self.planned += steps
+        batch = self.arguments["batch"]
+        if self.function in RECURSIVE:
+            return self._plan_recursive(numbers, batch)
+        if callable(batch):
+            batches = batch(numbers + 1)
+            self.draws = Draws(sampling.varying_weights(self.noise, batches, self.q), np.ones(steps, bool))
+            return [0, *accumulate(map(int, batches.tolist()))].__getitem__
+        self.draws = Draws(sampling.reveal_weights(self.noise, batch, self.q, steps), np.ones(steps, bool))
+        return lambda k: k * batch
+
+    def _plan_recursive(self, numbers: Vector, large: int) -> Cost:
+        small = self.arguments.get("small_batch") or stochastic.root_batch(large)
+        refresh, later = numbers == 0, numbers > 0
+        if self.function is stochastic.page:
+            refresh[later] = self.coins.random(later.sum()) < stochastic.refresh_probability(large, small)
+        else:
+            refresh = numbers % min(stochastic.refresh_period(large, small), 2**62) == 0
+        batches = np.where(refresh, float(large), float(small))
+        self.draws = Draws(sampling.varying_weights(self.noise, batches, self.q), refresh)
+        refreshes = np.concatenate([[0], np.cumsum(refresh)])
+        return lambda k: large * int(refreshes[k]) + 2 * small * (k - int(refreshes[k]))

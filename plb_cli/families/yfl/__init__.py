@@ -1,0 +1,1 @@
+"""The deterministic hard instance: its function, its scaling, its resisting oracle and its compiled forms."""

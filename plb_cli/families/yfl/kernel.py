@@ -1,0 +1,136 @@
+"""The compiled forms of the Yue–Fang–Lin chain: GD over a moving window, and the fast oracle.
+
+A coordinate that a step left unchanged stays so until a neighbour moves, and those ahead of the front are exact zeros.
+Skipping both is no approximation: the iterates equal those of `function.YFL` bit for bit, whatever the step size.
+
+A *padded* point is y between its two ghosts, y_0 = 1 and y_(N+1) = y_N.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from plb_cli.core.instance import Instance
+from plb_cli.core.loop import Cost, Loop, Steps
+from plb_cli.core.objective import Vector
+from plb_cli.families import fast
+from plb_cli.families.jit import compiled
+
+WORK = 50_000_000
+"""Coordinate updates between two returns to Python."""
+
+
+@compiled(any_order=True)
+def _value(padded: Vector, low: int, high: int) -> float:
+    """The terms of h that belong to coordinates low to high − 1: the link from the left, and v."""
+    before, here = padded[low - 1 : high - 1], padded[low:high]
+    total = 0.0
+    for i in range(len(here)):
+        y = here[i]
+        bump = max(1 - 32 * abs(y), 0.0)
+        area = bump * bump / 64 if y >= 0 else 1 / 32 - bump * bump / 64
+        total += ((y - before[i]) ** 2 + (1 - y) ** 2) / 2 - area
+    return total
+
+
+@compiled()
+def _untouched(count: int) -> float:
+    """What coordinates at zero add to h (Lemma C.4(2))."""
+    return 31 / 64 * count
+
+
+@compiled()
+def _partial(before: float, y: float, after: float) -> float:
+    """One coordinate of ∇h, from that coordinate and its neighbours."""
+    return ((y - before) - (after - y)) - (min(32 * abs(y), 1.0) - y)
+
+
+class Window(NamedTuple):
+    """The state of GD."""
+
+    padded: Vector
+    moved: Vector
+    """Room for the window's next values."""
+    bounds: Vector
+    """The window's first coordinate, and the one after its last."""
+    behind: Vector
+    """One number: the terms of h to the left of the window."""
+
+
+@compiled()
+def _step(window: Window, low: int, high: int, step: float) -> int:
+    """Move the window's coordinates, and return how many at its left end stayed where they were."""
+    padded, moved = window.padded, window.moved
+    before, here, after = padded[low - 1 : high - 1], padded[low:high], padded[low + 1 : high + 1]
+    width = len(here)
+    for i in range(width):
+        moved[i] = here[i] - step * _partial(before[i], here[i], after[i])
+    still = 0
+    while still < width - 1 and moved[still] == here[still]:
+        still += 1
+    for i in range(width):
+        here[i] = moved[i]
+    padded[-1] = padded[-2]
+    return still
+
+
+@compiled()
+def _advance(window: Window, step: float, steps: Steps) -> int:
+    padded, behind = window.padded, window.behind
+    length = len(padded) - 2
+    low, high = window.bounds[0], window.bounds[1]
+    k, work = steps.start, 0
+    while k < steps.stop and work < WORK:
+        still = _step(window, low, high, step)
+        if still > 1:
+            behind[0] += _value(padded, low, low + still - 1)
+            low += still - 1
+        elif still == 0 and low > 1:
+            behind[0] -= _value(padded, low - 1, low)
+            low -= 1
+        if high <= length and padded[high - 1] != 0:
+            high += 1
+
+        error = behind[0] + _value(padded, low, high) + _untouched(length + 1 - high)
+        steps.errors[k] = error
+        k, work = k + 1, work + high - low
+        if not steps.target < error < steps.diverged:
+            break
+    window.bounds[0], window.bounds[1] = low, high
+    return k
+
+
+class GD(Loop):
+    """y ← y − step·∇h(y)."""
+
+    def __init__(self, length: int, step: float) -> None:
+        self.window = Window(np.zeros(length + 2), np.empty(length), np.array([1, 2]), np.zeros(1))
+        self.window.padded[0] = 1
+        self.y, self.step = self.window.padded[1:-1], float(step)
+
+    def plan(self, steps: int) -> Cost:
+        return lambda k: k
+
+    def advance(self, steps: Steps) -> int:
+        return _advance(self.window, self.step, steps)
+
+
+@compiled()
+def query(x: Vector, weight: float, answer: Vector, front: Vector, work: Vector, constants: Vector) -> float:
+    """The kernel of the fast oracle. The one row of `work` has room for a padded point."""
+    padded, length = work[0], len(answer)
+    live = fast.enter(x, front, constants[0], padded[1:]) if len(x) == length else 0
+    if live == 0:
+        return math.nan
+    padded[0], padded[live + 1] = 1.0, padded[live]  # short of the end, the last live coordinate is a zero
+    before, here, after = padded[:live], padded[1 : live + 1], padded[2 : live + 2]
+    for i in range(live):
+        answer[i] = _partial(before[i], here[i], after[i])
+    fast.leave(answer, live, constants[1], front)
+    return _value(padded, 1, live + 1) + _untouched(length - live)
+
+
+def evaluator(instance: Instance, seed: int) -> fast.FastEvaluator:
+    """The fast oracle."""
+    return fast.FastEvaluator(instance, seed, query, np.zeros((1, instance.dimension + 2)))

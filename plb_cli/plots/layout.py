@@ -1,0 +1,199 @@
+"""Panels, titles and legends that hold at any size of figure."""
+
+import math
+import textwrap
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+from matplotlib import rcParams
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
+from matplotlib.textpath import text_to_path
+
+from plb_cli import families
+from plb_cli.errors import InputError
+from plb_cli.plots import style
+from plb_cli.results.schema import Row
+
+MAX_PANELS = 24
+SMALLEST_PANEL = (3.0, 2.6)
+"""In inches. Where panels would be smaller, their curves share one."""
+
+SMALLEST_TYPE = 5.0
+"""In points."""
+
+
+@dataclass(frozen=True)
+class Wishes:
+    """What the user asked of a plot. None leaves a choice to us."""
+
+    size: tuple[float, float] | None = None
+    title: str | None = None
+    labels: Sequence[str] | Mapping[str, str] = ()
+    ratio: bool = False
+    axes: Axes | None = None
+
+    def __post_init__(self) -> None:
+        sides = self.size if isinstance(self.size, tuple | list) else ()
+        if self.size is not None and not (
+            len(sides) == 2 and all(isinstance(s, Real) and 1.5 <= s <= 40 for s in sides)
+        ):
+            raise InputError(f"a size is a width and a height, each from 1.5 to 40 inches, not {self.size}")
+        if self.axes is not None and (self.size or not isinstance(self.axes, Axes)):
+            raise InputError("ax takes one matplotlib Axes, and its figure decides the size")
+
+    @property
+    def is_compact(self) -> bool:
+        """Whether the figure is about as small as a journal's column."""
+        return self.size is not None and (self.size[0] < 5 or self.size[1] < 3)
+
+
+class Sheet:
+    """A figure with one panel for each group of curves or, where there is no room for that, one for all."""
+
+    def __init__(self, groups: int, default_title: str, wishes: Wishes, height: float = 3.1) -> None:
+        self.wishes = wishes
+        title = style.literal(default_title if wishes.title is None else wishes.title)
+        if wishes.axes is not None:
+            figure = wishes.axes.get_figure(root=True)
+            assert figure is not None
+            self.figure, self.panels, self.overlaid = figure, [wishes.axes] * groups, groups > 1
+            if wishes.title:
+                wishes.axes.set_title(title)
+            return
+        self.overlaid = groups > 1 and wishes.size is not None and not _fits(groups, wishes.size)
+        if wishes.is_compact and wishes.title is None:
+            title = ""  # in a paper, the caption says it
+        self.figure, made = panels(1 if self.overlaid else groups, title, height, wishes.size)
+        self.panels = made * groups if self.overlaid else made
+        self.titled = bool(title)
+
+    @property
+    def shares_legend(self) -> bool:
+        """Whether the curves are named below the figure, and not each in its panel."""
+        return len(set(self.panels)) == 1
+
+    def name_panel(self, axes: Axes, name: str) -> None:
+        """Say what a panel shows, unless the user's title does."""
+        replaced = self.wishes.title is not None and self.shares_legend and (self.wishes.is_compact or self.wishes.axes)
+        if not replaced and not (self.wishes.axes and axes.get_title()):
+            share = 1 / _grid(len(set(self.panels)))[1] if self.wishes.axes is None else axes.get_position().width
+            width = 0.85 * share * self.figure.get_figwidth()
+            axes.set_title(wrapped(style.literal(name), width, rcParams["axes.titlesize"]))
+
+    def explain(self, entries: Sequence[Artist]) -> None:
+        """The legend that all panels share."""
+        if self.wishes.axes is None:
+            key(self.figure, list(dict.fromkeys(self.panels)), entries)
+        else:
+            own = [*self.wishes.axes.get_legend_handles_labels()[0], *entries]
+            self.wishes.axes.legend(own, [str(entry.get_label()) for entry in own], fontsize="x-small")
+
+
+def _grid(count: int) -> tuple[int, int]:
+    columns = 2 if count == 4 else min(count, 3)
+    return math.ceil(count / columns), columns
+
+
+def _fits(count: int, size: tuple[float, float]) -> bool:
+    rows, columns = _grid(count)
+    return size[0] / columns >= SMALLEST_PANEL[0] and size[1] / rows >= SMALLEST_PANEL[1]
+
+
+def panels(
+    count: int, title: str, height: float = 3.1, size: tuple[float, float] | None = None
+) -> tuple[Figure, list[Axes]]:
+    """A titled figure with up to three panels a row."""
+    if count > MAX_PANELS:
+        raise InputError(f"these rows need {count} panels, and the limit is {MAX_PANELS}; plot fewer settings at once")
+    rows, columns = _grid(count)
+    size = size or ((7.2, 9, 10.5)[columns - 1], (4.4 if count == 1 else height) * rows + 0.7)
+    figure = style.Picture(figsize=size, layout="constrained")
+    if title:
+        figure.suptitle(wrapped(title, 0.88 * size[0], rcParams["figure.titlesize"]))
+    return figure, [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
+
+
+def _width(text: str, size: float | str) -> float:
+    """In inches."""
+    font = FontProperties(size=size)
+    return (
+        max(text_to_path.get_text_width_height_descent(line or " ", font, False)[0] for line in text.split("\n")) / 72
+    )
+
+
+def wrapped(text: str, width: float, size: float | str) -> str:
+    """Text broken into lines of at most this many inches. Mathematics is left whole."""
+    if "$" in text.replace(r"\$", ""):
+        return text
+    letters, result = len(text), text
+    while letters > 8 and _width(result, size) > width:
+        letters -= 2
+        result = textwrap.fill(text, letters, break_on_hyphens=False)
+    return result
+
+
+def legend(axes: Axes, entries: Sequence[Artist], **placement: Any) -> None:
+    """A legend inside a panel. It keeps labels that begin with an underscore."""
+    width = axes.get_position().width * axes.figure.bbox.width / axes.figure.dpi
+    labels = [wrapped(str(entry.get_label()), width - 0.2, rcParams["legend.fontsize"]) for entry in entries]
+    axes.legend(entries, labels, borderaxespad=0.1, labelspacing=0.3, **placement).set_in_layout(False)
+
+
+def key(figure: Figure, panels: Sequence[Axes], entries: Sequence[Artist]) -> None:
+    """What the lines mean: in the grid's empty cell if it has one, otherwise below, in the columns that fit."""
+    size = FontProperties(size=rcParams["legend.fontsize"]).get_size_in_points()
+    texts = [str(entry.get_label()) for entry in entries]
+    if len(panels) > 4 and len(panels) % 3 and len(entries) <= 8:
+        spare = figure.add_subplot(len(panels) // 3 + 1, 3, len(panels) + 1)
+        spare.set_axis_off()
+        labels = [wrapped(text, figure.get_figwidth() / 3 - 0.9, size + 1) for text in texts]
+        spare.legend(entries, labels, loc="center", fontsize=size + 1, labelspacing=0.9).set_in_layout(False)
+        return
+    width, height = figure.get_size_inches()
+    while size >= SMALLEST_TYPE:
+        handle = 4 * size / 72
+        for columns in range(min(len(entries), 4), 0, -1):
+            labels = [wrapped(text, width - 0.1 - handle, size) for text in texts] if columns == 1 else texts
+            stacks = _stacks(labels, columns)
+            wide = sum(handle + max(_width(label, size) for label in stack) for stack in stacks)
+            tall = max(sum(label.count("\n") + 1.35 for label in stack) for stack in stacks) * size / 72
+            if wide <= width - 0.1 and tall <= 0.36 * height:
+                spacing = {"handlelength": 2.2, "handletextpad": 0.6, "columnspacing": 1.1, "labelspacing": 0.3}
+                figure.legend(entries, labels, loc="outside lower center", ncols=columns, fontsize=size, **spacing)
+                return
+        size -= 0.5
+    raise InputError(
+        f"a legend of {len(entries)} entries does not fit a figure of {width:g}x{height:g} inches; "
+        "use a larger size, shorter labels or fewer curves"
+    )
+
+
+def _stacks(labels: list[str], columns: int) -> list[list[str]]:
+    """How matplotlib fills a legend's columns: from the top, the longer ones first."""
+    short, longer = divmod(len(labels), columns)
+    ends = [column * short + min(column, longer) for column in range(columns + 1)]
+    return [labels[ends[column] : ends[column + 1]] for column in range(columns)]
+
+
+def class_name(settings: Row, distinction: str) -> str:
+    """The instance, α, and whatever else sets a panel apart."""
+    words = [families.title(settings["instance"]), settings["alpha"] and f"α = {settings['alpha']:g}", distinction]
+    return symbols(", ".join(word for word in words if word))
+
+
+def symbols(text: str) -> str:
+    """The paper's letters for our column names."""
+    for name, letter in {"alpha": "α", "eps": "ε", "tau": "τ", "delta0": "Δ₀", "sigma2": "σ²"}.items():
+        text = text.replace(f"{name} = ", f"{letter} = ")
+    return text
+
+
+def error_label(instance: str | None) -> str:
+    """What an instance's error is."""
+    family = families.of_rows(instance)
+    return family.error_label if family else "error"

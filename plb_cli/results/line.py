@@ -1,0 +1,30 @@
+"""A straight line through points on log axes."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+
+@dataclass(frozen=True)
+class Line:
+    """The least-squares line through (log x, log y), with the slope's 95% interval. What cannot be had is NaN."""
+
+    slope: float = math.nan
+    intercept: float = math.nan
+    low: float = math.nan
+    high: float = math.nan
+
+    @classmethod
+    def through(cls, x: ArrayLike, y: ArrayLike) -> "Line":
+        """A slope needs two points, and its Student-t interval three."""
+        from scipy import special, stats
+
+        log_x, log_y = np.log(np.asarray(x, float)), np.log(np.asarray(y, float))
+        if len(log_x) < 2:
+            return cls()
+        fit = stats.linregress(log_x, log_y)
+        standard_error = fit.stderr if np.ptp(log_y) else 0.0
+        half = special.stdtrit(len(log_x) - 2, 0.975) * standard_error if len(log_x) > 2 else math.nan
+        return cls(float(fit.slope), float(fit.intercept), float(fit.slope - half), float(fit.slope + half))

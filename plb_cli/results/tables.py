@@ -1,0 +1,81 @@
+"""The table of fits as text for a paper: LaTeX with booktabs, or Markdown."""
+
+import math
+import re
+from collections.abc import Callable
+
+import pandas as pd
+from tabulate import tabulate
+
+from plb_cli import families, methods
+
+LATEX_OPENING = "% Slopes from plb fit-rate. Needs \\usepackage{booktabs}.\n"
+MARKDOWN_OPENING = "<!-- Slopes from plb fit-rate. -->\n\n"
+
+LATEX_ESCAPES = str.maketrans(
+    {character: f"\\{character}" for character in "&%$#_{}"}
+    | {character: f"{{{character}}}" for character in "[]*"}
+    | {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
+)
+
+
+def decimals(half_width: float) -> int:
+    """The decimals that give an interval's half-width two significant digits, from 1 to 6. Three without one."""
+    if math.isnan(half_width):
+        return 3
+    return 6 if half_width == 0 else min(max(1 - math.floor(math.log10(half_width)), 1), 6)
+
+
+def _cells(table: pd.DataFrame, text: Callable[[str], str], math_text: Callable[[str], str]) -> dict[str, list[str]]:
+    """The columns that have anything to show, by their headings."""
+    rows = []
+    for row in table.astype(object).where(table.notna(), None).to_dict("records"):
+        half = math.nan if row["slope_high"] is None else row["slope_high"] - row["slope"]
+        slope, predicted = (
+            "" if row[key] is None else f"{row[key]:.{decimals(half)}f}" for key in ("slope", "predicted")
+        )
+        method = ", ".join(filter(None, [methods.title(row["method"]), row["tuning"], row.get("settings")]))
+        rows.append(
+            {
+                "Instance": text(families.title(row["instance"])),
+                "Method": text(method),
+                math_text("α"): "" if row["alpha"] is None else f"{row['alpha']:g}",
+                text("Fitted slope (95% interval)"): math_text(
+                    slope + f" ± {half:.{decimals(half)}f}" * (half == half)
+                ),
+                "Predicted": math_text(predicted),
+                "Points": str(row["points"]),
+                "Censored": str(row["censored"] or ""),
+            }
+        )
+    columns = {heading: [row[heading] for row in rows] for heading in rows[0]}
+    return {heading: cells for heading, cells in columns.items() if any(cells)}
+
+
+def _is_text(heading: str) -> bool:
+    return heading in ("Instance", "Method")
+
+
+def to_latex(table: pd.DataFrame) -> str:
+    """A `tabular` to `\\input`."""
+
+    def math_text(text: str) -> str:
+        return text and "${}$".format(text.replace("±", r"\pm").replace("α", r"\alpha"))
+
+    columns = _cells(table, lambda text: text.translate(LATEX_ESCAPES), math_text)
+    heading, *body = (" & ".join(cells) + r" \\" for cells in [columns, *zip(*columns.values(), strict=True)])
+    alignment = "".join("l" if _is_text(name) else "r" for name in columns)
+    lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", heading, r"\midrule", *body, r"\bottomrule"]
+    return LATEX_OPENING + "\n".join([*lines, r"\end{tabular}", ""])
+
+
+def to_markdown(table: pd.DataFrame) -> str:
+    """A pipe table."""
+    columns = _cells(table, lambda text: re.sub(r"[\\`*_\[\]<>|$~&]", r"\\\g<0>", text), lambda t: t.replace("-", "−"))
+    alignment = ["left" if _is_text(name) else "right" for name in columns]
+    return MARKDOWN_OPENING + tabulate(columns, "keys", "pipe", disable_numparse=True, colalign=alignment) + "\n"
+
+
+FORMATS = {".tex": (LATEX_OPENING, to_latex), ".md": (MARKDOWN_OPENING, to_markdown)}
+"""By a file's suffix: how such a report opens, and what writes it."""
