@@ -106,3 +106,99 @@ def test_a_users_function_cannot_pass_for_a_built_in_method():
 
     runs = plb_cli.run(plb_cli.build("yfl", alpha=1.5, eps=1e-3), gd)
     assert runs[["method", "status"]].values.tolist() == [["user:gd", "stopped"]]
+
+
+STEPS = "x = oracle.x0\nfor _ in range(119):\n    x = x - oracle.gradient(x) / oracle.problem.L\n"
+IN_THREAD = "x = oracle.x0\nwhile True:\n    x = x - {} / oracle.problem.L"
+AS_PEOPLE_WRITE = {
+    "a tuple": STEPS + "return tuple(x)",
+    "a pair": STEPS + "return x, [1.0, 0.5]",
+    "a result object": STEPS + "import types\nreturn types.SimpleNamespace(x=x)",
+    "a generator": GD + "\n    yield x",
+    "ThreadPool": "from multiprocessing.pool import ThreadPool\nwith ThreadPool(2) as pool:\n"
+    + indent(IN_THREAD.format("pool.map(oracle.gradient, [x])[0]"), "    "),
+    "an executor": "from concurrent.futures import ThreadPoolExecutor\npool = ThreadPoolExecutor(2)\n"
+    + IN_THREAD.format("pool.submit(oracle.gradient, x).result()"),
+    "BaseException caught": f"try:\n{indent(GD, '    ')}\nexcept BaseException:\n    raise RuntimeError",
+    "a bare except": "x = oracle.x0\nwhile 1:\n  try:\n    x = x - oracle.gradient(x) / 37\n  except:\n    pass",
+    "a copy of the oracle": "import copy\noracle = copy.deepcopy(oracle)\n" + GD,
+    "its own arguments": "import argparse\nargparse.ArgumentParser().parse_args()\n" + GD,
+    "another folder": "import os\nos.makedirs('sub', exist_ok=True)\nos.chdir('sub')\n" + GD,
+    "NumPy set to raise": "np.seterr(all='raise')\n" + GD,
+    "its output silenced": "import sys, io\nsys.stdout = io.StringIO()\n" + GD,
+}
+
+
+@pytest.mark.parametrize("style", AS_PEOPLE_WRITE)
+def test_a_method_that_works_under_python_is_counted_truly(plb, rows, style):
+    write(AS_PEOPLE_WRITE[style])
+    assert "added to r.csv" in plb(f"{RUN} --eps 1e-3 --seeds 2 --out r.csv").stdout
+    assert [(row["status"], row["oracle_calls"]) for row in rows("r.csv")] == [("reached", "119")] * 2
+
+
+@pytest.mark.parametrize(
+    ("library", "answer"), [("jax", "jax.numpy.asarray(x)"), ("torch", "torch.tensor(x, requires_grad=True)")]
+)
+def test_a_librarys_array_is_an_answer(plb, rows, library, answer):
+    pytest.importorskip(library)
+    write(f"{STEPS}return {answer}", top=f"import {library}")
+    assert [(row["status"], row["oracle_calls"]) for row in rows(plb(f"{RUN} --eps 1e-3 --out -"))] == [
+        ("reached", "119")
+    ]
+
+
+def test_a_list_of_losses_keeps_the_row(plb, rows):
+    write("return [oracle.value(oracle.x0) for _ in range(7)]")
+    result = plb(f"{RUN} --eps 1e-3 --out -")
+    assert [(row["status"], row["oracle_calls"]) for row in rows(result)] == [("stopped", "7")]
+    assert "not a point" in result.stderr
+
+
+@pytest.mark.parametrize(
+    "source", ["class method:\n    def __init__(self, lr=0.1):\n        pass", "def method():\n    pass", "method = 3"]
+)
+def test_what_is_no_method_is_told_what_a_method_is(plb, source):
+    Path("mine.py").write_text(source)
+    assert "a method is a function of the oracle" in plb(f"{RUN} --eps 1e-3", 2).stderr
+
+
+def in_a_process(line):
+    command = [sys.executable, "-m", "plb_cli", *line.split()]
+    return subprocess.run(command, capture_output=True, text=True, timeout=120, check=False)
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "multiprocessing.get_context('fork').Pool(1).map(oracle.gradient, [oracle.x0])",
+        "queue = multiprocessing.Queue()\nwork = lambda: queue.put(oracle.gradient(oracle.x0))\n"
+        "multiprocessing.get_context('fork').Process(target=work).start()\nqueue.get()",
+    ],
+)
+def test_a_query_from_another_process_is_refused_and_never_hangs(plb, query):
+    write(query, top="import multiprocessing")
+    result = in_a_process(f"{RUN} --eps 1e-3")
+    assert result.returncode == 2
+    assert "another process" in result.stderr
+
+
+def test_a_bare_thread_is_counted_and_never_hangs(plb, rows):
+    work = "threading.Thread(target=lambda: answers.put(oracle.gradient(x))).start() or answers.get()"
+    write("answers = queue.Queue()\n" + IN_THREAD.format(f"({work})"), top="import queue, threading")
+    assert rows(in_a_process(f"{RUN} --eps 1e-3 --out -"))[0]["oracle_calls"] == "119"
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_prints_from_c_stay_out_of_the_csv(plb, rows, jobs):
+    write(f"ctypes.CDLL(None).puts(b'from C')\nos.system('echo from a shell')\n{GD}", top="import ctypes, os")
+    result = in_a_process(f"{RUN} --eps 1e-3 --seeds 2 --jobs {jobs} --out -")
+    assert [row["oracle_calls"] for row in rows(result)] == ["119", "119"]
+
+
+def test_two_folders_with_a_helper_of_one_name_are_kept_apart(plb, rows):
+    for folder, share in (("a", 1), ("b", 0.5)):
+        Path(folder).mkdir()
+        Path(folder, "helper.py").write_text(f"SHARE = {share}")
+        Path(folder, "m.py").write_text(f"from helper import SHARE\ndef method(oracle):\n{indent(GD, '    ')} * SHARE")
+    found = rows(plb("run --instance yfl --alpha 1.5 --eps 1e-3 --method a/m.py:method --method b/m.py:method --out -"))
+    assert int(found[0]["oracle_calls"]) == 119 < int(found[1]["oracle_calls"])
