@@ -7,7 +7,7 @@ from plb_cli.errors import DataWarning, InputError, RunError
 from plb_cli.version import __version__
 
 if TYPE_CHECKING:
-    from plb_cli.api import build, fit, plot, read, run, sweep
+    from plb_cli.api import build, estimate, fit, plot, read, run, sweep
     from plb_cli.core.family import Family, Hints, Regime
     from plb_cli.core.instance import Instance
     from plb_cli.core.method import Method
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from plb_cli.core.oracle import Oracle
     from plb_cli.core.recorder import Outcome
     from plb_cli.families import FAMILIES
+    from plb_cli.families.function import Function
     from plb_cli.methods import METHODS
     from plb_cli.theory import Problem
 
@@ -23,6 +24,7 @@ __all__ = [
     "METHODS",
     "DataWarning",
     "Family",
+    "Function",
     "Hints",
     "InputError",
     "Instance",
@@ -35,6 +37,7 @@ __all__ = [
     "RunError",
     "__version__",
     "build",
+    "estimate",
     "fit",
     "plot",
     "read",
@@ -46,6 +49,7 @@ _HOMES = {
     "FAMILIES": "families",
     "METHODS": "methods",
     "Family": "core.family",
+    "Function": "families.function",
     "Hints": "core.family",
     "Instance": "core.instance",
     "Method": "core.method",

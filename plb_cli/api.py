@@ -14,6 +14,7 @@ import pandas as pd
 from plb_cli import families, methods
 from plb_cli.core.family import Family, Request
 from plb_cli.core.instance import Instance
+from plb_cli.engine import estimate as estimating
 from plb_cli.engine.perform import Performer
 from plb_cli.engine.plan import Options, plan
 from plb_cli.engine.search import searches
@@ -135,6 +136,16 @@ def plot(
     figure, notes = plot_table(_table(table), _path("path", path), Wishes(size, title, labels, ratio, ax))
     _warn(notes)
     return figure
+
+
+def estimate(function: Family | Instance) -> pd.DataFrame:
+    """The table of `plb estimate`. A refuted constant is a `DataWarning` that names the point."""
+    if not isinstance(function, Instance):
+        request = families.request(function)
+        function = request.family.typical(request)
+    found = estimating.estimate(function)
+    _warn(filter(None, (text for each in found for text in (each.note, each.refutation))))
+    return pd.DataFrame([each.row() for each in found])
 
 
 def _request(name: str | Family, options: Mapping[str, Any]) -> Request:

@@ -61,7 +61,7 @@ def test_describe_runs_and_writes_nothing(plb):
         (f"run --instance yfl --method gd {GOOD} --sigma2 1", "sigma2 does not apply"),
         (f"run --instance yfl --method gd {GOOD} --constants certified", "no 'certified' constants"),
         (f"run --instance gated --method sgd {GOOD} --dimension 500", "only together with rotate"),
-        (f"describe --instance chain {GOOD}", "choose from yfl, gated"),
+        (f"describe --instance chain {GOOD}", "choose from yfl, yfl-stack, gated"),
         (f"describe --instance example-A.1 {GOOD}", "alpha = 1 only"),
         ("fit-rate absent.csv", "cannot read absent.csv"),
         ("fit-rate notes.csv", "not a results file"),

@@ -41,7 +41,7 @@ def test_every_pair_finishes_within_its_default_budget_or_is_refused(name):
         except InputError as error:
             assert method in str(error)
     assert set(ends.values()) == {"reached"}, ends
-    assert {"sgd", "sgd-momentum", "adam", "page", "spider"} <= set(ends)
+    assert {"sgd", "sgd-momentum", "page", "spider"} <= set(ends)
 
 
 def test_the_documented_family_and_method_get_the_right_seeds_labels_and_counts(plb, rows):

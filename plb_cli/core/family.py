@@ -7,7 +7,7 @@ import sys
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from plb_cli import theory
 from plb_cli.core.evaluator import Evaluator
@@ -59,6 +59,8 @@ class Family(ABC):
     takes_dimension: bool = False
     mean_squared_smooth: bool = False
     """Whether E‖g(x) − g(y)‖² ≤ L²‖x − y‖² holds for two answers on one draw."""
+    has_one_length: bool = True
+    """Whether `hints.length` suits every coordinate."""
     rotated: Family | None = None
     """The family that `--rotate` picks."""
 
@@ -94,6 +96,14 @@ class Family(ABC):
     def for_budget(self, request: Request, budget: int) -> Instance:
         """The instance of the largest ε whose lower bound is at least the budget."""
         raise InputError(f"{self.name} proves no floor for a budget; give --eps as well")
+
+    def typical(self, request: Request) -> Instance:
+        """The instance to look at if the user names no ε."""
+        return request.sweep(long=False)[0]
+
+    def named(self, spec: str) -> Self:
+        """The family as `file.py:name` finds it. One that declares its own name keeps that."""
+        return self
 
     # Running methods
 

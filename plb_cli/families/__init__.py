@@ -5,15 +5,17 @@ from typing import Any
 from plb_cli import usercode
 from plb_cli.core.family import Family, Request
 from plb_cli.errors import InputError, unknown
-from plb_cli.families import examples, quadratic
+from plb_cli.families import examples, function, quadratic
 from plb_cli.families.arjevani import family as arjevani
 from plb_cli.families.gated.family import GatedFamily
 from plb_cli.families.yfl.family import YFLFamily
+from plb_cli.families.yfl.stack import StackFamily
 
 FAMILIES: dict[str, Family] = {
     family.name: family
     for family in [
         YFLFamily(),
+        StackFamily(),
         GatedFamily(),
         examples.CONVEX,
         examples.NONCONVEX,
@@ -34,17 +36,19 @@ def by_name(name: str | None) -> Family | None:
 
 
 def of_rows(name: str | None) -> Family | None:
-    """The family that can say what theory predicts for stored rows."""
-    return by_name(name)
+    """The family that can say what theory predicts for stored rows. The names of users' functions hold a colon."""
+    return by_name(name) or (function.STORED if ":" in (name or "") else None)
 
 
 def resolve(wanted: object, rotate: bool = False) -> Family:
     """A family by its name, by `file.py:name` or `module:name`, or as the object itself."""
     found = wanted
-    if isinstance(wanted, str):
-        found = usercode.find(wanted, "an instance").keep() if usercode.is_spec(wanted) else by_name(wanted)
-        if found is None:
-            raise unknown("instance", wanted, [*FAMILIES, "file.py:name"])
+    if isinstance(wanted, str) and usercode.is_spec(wanted):
+        code = usercode.find(wanted, "an instance")
+        found = code.keep()
+        found = found.named(code.name) if isinstance(found, Family) else found
+    elif isinstance(wanted, str) and (found := by_name(wanted)) is None:
+        raise unknown("instance", wanted, [*FAMILIES, "file.py:name"])
     if not isinstance(found, Family):
         raise InputError(f"an instance is a name, a plb_cli.Function or a plb_cli.Family, not {type(found).__name__}")
     if not rotate or any(found is family.rotated for family in FAMILIES.values()):

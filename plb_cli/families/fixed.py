@@ -9,7 +9,6 @@ from plb_cli import theory
 from plb_cli.core.family import Family, Regime, Request
 from plb_cli.core.instance import Instance
 from plb_cli.core.method import Pace
-from plb_cli.errors import InputError
 from plb_cli.families import scaling
 from plb_cli.families.noise import Gaussian
 from plb_cli.families.quadratic import MEAN_ERROR
@@ -41,10 +40,7 @@ class FixedFunction(Family):
 
     def build(self, problem: Problem, request: Request) -> Instance:
         instance = self.exact_instance(problem)
-        if problem.eps >= (gap := instance.error(instance.x0)):
-            raise InputError(
-                f"{self.name} starts within eps; the largest eps that works is {scaling.round_down(gap):g}"
-            )
+        scaling.require_above_target(self.name, instance.error(instance.x0), problem.eps)
         if problem.sigma2 > 0:
             deviation = math.sqrt(problem.sigma2 / instance.dimension) / instance.gradient_unit
             caveat = "Each row holds the mean error over many runs." if math.isnan(problem.eps) else MEAN_ERROR
@@ -58,10 +54,13 @@ class FixedFunction(Family):
         """The function is the same for every budget, and there is no floor."""
         return self.build(request.problem(), request)
 
+    def typical(self, request: Request) -> Instance:
+        return self.build(request.problem(), request)
+
     def steps(self, instance: Instance, pace: Pace) -> float:
         """Four times GD's upper bound, where the class gives one."""
         problem = instance.problem
-        bound = 4 * theory.gd_calls_bound(problem) if problem.is_pl_class else 1e5
+        bound = 4 * theory.gd_calls_bound(problem) if problem.is_pl_class else 1e5 if instance.exact else 0
         return min(max(bound, 1e4), 1e6)
 
     def mean_over(self, instance: Instance) -> int | None:

@@ -37,6 +37,12 @@ def require_length(length: float) -> None:
         raise InputError(f"these parameters need a chain of more than {MAX_LENGTH:.0e} coordinates; use a larger eps")
 
 
+def require_above_target(name: str, gap: float, eps: float) -> None:
+    """Refuse a target that the starting point meets already."""
+    if eps >= gap:
+        raise InputError(f"{name} starts within eps; the largest eps that works is {round_down(gap):g}")
+
+
 def log_amplitude(problem: Problem, smoothness: float, pl: float, links: int = 1) -> Decimal:
     """log(λ·links^−(p+1)), with λ = (τ/τ_h)^(p+1)·(L/L_h)^p as in Theorems C.11 and D.21.
 

@@ -39,6 +39,8 @@ def _momentum(instance: Instance, tuning: str | None, given: Params) -> Params:
 
 
 def _adam(instance: Instance, tuning: str | None, given: Params) -> Params:
+    if not (instance.family.has_one_length or "step" in given):
+        raise InputError(f"the step of adam is a length, and no one length suits all of {instance.name}; set step")
     step = ADAM_STEP * instance.family.hints(instance).length
     return _constant_step(instance, tuning, given) | {"step": step, "floor": 1e-8 * instance.gradient_unit}
 

@@ -134,3 +134,28 @@ def query(x: Vector, weight: float, answer: Vector, front: Vector, work: Vector,
 def evaluator(instance: Instance, seed: int) -> fast.FastEvaluator:
     """The fast oracle."""
     return fast.FastEvaluator(instance, seed, query, np.zeros((1, instance.dimension + 2)))
+
+
+@compiled()
+def stack_query(x: Vector, weight: float, answer: Vector, fronts: Vector, work: Vector, constants: Vector) -> float:
+    """`query` on each chain of a stack. After the two units, `constants` has four numbers for each chain."""
+    if len(x) != len(answer):
+        return math.nan
+    for j in range(len(fronts)):  # look at all before any front moves
+        _, _, start, end = constants[2 + 4 * j : 6 + 4 * j]
+        if fast.support(x[int(start) : int(end)]) > fronts[j]:
+            return math.nan
+    total = 0.0
+    for j in range(len(fronts)):
+        own = constants[2 + 4 * j : 6 + 4 * j]
+        start, end = int(own[2]), int(own[3])
+        share = (own[0] / constants[0]) ** 2
+        total += share * query(x[start:end], weight, answer[start:end], fronts[j : j + 1], work, own)
+    return total
+
+
+def stack_evaluator(instance: Instance, seed: int, lengths: tuple[int, ...], units: Vector) -> fast.FastEvaluator:
+    """The fast oracle of chains with these lengths, and these length units relative to r."""
+    ends = np.cumsum(lengths)
+    chains = np.column_stack([units * instance.radius, units * instance.gradient_unit, ends - lengths, ends])
+    return fast.FastEvaluator(instance, seed, stack_query, np.zeros((1, max(lengths) + 2)), chains.ravel())
