@@ -7,7 +7,7 @@ from plb_cli.errors import DataWarning, InputError, RunError
 from plb_cli.version import __version__
 
 if TYPE_CHECKING:
-    from plb_cli.api import build, estimate, fit, plot, read, run, sweep
+    from plb_cli.api import build, estimate, fit, plot, read, run, sweep, verify
     from plb_cli.core.family import Family, Hints, Regime
     from plb_cli.core.instance import Instance
     from plb_cli.core.method import Method
@@ -43,6 +43,7 @@ __all__ = [
     "read",
     "run",
     "sweep",
+    "verify",
 ]
 
 _HOMES = {

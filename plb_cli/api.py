@@ -148,6 +148,22 @@ def estimate(function: Family | Instance) -> pd.DataFrame:
     return pd.DataFrame([each.row() for each in found])
 
 
+def verify(
+    claims: str | Sequence[str] = (),
+    *,
+    alpha: float | Sequence[float] = (),
+    constants: Literal["paper", "certified"] = "paper",
+    quick: bool = False,
+    jobs: int = 1,
+) -> pd.DataFrame:
+    """The table of `plb verify --out`, for all claims or for those named. A claim that fails has that `status`."""
+    from plb_cli.claims import checking, table
+
+    chosen = table.select([claims] if isinstance(claims, str) else claims)
+    results = checking.verify(chosen, np.atleast_1d(alpha).tolist(), constants, quick, jobs)
+    return pd.DataFrame([result.row() for result in results], columns=checking.COLUMNS)
+
+
 def _request(name: str | Family, options: Mapping[str, Any]) -> Request:
     if strange := options.keys() - ClassOptions.__annotations__.keys():
         raise InputError(f"{min(strange)} is not an option; choose from {', '.join(ClassOptions.__annotations__)}")

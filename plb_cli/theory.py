@@ -65,6 +65,16 @@ def noise_slope(alpha: float) -> float:
     return -(4 - alpha) / alpha
 
 
+def smooth_noise_slope(alpha: float) -> float:
+    """The same for the term K√B of a mean-squared-smooth oracle (docs/open-questions.md)."""
+    return -(3 - alpha) / alpha
+
+
+def estimation_slope(alpha: float) -> float:
+    """The same for its term B, the cost of estimating one gradient."""
+    return -2 / alpha
+
+
 def log_rate(problem: Problem) -> float:
     """log(L·τ^(2/α)·ε^−(2−α)/α), the exact-gradient complexity of Theorem 3.1 without its constant."""
     alpha = problem.alpha
@@ -114,7 +124,9 @@ def textbook_batch(problem: Problem, budget: int | None = None) -> int:
 def require_batch(batch: Decimal | float) -> int:
     """A batch rounded up, and refused if counts made of it would leave the doubles."""
     if not batch < 1e280:
-        raise InputError("these parameters need a batch above 1e280, beyond what doubles can hold; use a larger eps")
+        raise InputError(
+            "these parameters need a batch or a count above 1e280, beyond what doubles can hold; use a larger eps"
+        )
     return max(1, math.ceil(float(batch)))
 
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import plb_cli
 from plb_cli import InputError, Oracle, build
-from plb_cli.claims.arjevani_oracles import keep_index
+from plb_cli.claims.arjevani.oracles import keep_index
 from plb_cli.core.objective import prog
 from plb_cli.families.arjevani import family as arjevani_scaling
 from plb_cli.families.arjevani import function as arjevani

@@ -5,20 +5,20 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plb_cli import FAMILIES, Oracle, build
+from plb_cli import Oracle, build
 from plb_cli.core import sampling
 from plb_cli.core.evaluator import Evaluator
 
 CHAINS = {
     "yfl": {"alpha": 1.5, "eps": 2e-2},
     "gated": {"alpha": 1.9, "eps": 1e-3},
-    "gated-mss": {"alpha": 1.5, "eps": 1e-3, "L": 1200},
+    "gated-mss": {"alpha": 1.5, "eps": 1e-3, "L": 2400},
     "arjevani-bv": {"eps": 4e-3},
     "arjevani-mss": {"eps": 6e-3},
     "arjevani-sl": {"eps": 1.5e-4},
     "arjevani-active": {"eps": 4e-3},
 }
-INSTANCES = {name: build(name, **options) for name, options in CHAINS.items() if name in FAMILIES}
+INSTANCES = {name: build(name, **options) for name, options in CHAINS.items()}
 LEVELS = st.sampled_from([0, 0, 0.25, 0.5, 1, -1, 1 / 32, 0.37, -0.3, 1e-200, 33, 500, -1e6])
 VALUES = LEVELS | st.floats(-2, 2) | st.floats(0.25, 0.5) | st.floats(-40, 40)
 MOVES = st.lists(st.tuples(st.sampled_from(["one", "all", "cut", "back"]), st.integers(0, 99), VALUES), max_size=12)

@@ -10,7 +10,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from plb_cli import InputError, build, sweep
-from plb_cli.claims.exact import rationals
+from plb_cli.claims.evidence.exact import rationals
 from plb_cli.core import sampling
 from plb_cli.families import FAMILIES
 from plb_cli.families.gated import function as gated

@@ -112,9 +112,7 @@ instance = click.option("--instance", "name", required=True, metavar="NAME", hel
 constants = click.option(
     "--constants",
     type=click.Choice(["paper", "certified"]),
-    default="paper",
-    show_default=True,
-    help="The stochastic chain's constants: the paper's, or the sharper ones that plb verify certifies.",
+    help="The constants of gated: the paper's, or the sharper ones that plb verify certifies.  [default: paper]",
 )
 problem = together(
     repeated("alpha", float, "The PL exponent, in [1, 2)."),

@@ -68,7 +68,7 @@ def instances_for(given: dict[str, Any], methods: Sequence[Method]) -> list[Inst
     family = families.resolve(given["name"], given.get("rotate", False))
     values = {name: given.get(name) or [None] for name in ("alpha", *CLASS_PARAMETERS)}
     require_few(math.prod(map(len, values.values())) * len(eps or budgets or [1]))
-    form = {"constants": given.get("constants", "paper"), "dimension": given.get("dimension")}
+    form: dict[str, Any] = {"constants": given.get("constants"), "dimension": given.get("dimension")}
     classes = [dict(zip(values, chosen, strict=True)) for chosen in product(*values.values())]
     requests = [Request(family, **each | form) for each in classes]
     if sweep:

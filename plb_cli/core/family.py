@@ -185,11 +185,13 @@ class Request:
     tau: float | None = None
     delta0: float | None = None
     sigma2: float | None = None
-    constants: str = "paper"
+    constants: str = ""
+    """Empty asks for the first that the family has."""
     dimension: int | None = None
 
     def __post_init__(self) -> None:
         family = self.family
+        object.__setattr__(self, "constants", self.constants or family.constants[0])
         if self.constants not in family.constants:
             raise InputError(f"{family.name} has no {self.constants!r} constants, only {family.constants}")
         if self.dimension is not None and not family.takes_dimension:

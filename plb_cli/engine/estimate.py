@@ -161,8 +161,10 @@ def _alpha(path: list[Point], stated: float) -> Estimate:
         note = f"GD's path ends at {last / first:.2g} of the initial gap, too high to show alpha. Is the minimum right?"
         return Estimate("alpha", stated, math.nan, note=note)
     found = Line.through([point.slope for point in late], [point.gap for point in late]).slope
-    note = f"Near its minimum the function shows alpha = {found:.3g}, so no tau can be expected to hold at {stated:g}."
-    return Estimate("alpha", stated, found, note=note if stated > 1.02 * found else "")
+    note = (
+        f"On this path alpha is {found:.3g}, below the stated {stated:g}. If that goes on to the minimum, no tau holds."
+    )
+    return Estimate("alpha", stated, found, note=note if stated > 1.05 * found else "")
 
 
 def _tau(points: list[Point], alpha: Estimate, stated: float) -> Estimate:

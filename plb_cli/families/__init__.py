@@ -8,6 +8,7 @@ from plb_cli.errors import InputError, unknown
 from plb_cli.families import examples, function, quadratic
 from plb_cli.families.arjevani import family as arjevani
 from plb_cli.families.gated.family import GatedFamily
+from plb_cli.families.gated.smooth import SmoothFamily
 from plb_cli.families.yfl.family import YFLFamily
 from plb_cli.families.yfl.stack import StackFamily
 
@@ -17,6 +18,8 @@ FAMILIES: dict[str, Family] = {
         YFLFamily(),
         StackFamily(),
         GatedFamily(),
+        SmoothFamily(),
+        quadratic.QuadraticPLFamily(),
         examples.CONVEX,
         examples.NONCONVEX,
         examples.POWER,

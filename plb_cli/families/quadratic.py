@@ -11,7 +11,7 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from plb_cli import theory
-from plb_cli.core.family import Family, Regime, Request
+from plb_cli.core.family import Family, Hints, Regime, Request
 from plb_cli.core.instance import Instance
 from plb_cli.core.method import Pace, Params
 from plb_cli.core.objective import Objective, Vector
@@ -153,3 +153,55 @@ class QuadraticFamily(SeeksStationaryPoint, HiddenSign):
 
     def regime(self, row: dict[str, Any]) -> Regime:
         return Regime(math.nan if row["sigma2"] == 0 else -2)
+
+
+class QuadraticPLFamily(HiddenSign):
+    """G = (2ε/τ)^(1/α) and S = 4ε. On the sublevel set |y − s| ≤ 1, so the gap 2ε(y − s)² is at most τ‖∇f‖^α."""
+
+    name, title = "quadratic-pl", "PŁ quadratic with a hidden sign"
+    measures = "gap"
+
+    def defaults(self, alpha: float, constants: str) -> dict[str, float]:
+        return {"L": 1.0, "tau": 1.0, "delta0": 1.0, "sigma2": 1.0}
+
+    def largest_eps(self, problem: Problem) -> float:
+        """The initial gap is 2ε ≤ Δ₀, and the curvature is G²/(4ε) ≤ L̄."""
+        log_root = math.log(4 * problem.L) + 2 / problem.alpha * math.log(problem.tau / 2)
+        return min(problem.delta0 / 2, math.exp(min(max(theory.exponent(problem.alpha) * log_root, -700), 700)))
+
+    def units(self, problem: Problem) -> tuple[float, float]:
+        unit = scaling.require_double(
+            "the gradient unit G", (2 * problem.eps / problem.tau) ** (1 / problem.alpha), 1e145
+        )
+        return unit, 4 * problem.eps / unit
+
+    def calls(self, noise: float) -> float:
+        """After n calls, any method has E(y − s)² ≥ exp(−nG²/σ²)."""
+        return math.log(2) * noise * noise
+
+    def sweep(self, request: Request, long: bool) -> list[Instance]:
+        """The lower bound grows fourfold from 16. An open Δ₀ or L is raised if the class has no room for that."""
+        problem = request.problem()
+        if problem.sigma2 == 0:
+            raise InputError(f"without noise, one step solves {self.name}, so it has no sweep")
+        targets = [float(scaling.round_down(self.eps_for(problem, 16 * 4**i), 6)) for i in range(5 if long else 3)]
+        unit, radius = self.units(replace(problem, eps=targets[0]))
+        for name, needed in (("delta0", 2 * targets[0]), ("L", unit / radius)):
+            if needed > getattr(problem, name):
+                if getattr(request, name) is not None:
+                    raise InputError(
+                        f"the sweep of {self.name} needs {name} of at least {1.01 * needed:.3g}; or give eps"
+                    )
+                request = replace(request, **{name: float(f"{2 * needed:.1g}")})  # type: ignore[arg-type]
+        return [request.build(eps) for eps in targets]
+
+    def tunings(self, instance: Instance) -> tuple[str, ...]:
+        return "tuned", "textbook", "proved"
+
+    def hints(self, instance: Instance, batch: int | None = None) -> Hints:
+        """The step that lands on the minimiser, with a batch that leaves a mean gap of ε/4."""
+        noise = instance.problem.sigma2 / instance.gradient_unit**2
+        return Hints(instance.step_unit, batch or theory.require_batch(8 * noise), instance.radius)
+
+    def regime(self, row: dict[str, Any]) -> Regime:
+        return Regime(math.nan if row["sigma2"] == 0 else theory.estimation_slope(row["alpha"]))

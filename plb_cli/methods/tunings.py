@@ -1,6 +1,6 @@
 """What the stochastic methods declare: how each gets its step and batch, and how quick it then is.
 
-`tuned` asks the family, which knows the instance. `textbook` knows only the class.
+`tuned` asks the family, which knows the instance. `textbook` knows only the class, and so does `proved`.
 """
 
 from collections.abc import Callable
@@ -9,7 +9,7 @@ from typing import Any
 from plb_cli.core.instance import Instance
 from plb_cli.core.method import Method, Pace, Params, requiring
 from plb_cli.errors import InputError, require_count, require_fraction, require_positive
-from plb_cli.methods import stochastic
+from plb_cli.methods import proved, stochastic
 
 ADAM_STEP = 0.03
 """Adam's step is a length. This is its share of the length over which the function changes."""
@@ -29,6 +29,9 @@ def _constant_step(instance: Instance, tuning: str | None, given: Params) -> Par
 def _sgd(instance: Instance, tuning: str | None, given: Params) -> Params:
     if tuning == "textbook":
         return _textbook(instance, given)
+    if tuning == "proved":
+        problem = proved.aimed("sgd's tuning proved", instance, lambda aim: proved.Schedule.of(aim).calls)
+        return {"step": 1 / problem.L, "batch": proved.Schedule.of(problem)}
     return instance.family.tuned_sgd(instance, given.get("batch"))
 
 
@@ -60,7 +63,16 @@ def _ideal(instance: Instance, tuning: str | None, given: Params) -> Params:
     return instance.family.ideal(instance)
 
 
+def _sgd_calls_bound(instance: Instance, arguments: Params) -> float | None:
+    """The theorem covers its own step and batches, and nothing else."""
+    schedule = arguments["batch"]
+    covered = isinstance(schedule, proved.Schedule) and arguments["step"] == 1 / instance.problem.L
+    return schedule.calls if covered and not arguments.get("decay") and instance.problem.eps > 0 else None
+
+
 def _sgd_pace(instance: Instance, arguments: Params) -> Pace:
+    if isinstance(schedule := arguments["batch"], proved.Schedule):
+        return Pace(arguments["step"], batch=1, calls=1, total=schedule.calls)
     return Pace(arguments["step"], arguments["batch"], calls=arguments["batch"])
 
 
@@ -91,7 +103,15 @@ def _method(name: str, title: str, function: Callable[..., object], **declared: 
 
 
 METHODS = [
-    _method("sgd", "SGD", stochastic.sgd, tune=_sgd, pace=_sgd_pace),
+    _method(
+        "sgd",
+        "SGD",
+        stochastic.sgd,
+        tune=_sgd,
+        pace=_sgd_pace,
+        tunings=("tuned", "textbook", "proved"),
+        calls_bound=_sgd_calls_bound,
+    ),
     _method(
         "sgd-momentum",
         "SGD with momentum",
@@ -111,5 +131,6 @@ METHODS = [
         tosses_coins=True,
     ),
     _method("spider", "SPIDER", stochastic.spider, tune=_recursive, pace=_recursive_pace, check=_check_recursive),
+    proved.PAGE_RESTARTED,
     _method("ideal", "ideal", stochastic.ideal, tune=_ideal, pace=_hinted_pace, tunings=(), parameters={"batch": 1}),
 ]

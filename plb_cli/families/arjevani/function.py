@@ -37,8 +37,9 @@ def phi_slope(t: Vector) -> Vector:
 
 
 def bump(t: Vector) -> Vector:
-    """Λ, which is positive on (1/4, 1/2) and 0 elsewhere."""
-    return np.exp(-1 / (100 * np.maximum((t - 1 / 4) * (1 / 2 - t), 2**-17)))
+    """Λ, which is positive on (1/4, 1/2) and 0 elsewhere. It underflows to 0 well before the clamp on t acts."""
+    inside = np.minimum(np.maximum(t, 1 / 4 + 2**-15), 1 / 2 - 2**-15)
+    return np.exp(-1 / (100 * ((inside - 1 / 4) * (1 / 2 - inside))))
 
 
 @cache

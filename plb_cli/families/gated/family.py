@@ -129,9 +129,14 @@ class _Scaled(OnGatedChain, Ladder):
         return Regime(share * noisy + (1 - share) * exact, "q < 1", note)
 
 
+def lemma_dimension(M: int, q: float, radius: float, delta: float) -> float:
+    """The dimension that Lemma D.13 asks for, against queries of norm at most `radius`."""
+    return 18 * radius**2 * M / q * math.log(2 * M * M / (q * delta))
+
+
 def required_dimension(m: int, q: float) -> float:
     """d_(m,q), defined before Lemma D.16."""
-    return 36864 * m * m / q * math.log(32 * m * m / q)
+    return lemma_dimension(2 * m, q, 32 * math.sqrt(m), 1 / 4)
 
 
 class RotatedGatedFamily(_Scaled):

@@ -7,17 +7,27 @@ from typing import Any
 import numpy as np
 from flint import arb
 
-from plb_cli.claims import interval, search
-from plb_cli.claims.base import PROVED, Extreme, Finding, Scope, Section, all_of, at_least, at_most, never, point
-from plb_cli.claims.cases import YFL_LEVELS
-from plb_cli.claims.exact import Exact, equals, rationals
+from plb_cli.claims.evidence import interval, search
+from plb_cli.claims.evidence.base import (
+    PROVED,
+    SEARCHED,
+    Extreme,
+    Finding,
+    Scope,
+    Section,
+    all_of,
+    at_least,
+    at_most,
+    never,
+    point,
+)
+from plb_cli.claims.evidence.cases import YFL_LEVELS
+from plb_cli.claims.evidence.exact import Exact, equals, rationals
 from plb_cli.core.objective import Vector, prog
 from plb_cli.families.yfl import function as yfl
 
 SECTION = Section("Appendix C")
 PIECES = (-math.inf, 31 / 32, 1, 33 / 32, math.inf)
-NEAR = (-2, *PIECES[1:-1], 2)
-"""For expressions whose quadratic terms cancel: beyond these edges they are constant or monotone by inspection."""
 
 
 def _v(s: Any) -> Any:
@@ -26,6 +36,10 @@ def _v(s: Any) -> Any:
 
 def _v_slope(s: Any) -> Any:
     return yfl.v_slope(1 - s)
+
+
+def _is_slope_of_v() -> Finding:
+    return interval.bounded(0, lambda s: interval.derivative(_v)(s) - _v_slope(s), PIECES)
 
 
 def _lengths(scope: Scope) -> range:
@@ -49,7 +63,9 @@ def stalled_head(steps: int) -> Vector:
     "C.2(A)",
     "Equation (11): g_m ≤ C_PL·m·‖∇g_m‖² everywhere. The paper gives no C_PL; docs/constants.md proves 1.488.",
     "search",
-    constant="C_PL",
+    SEARCHED,
+    found="the largest g_m/(m‖∇g_m‖²)",
+    constant="C_PL of equation (11)",
 )
 def _equation_11(scope: Scope) -> Finding:
     def ratio(m: int) -> Extreme:
@@ -63,20 +79,29 @@ def _equation_11(scope: Scope) -> Finding:
     return at_most(yfl.PL, *map(ratio, scope.pick((3, 10001), (1, 3, 21, 101, 10001))))
 
 
-@SECTION.claim("C.2(A):proof", "The numbers in the proof of C_PL = 1.488 in docs/constants.md.", "interval")
+@SECTION.claim(
+    "C.2(A):proof",
+    "v(s) − s·v′(s)/2 ≤ 31/64 everywhere, v(s) − (s − 1)·v′(s)/2 ≤ 31/64 up to s = 33/32, and the bounds of the "
+    "three cases in the proof of C_PL in docs/constants.md are below 1.488.",
+    "interval",
+    PROVED,
+)
 def _proof_of_11(scope: Scope) -> Finding:
     lam, rho = (3 - arb(5).sqrt()) / 2, arb(4) / 5
     gamma = (1 - lam) ** 2 / (1 / (1 - lam**2) + arb(1) / 33**2)
     large = arb(1) / 4 + 1 / (2 * rho * arb(2).sqrt()) + 31 / (64 * rho**2)
     bound = (31 / (64 * gamma) + arb(1) / 512).max(large).max(arb(95) / 64)
     return all_of(
-        Finding(bool(bound < yfl.PL), yfl.PL, float(bound.mid()), "the largest of the three cases"),
-        interval.below(31 / 64, lambda s: _v(s) - s * _v_slope(s) / 2, NEAR),
-        interval.below(31 / 64, lambda s: _v(s) - (s - 1) * _v_slope(s) / 2, NEAR[:-1]),
+        Finding(
+            bool(bound < yfl.PL), yfl.PL, float(bound.mid()), "", "at most", "the largest of the three cases' bounds"
+        ),
+        interval.below(31 / 64, lambda s: _v(s) - s * _v_slope(s) / 2, PIECES),
+        interval.below(31 / 64, lambda s: _v(s) - (s - 1) * _v_slope(s) / 2, PIECES[:-1]),
+        _is_slope_of_v(),
     )
 
 
-@SECTION.claim("C.4(1)", "v ≥ 0.", "interval")
+@SECTION.claim("C.4(1)", "v ≥ 0.", "interval", PROVED)
 def _c_4_1(scope: Scope) -> Finding:
     return interval.above(0, _v, PIECES)
 
@@ -88,34 +113,36 @@ def _c_4_2(scope: Scope) -> Finding:
 
 @SECTION.claim("C.4(3)", "v′(1) = 0.", "exact", PROVED)
 def _c_4_3(scope: Scope) -> Finding:
-    return equals(0, _v_slope(Exact(1)))
+    return all_of(equals(0, _v_slope(Exact(1))), _is_slope_of_v())
 
 
-@SECTION.claim("C.4(4)", "v is C¹ and v′ is 33-Lipschitz.", "interval")
+@SECTION.claim("C.4(4)", "v is C¹ and v′ is 33-Lipschitz.", "interval", PROVED)
 def _c_4_4(scope: Scope) -> Finding:
-    return all_of(
-        interval.bounded(33, interval.derivative(_v_slope), PIECES),
-        interval.joins(_v, PIECES),
-        interval.bounded(0, lambda s: interval.derivative(_v)(s) - _v_slope(s), NEAR),
-    )
+    return all_of(interval.curvature_bounded(33, _v, _v_slope, PIECES), _is_slope_of_v())
 
 
-@SECTION.claim("C.5(1)", "q_m ≥ 0.", "search")
+@SECTION.claim("C.5(1)", "q_m ≥ 0.", "search", SEARCHED, found="the least q_m")
 def _c_5_1(scope: Scope) -> Finding:
     return at_least(0, search.minimise(scope, yfl.quadratic, search.starts(scope, 6, YFL_LEVELS)))
 
 
-@SECTION.claim("C.5(2)", "q_m(1) = 1/2; checked for small m.", "exact")
+@SECTION.claim("C.5(2)", "q_m(1) = 1/2; checked for small m.", "exact", SEARCHED)
 def _c_5_2(scope: Scope) -> Finding:
     return all_of(*(equals(Fraction(1, 2), yfl.quadratic(rationals([1] * m))) for m in _lengths(scope)))
 
 
-@SECTION.claim("C.5(3)", "∇q_m is 4-Lipschitz.", "search")
+@SECTION.claim("C.5(3)", "∇q_m is 4-Lipschitz.", "search", SEARCHED, found="the largest secant ratio of the gradient")
 def _c_5_3(scope: Scope) -> Finding:
     return at_most(4, *(Extreme(search.stretch(yfl.quadratic_gradient, np.zeros(m)), f"m = {m}") for m in (1, 2, 100)))
 
 
-@SECTION.claim("C.5(4)", "0 ⪯ B_m ⪯ 4I, by symmetry and Gershgorin's discs; checked for small m.", "exact")
+@SECTION.claim(
+    "C.5(4)",
+    "0 ⪯ B_m ⪯ 4I, by symmetry and Gershgorin's discs; checked for small m.",
+    "exact",
+    SEARCHED,
+    found="the highest reach of a disc",
+)
 def _c_5_4(scope: Scope) -> Finding:
     discs = []
     for m in _lengths(scope):
@@ -126,32 +153,56 @@ def _c_5_4(scope: Scope) -> Finding:
     return at_most(4, *discs)
 
 
-@SECTION.claim("C.7", "h_m is a zero-chain: a gradient reaches one coordinate past the point's support.", "exact")
+@SECTION.claim(
+    "C.7", "h_m is a zero-chain: a gradient reaches one coordinate past the point's support.", "exact", SEARCHED
+)
 def _c_7(scope: Scope) -> Finding:
     points = search.starts(scope, 7, YFL_LEVELS, scope.pick(20, 300))
     leaks = [x for x in points if prog(yfl.YFL(7).gradient(rationals(x)), 0) > prog(x, 0) + 1]
     return never([f"x = {point(x)}" for x in leaks], len(points))
 
 
-@SECTION.claim("C.7:gradient", "The gradient of h_m matches finite differences.", "sampled")
+@SECTION.claim(
+    "C.7:gradient",
+    "The gradient of h_m matches finite differences.",
+    "sampled",
+    SEARCHED,
+    found="the largest difference from a central quotient",
+)
 def _gradient(scope: Scope) -> Finding:
     return search.matches_differences(yfl.YFL(5).value, yfl.YFL(5).gradient, search.starts(scope, 5, YFL_LEVELS))
 
 
-@SECTION.claim("C.8(1)", "Φ_T has minimum 0 at a_T·1; checked for small T, with C.4(1) and C.5(1) below it.", "exact")
+@SECTION.claim(
+    "C.8(1)", "Φ_T has minimum 0 at a_T·1; checked for small T, with C.4(1) and C.5(1) below it.", "exact", SEARCHED
+)
 def _c_8_1(scope: Scope) -> Finding:
     chains = [yfl.YFL(2 * T + 1) for T in _lengths(scope)]
     return all_of(*(equals(chain.minimum, chain.value(rationals([1] * chain.length))) for chain in chains))
 
 
-@SECTION.claim("C.8(2)", "∇Φ_T is 37-Lipschitz.", "search", constant="L of yfl")
+@SECTION.claim(
+    "C.8(2)",
+    "∇Φ_T is 37-Lipschitz.",
+    "search",
+    SEARCHED,
+    found="the largest secant ratio of the gradient",
+    constant="L, deterministic chain",
+)
 def _c_8_2(scope: Scope) -> Finding:
     length = scope.pick(9, 31)
     found = search.lipschitz(scope, yfl.YFL(length).gradient, search.starts(scope, length, YFL_LEVELS))
     return at_most(yfl.SMOOTHNESS, found)
 
 
-@SECTION.claim("C.8(3)", "On its sublevel set Φ_T − Φ_T* ≤ C_PL·‖∇Φ_T‖^α.", "search", constant="τ of yfl")
+@SECTION.claim(
+    "C.8(3)",
+    "On its sublevel set Φ_T − Φ_T* ≤ C_PL·‖∇Φ_T‖^α.",
+    "search",
+    SEARCHED,
+    found="the largest gap/‖∇Φ_T‖^α",
+    constant="τ, deterministic chain",
+)
 def _c_8_3(scope: Scope) -> Finding:
     found = []
     for alpha in scope.alphas:
@@ -162,7 +213,13 @@ def _c_8_3(scope: Scope) -> Finding:
     return at_most(yfl.PL, *found)
 
 
-@SECTION.claim("C.8(4)", "Δ_T = a_T²·(1/2 + 31m/64) ≤ (63/64)·m^−p, with m = 2T+1; checked for small T.", "exact")
+@SECTION.claim(
+    "C.8(4)",
+    "Δ_T = a_T²·(1/2 + 31m/64) ≤ (63/64)·m^−p, with m = 2T+1; checked for small T.",
+    "exact",
+    SEARCHED,
+    found="the largest Δ_T·m^p",
+)
 def _c_8_4(scope: Scope) -> Finding:
     gaps = {T: yfl.YFL(2 * T + 1).value(rationals([0] * (2 * T + 1))) for T in _lengths(scope)}
     return all_of(

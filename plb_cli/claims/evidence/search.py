@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from plb_cli.claims.base import Extreme, Finding, Scope, at_most, point
+from plb_cli.claims.evidence.base import Extreme, Finding, Scope, at_most, point
 from plb_cli.core.objective import Objective, Vector
 
 Score = Callable[[Vector], float]

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from plb_cli.claims.base import Finding
+from plb_cli.claims.evidence.base import Finding
 from plb_cli.core.objective import Objective, Vector
 
 
@@ -39,7 +39,14 @@ def rationals(values: Iterable[Any]) -> Vector:
 
 def equals(stated: Any, found: Any) -> Finding:
     """An identity between two rationals."""
-    return Finding(Fraction(stated) == Fraction(found), str(Fraction(stated)), str(Fraction(found)))
+    return Finding(
+        Fraction(stated) == Fraction(found),
+        str(Fraction(stated)),
+        str(Fraction(found)),
+        "",
+        "exactly",
+        "its exact value",
+    )
 
 
 def moments(chain: Objective, q: Fraction, x: Vector) -> tuple[Vector, Exact]:

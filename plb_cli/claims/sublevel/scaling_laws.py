@@ -1,16 +1,16 @@
 """The checks that Lemmas C.10 and D.19 share. Each compares a scaled instance with the chain that it came from."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from plb_cli.claims import search
-from plb_cli.claims.base import Extreme, Finding, Scope, Section, at_most, point
+from plb_cli.claims.evidence import search
+from plb_cli.claims.evidence.base import SEARCHED, Extreme, Finding, Scope, Section, at_most, point
 from plb_cli.core.instance import Instance
-from plb_cli.core.objective import Objective, Vector
+from plb_cli.core.objective import Vector
 from plb_cli.core.oracle import Oracle
-from plb_cli.families import FAMILIES
 from plb_cli.theory import Problem
 
 Law = Callable[[Instance, float, float, Vector], tuple[float, float]]
@@ -18,29 +18,24 @@ Law = Callable[[Instance, float, float, Vector], tuple[float, float]]
 
 
 def add(
-    section: Section, lemma: str, chain: Callable[[], Objective], levels: Sequence[float], *items: tuple[Law, str]
+    section: Section, lemma: str, make: Callable[[], Instance], levels: Sequence[float], *items: tuple[Law, str]
 ) -> None:
     """Add a scaling lemma's items in order, each as a law and its statement."""
     for number, (law, statement) in enumerate(items, 1):
-        claim = section.claim(f"{lemma}({number})", f"{statement} Found is the largest relative mismatch.", "sampled")
-        claim(partial(_mismatch, law, chain, levels))
+        claim = section.claim(
+            f"{lemma}({number})", statement, "sampled", SEARCHED, found="the largest relative mismatch"
+        )
+        claim(partial(_mismatch, law, make, levels))
 
 
-def _mismatch(law: Law, make: Callable[[], Objective], levels: Sequence[float], scope: Scope) -> Finding:
+def _mismatch(law: Law, make: Callable[[], Instance], levels: Sequence[float], scope: Scope) -> Finding:
     """The largest relative difference between the two sides of a law, on S_(λ,ρ) of a chain for random λ and ρ."""
-    chain, differences = make(), []
-    name = "gated" if chain.random else "yfl"
+    plain, differences = make(), []
     for alpha in scope.alphas:
         lam, rho = 10 ** scope.rng.uniform(-3, 3, 2)
-        instance = Instance(
-            FAMILIES[name],
-            Problem(alpha, 1e-30, 1, 1, 1, 1),
-            chain,
-            lam,
-            1 / rho,
-            q=getattr(getattr(chain, "inner", None), "q", None),
-        )
-        for y in scope.rng.choice(levels, (scope.pick(1, 8), chain.length)) + 0.01:
+        problem = Problem(alpha, 1e-30, 1, 1, 1, 1)
+        instance = replace(plain, problem=problem, scale=lam, radius=1 / rho, lower_bound=None)
+        for y in scope.rng.choice(levels, (scope.pick(1, 8), plain.dimension)) + 0.01:
             measured, predicted = law(instance, lam, rho, y)
             differences.append(Extreme(abs(measured / predicted - 1), f"λ = {lam}, ρ = {rho}, y = {point(y)}"))
     return at_most(1e-6, *differences)

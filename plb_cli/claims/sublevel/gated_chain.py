@@ -1,15 +1,16 @@
 """Appendix D: the base chain F_N and its regularised form Γ_N, Lemmas D.2 to D.11."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 
 import numpy as np
 
-from plb_cli.claims import interval, search
-from plb_cli.claims.base import (
+from plb_cli.claims.evidence import interval, search
+from plb_cli.claims.evidence.base import (
     CONSTRUCTION,
     PROVED,
+    SEARCHED,
     Extreme,
     Finding,
     Scope,
@@ -17,12 +18,14 @@ from plb_cli.claims.base import (
     all_of,
     at_least,
     at_most,
+    largest,
     never,
     point,
 )
-from plb_cli.claims.cases import GATED_LEVELS
-from plb_cli.claims.exact import Exact, equals, rationals
-from plb_cli.claims.interval import derivative
+from plb_cli.claims.evidence.cases import GATED_LEVELS
+from plb_cli.claims.evidence.exact import Exact, equals, rationals
+from plb_cli.claims.evidence.interval import derivative
+from plb_cli.claims.evidence.pieces import Function
 from plb_cli.core.objective import Objective, Vector, prog
 from plb_cli.families.clipping import Clip, Clipped, exponential_profile
 from plb_cli.families.gated import constants as gated_constants
@@ -42,57 +45,66 @@ def _over_lengths(scope: Scope, objective: Callable[[int, Vector], float], cost:
     """The largest value of objective(N, x), for each of a few N."""
 
     def best(length: int) -> Extreme:
-        points = search.starts(scope, length, GATED_LEVELS)
+        points = search.starts(scope, length, (*GATED_LEVELS, 2.9, 5.0))
         return search.maximise(scope, lambda x: objective(length, x), points, cost).on(f"N = {length}")
 
     return [best(length) for length in scope.pick((3,), (1, 2, 5))]
 
 
-@SECTION.claim("D.2:C1", "Θ, φ and B are C¹.", "interval")
+@SECTION.claim("D.2:C1", "Θ, φ and B are C¹.", "interval", PROVED)
 def _d_2_smooth(scope: Scope) -> Finding:
     return all_of(*(interval.joins(block, PIECES) for block in (gated.theta, gated.phi, gated.well)))
 
 
-@SECTION.claim("D.2:gradient", "The gradient of F_N matches finite differences.", "sampled")
+@SECTION.claim(
+    "D.2:gradient",
+    "The gradient of F_N matches finite differences.",
+    "sampled",
+    SEARCHED,
+    found="the largest difference from a central quotient",
+)
 def _gradient(scope: Scope) -> Finding:
     chain = gated.Gated(3)
     return search.matches_differences(chain.value, chain.gradient, search.starts(scope, 3, (*GATED_LEVELS, -2, 3)))
 
 
-def _unit_range(block: interval.Function) -> Finding:
+def _unit_range(block: Function) -> Finding:
     return all_of(interval.below(1, block, PIECES), interval.above(0, block, PIECES))
 
 
-SECTION.inequality("D.2:theta", "0 ≤ Θ ≤ 1.", lambda: _unit_range(gated.theta))
-SECTION.inequality("D.2:theta-slope", "sup |Θ′| = 3.", lambda: interval.supremum_is(3, gated.theta_slope, PIECES))
-SECTION.inequality(
-    "D.2:theta-curvature", "Lip(Θ′) ≤ 24.", lambda: interval.bounded(24, derivative(gated.theta_slope), PIECES)
+def _slope(stated: float, name: str, edges: Sequence[float]) -> Finding:
+    return interval.slope_bounded(stated, getattr(gated, name), getattr(gated, f"{name}_slope"), edges)
+
+
+def _curvature(stated: float, name: str) -> Finding:
+    return interval.curvature_bounded(stated, getattr(gated, name), getattr(gated, f"{name}_slope"), PIECES)
+
+
+def _box_curvature() -> Finding:
+    least = max(math.exp(-1 / 128) * 63 / 64, 1 / 2)
+    return all_of(
+        *(interval.above(least, second, BOX) for second in (derivative(gated.phi, 2), derivative(gated.phi_slope)))
+    )
+
+
+SECTION.proved("D.2:theta", "0 ≤ Θ ≤ 1.", lambda: _unit_range(gated.theta))
+SECTION.proved("D.2:theta-slope", "sup |Θ′| = 3.", lambda: interval.attained(_slope(3, "theta", PIECES)))
+SECTION.proved("D.2:theta-curvature", "Lip(Θ′) ≤ 24.", lambda: _curvature(24, "theta"))
+SECTION.proved("D.2:phi", "0 ≤ φ ≤ 1.", lambda: _unit_range(gated.phi))
+SECTION.proved(
+    "D.2:phi-slope", "sup |φ′| = e^(−1/2).", lambda: interval.attained(_slope(math.exp(-0.5), "phi", PIECES))
 )
-SECTION.inequality("D.2:phi", "0 ≤ φ ≤ 1.", lambda: _unit_range(gated.phi))
-SECTION.inequality(
-    "D.2:phi-slope", "sup |φ′| = e^(−1/2).", lambda: interval.supremum_is(math.exp(-0.5), gated.phi_slope, PIECES)
-)
-SECTION.inequality(
-    "D.2:phi-curvature", "Lip(φ′) ≤ 1.", lambda: interval.bounded(1, derivative(gated.phi_slope), PIECES)
-)
-SECTION.inequality(
-    "D.2:well-curvature", "Lip(B′) ≤ 48.", lambda: interval.bounded(48, derivative(gated.well_slope), PIECES)
-)
-SECTION.inequality(
-    "D.2:box-gate", "sup |Θ′| = 9/4 on [7/8, 1].", lambda: interval.supremum_is(9 / 4, gated.theta_slope, BOX)
-)
-SECTION.inequality(
-    "D.2:box-curvature",
-    "φ″ ≥ e^(−1/128)·(63/64) > 1/2 on [7/8, 9/8].",
-    lambda: interval.above(max(math.exp(-1 / 128) * 63 / 64, 1 / 2), derivative(gated.phi_slope), BOX),
-)
-SECTION.inequality(
+SECTION.proved("D.2:phi-curvature", "Lip(φ′) ≤ 1.", lambda: _curvature(1, "phi"))
+SECTION.proved("D.2:well-curvature", "Lip(B′) ≤ 48.", lambda: _curvature(48, "well"))
+SECTION.proved("D.2:box-gate", "sup |Θ′| = 9/4 on [7/8, 1].", lambda: interval.attained(_slope(9 / 4, "theta", BOX)))
+SECTION.proved("D.2:box-curvature", "φ″ ≥ e^(−1/128)·(63/64) > 1/2 on [7/8, 9/8].", _box_curvature)
+SECTION.proved(
     "D.2:box-phi",
     "φ ≤ 1 − e^(−1/128) < 1/128 on [7/8, 9/8].",
     lambda: interval.below(min(-math.expm1(-1 / 128), 1 / 128), gated.phi, BOX),
 )
-SECTION.inequality("D.2:box-slope", "|φ′| ≤ 1/8 on [7/8, 9/8].", lambda: interval.bounded(1 / 8, gated.phi_slope, BOX))
-SECTION.inequality(
+SECTION.proved("D.2:box-slope", "|φ′| ≤ 1/8 on [7/8, 9/8].", lambda: _slope(1 / 8, "phi", BOX))
+SECTION.proved(
     "D.2:coercive", "t² − 4B(t) ≤ 2.", lambda: interval.below(2, lambda t: t * t - 4 * gated.well(t), PIECES)
 )
 
@@ -102,13 +114,13 @@ def _d_2_value(scope: Scope) -> Finding:
     return equals(Fraction(27, 32), gated.theta(rationals([7 / 8]))[0])
 
 
-@SECTION.claim("D.3(1)", "F_N ≥ 0, and 0 only at 1. Found is the least F_N(x)/‖x − 1‖².", "search")
+@SECTION.claim("D.3(1)", "F_N ≥ 0, and 0 only at 1.", "search", SEARCHED, found="the least F_N(x)/‖x − 1‖²")
 def _d_3_1(scope: Scope) -> Finding:
     def growth(length: int, x: Vector) -> float:
         return -gated.Gated(length).value(x) / squared if (squared := (x - 1) @ (x - 1)) > 1e-8 else -math.inf
 
-    least = -max(_over_lengths(scope, growth))
-    positive = Finding(least.value > 0, "above 0", least.value, least.where)
+    least = -largest(*_over_lengths(scope, growth))
+    positive = Finding(least.value > 0, 0, least.value, least.where, "above")
     return all_of(positive, equals(0, gated.Gated(5).value(rationals([1] * 5))))
 
 
@@ -117,7 +129,14 @@ def base_smoothness(scope: Scope) -> Extreme:
     return search.lipschitz(scope, gated.Gated(4).gradient, search.starts(scope, 4, GATED_LEVELS))
 
 
-@SECTION.claim("D.3(2)", "∇F_N is 79-Lipschitz.", "search", constant="L of F_N")
+@SECTION.claim(
+    "D.3(2)",
+    "∇F_N is 79-Lipschitz.",
+    "search",
+    SEARCHED,
+    found="the largest secant ratio of the gradient",
+    constant="L of F_N",
+)
 def _d_3_2(scope: Scope) -> Finding:
     return at_most(79, base_smoothness(scope))
 
@@ -129,12 +148,14 @@ def _initial_values(make: Callable[[int], Objective]) -> Finding:
     return all_of(at_most(3, *shares), *(equals(phi + 2 * length, value) for length, value in values.items()))
 
 
-@SECTION.claim("D.3(3)", "F_N(0) = φ(0) + 2N ≤ 3N; checked for small N.", "exact")
+@SECTION.claim(
+    "D.3(3)", "F_N(0) = φ(0) + 2N ≤ 3N; checked for small N.", "exact", SEARCHED, found="the largest F_N(0)/N"
+)
 def _d_3_3(scope: Scope) -> Finding:
     return _initial_values(gated.Gated)
 
 
-@SECTION.claim("D.3(4)", "On the sublevel set of F_N, ‖x‖² ≤ 14N.", "search")
+@SECTION.claim("D.3(4)", "On the sublevel set of F_N, ‖x‖² ≤ 14N.", "search", SEARCHED, found="the largest ‖x‖²/N")
 def _d_3_4(scope: Scope) -> Finding:
     def radius(length: int, x: Vector) -> float:
         chain = gated.Gated(length)
@@ -143,14 +164,20 @@ def _d_3_4(scope: Scope) -> Finding:
     return at_most(14, *_over_lengths(scope, radius))
 
 
-@SECTION.claim("D.3(5)", "F_N is a zero-chain: prog_0(∇F_N(x)) ≤ prog_(1/4)(x) + 1.", "exact")
+@SECTION.claim("D.3(5)", "F_N is a zero-chain: prog_0(∇F_N(x)) ≤ prog_(1/4)(x) + 1.", "exact", SEARCHED)
 def _d_3_5(scope: Scope) -> Finding:
     points = search.starts(scope, 5, (*GATED_LEVELS, -0.25, 0.1), scope.pick(10, 200))
     leaks = [x for x in points if prog(gated.Gated(5).gradient(rationals(x)), 0) > prog(x, 1 / 4) + 1]
     return never([f"x = {point(x)}" for x in leaks], len(points))
 
 
-@SECTION.claim("D.3(6)", "The hidden part of ∇F_N has size at most e^(−1/2).", "search")
+@SECTION.claim(
+    "D.3(6)",
+    "The hidden part of ∇F_N has size at most e^(−1/2).",
+    "search",
+    SEARCHED,
+    found="the largest norm of the hidden part",
+)
 def _d_3_6(scope: Scope) -> Finding:
     def hidden(length: int, x: Vector) -> float:
         return float(np.linalg.norm(gated.Gated(length).gradient(x)[prog(x, 1 / 4) :]))
@@ -158,7 +185,7 @@ def _d_3_6(scope: Scope) -> Finding:
     return at_most(math.exp(-1 / 2), *_over_lengths(scope, hidden))
 
 
-@SECTION.claim("D.4", "While prog_(1/4)(x) < m, F_2m(x) ≥ 2m. Found is the least F_2m/(2m).", "search")
+@SECTION.claim("D.4", "While prog_(1/4)(x) < m, F_2m(x) ≥ 2m.", "search", SEARCHED, found="the least F_2m/(2m)")
 def _d_4(scope: Scope) -> Finding:
     def least(m: int) -> Extreme:
         def share(x: Vector) -> float:
@@ -185,7 +212,9 @@ def gradient_floor(scope: Scope, make: Callable[[int], Objective], box: tuple[fl
     return [smallest(length) for length in scope.pick((3,), (1, 2, 5))]
 
 
-@SECTION.claim("D.6", "Outside the box [7/8, 9/8]^N, ‖∇F_N‖ ≥ 1/10.", "search")
+@SECTION.claim(
+    "D.6", "Outside the box [7/8, 9/8]^N, ‖∇F_N‖ ≥ 1/10.", "search", SEARCHED, found="the least gradient norm"
+)
 def _d_6(scope: Scope) -> Finding:
     return at_least(1 / 10, *gradient_floor(scope, gated.Gated, (7 / 8, 9 / 8)))
 
@@ -202,12 +231,18 @@ def _convexity(scope: Scope, chain: Objective) -> Extreme:
     return search.minimise(scope, curvature, corners, cost=chain.length + 2)
 
 
-@SECTION.claim("D.7", "F_N is 1/2-strongly convex on the box.", "search")
+@SECTION.claim("D.7", "F_N is 1/2-strongly convex on the box.", "search", SEARCHED, found="the least curvature")
 def _d_7(scope: Scope) -> Finding:
     return at_least(1 / 2, _convexity(scope, gated.Gated(4)))
 
 
-@SECTION.claim("D.8(1)", "Γ_N ≥ (η/2)‖x‖², so it attains its minimum, and no point is below ours.", "search")
+@SECTION.claim(
+    "D.8(1)",
+    "Γ_N ≥ (η/2)‖x‖², so it attains its minimum, and no point is below ours.",
+    "search",
+    SEARCHED,
+    found="the most by which a value falls short of either",
+)
 def _d_8_1(scope: Scope) -> Finding:
     def deficit(length: int, x: Vector) -> float:
         chain = regularised(length)
@@ -217,27 +252,35 @@ def _d_8_1(scope: Scope) -> Finding:
     return at_most(1e-12, *_over_lengths(scope, deficit, cost=3), Extreme(max(attained), "the computed minimiser"))
 
 
-@SECTION.claim("D.8(2)", "Γ_N(0) = F_N(0) ≤ 3N; checked for small N.", "exact")
+@SECTION.claim("D.8(2)", "Γ_N(0) = F_N(0) ≤ 3N; checked for small N.", "exact", SEARCHED, found="the largest Γ_N(0)/N")
 def _d_8_2(scope: Scope) -> Finding:
     return _initial_values(regularised)
 
 
-@SECTION.claim("D.8(3)", "S₀(Γ_N) ⊆ S₀(F_N), as Γ_N ≥ F_N with equality at 0.", "search", CONSTRUCTION)
+@SECTION.claim(
+    "D.8(3)",
+    "S₀(Γ_N) ⊆ S₀(F_N), as Γ_N ≥ F_N with equality at 0.",
+    "search",
+    CONSTRUCTION,
+    found="the largest F_N − Γ_N",
+)
 def _d_8_3(scope: Scope) -> Finding:
     return at_most(0, *_over_lengths(scope, lambda n, x: gated.Gated(n).value(x) - regularised(n).value(x), cost=8))
 
 
-@SECTION.claim("D.9", "Outside the box, ‖∇Γ_N‖ ≥ 1/20.", "search")
+@SECTION.claim("D.9", "Outside the box, ‖∇Γ_N‖ ≥ 1/20.", "search", SEARCHED, found="the least gradient norm")
 def _d_9(scope: Scope) -> Finding:
     return at_least(1 / 20, *gradient_floor(scope, regularised, (7 / 8, 9 / 8)))
 
 
-@SECTION.claim("D.10", "Γ_N is (1/2 + η)-strongly convex on the box.", "search")
+@SECTION.claim("D.10", "Γ_N is (1/2 + η)-strongly convex on the box.", "search", SEARCHED, found="the least curvature")
 def _d_10(scope: Scope) -> Finding:
     return at_least(1 / 2 + 1 / 20, _convexity(scope, regularised(4)))
 
 
-@SECTION.claim("D.11", "On its sublevel set Γ_N − Γ_N* ≤ 1200·N·‖∇Γ_N‖².", "search")
+@SECTION.claim(
+    "D.11", "On its sublevel set Γ_N − Γ_N* ≤ 1200·N·‖∇Γ_N‖².", "search", SEARCHED, found="the largest gap/(N‖∇Γ_N‖²)"
+)
 def _d_11(scope: Scope) -> Finding:
     found = _over_lengths(scope, lambda length, x: search.pl_ratio(regularised(length), x, 2) / length, cost=4)
     return at_most(gated_constants.GATED_CONSTANTS["paper"].quadratic_pl / 2, *found)

@@ -8,10 +8,21 @@ from fractions import Fraction
 import numpy as np
 
 from plb_cli import theory
-from plb_cli.claims import cases, scaling_laws, search
-from plb_cli.claims.base import CONSTRUCTION, Extreme, Finding, Scope, Section, all_of, at_least, at_most
-from plb_cli.claims.cases import YFL_LEVELS
-from plb_cli.claims.main_text import log_zero_respecting_constant
+from plb_cli.claims.evidence import cases, search
+from plb_cli.claims.evidence.base import (
+    CONSTRUCTION,
+    SEARCHED,
+    Extreme,
+    Finding,
+    Scope,
+    Section,
+    all_of,
+    at_least,
+    at_most,
+)
+from plb_cli.claims.evidence.cases import YFL_LEVELS
+from plb_cli.claims.sublevel import scaling_laws
+from plb_cli.claims.sublevel.main_text import log_zero_respecting_constant
 from plb_cli.core.instance import Instance
 from plb_cli.core.oracle import Oracle
 from plb_cli.core.recorder import Outcome
@@ -43,20 +54,30 @@ def _under_gap_bound(scope: Scope, own_gap: bool) -> Finding:
 
 @SECTION.claim(
     "C.1",
-    "GD stays in the sublevel set, and its gap stays under (Δ₀^(−1/p) + k/(2p·L·τ^(2/α)))^−p with Δ₀ its own initial "
-    "gap. Found is the largest share of that along real trajectories. The case α = 2 is outside plb.",
+    "GD stays in the sublevel set, and its gap stays under (Δ₀^(−1/p) + k/(2p·L·τ^(2/α)))^−p with Δ₀ its own "
+    "initial gap. The case α = 2 is outside plb.",
     "sampled",
+    SEARCHED,
+    found="the largest gap over that bound, along real trajectories",
 )
 def _c_1(scope: Scope) -> Finding:
     return _under_gap_bound(scope, own_gap=True)
 
 
-@SECTION.claim("C.2", "The same bound holds with the class's Δ₀.", "sampled")
+@SECTION.claim(
+    "C.2", "The same bound holds with the class's Δ₀.", "sampled", SEARCHED, found="the largest gap over that bound"
+)
 def _c_2(scope: Scope) -> Finding:
     return _under_gap_bound(scope, own_gap=False)
 
 
-@SECTION.claim("C.3", "GD reaches ε within the corollary's explicit count. Found is the largest share used.", "sampled")
+@SECTION.claim(
+    "C.3",
+    "GD reaches ε within the corollary's explicit count.",
+    "sampled",
+    SEARCHED,
+    found="the largest share of that count that GD used",
+)
 def _c_3(scope: Scope) -> Finding:
     shares = [
         Extreme(
@@ -70,9 +91,11 @@ def _c_3(scope: Scope) -> Finding:
 
 @SECTION.claim(
     "C.9",
-    "After T zero-respecting steps the gap is at least (31/64)(T+1)·a_T², which is at least 62/125 of the initial gap "
-    "and at least 31·T^−p/(64·3^(p+1)). Found is the least gap over the first of these, on points with support T.",
+    "After T zero-respecting steps the gap is at least (31/64)(T+1)·a_T², which is at least 62/125 of the initial "
+    "gap and at least 31·T^−p/(64·3^(p+1)).",
     "search",
+    SEARCHED,
+    found="the least gap over the first of these, on points with support T",
 )
 def _c_9(scope: Scope) -> Finding:
     ladder = YFLFamily()
@@ -91,7 +114,14 @@ def _c_9(scope: Scope) -> Finding:
     ]
     return all_of(
         at_least(1, *map(least_gap, (1, 4, 50))),
-        Finding(min(shares) >= Fraction(62, 125), "62/125", str(min(shares))),
+        Finding(
+            min(shares) >= Fraction(62, 125),
+            "62/125",
+            str(min(shares)),
+            "",
+            "at least",
+            "the least share of the initial gap",
+        ),
         at_least(0, *logs),
     )
 
@@ -99,7 +129,7 @@ def _c_9(scope: Scope) -> Finding:
 scaling_laws.add(
     SECTION,
     "C.10",
-    lambda: yfl.YFL(5),
+    lambda: replace(request("yfl", 1.5).build(1e-3), objective=yfl.YFL(5)),
     YFL_LEVELS,
     (scaling_laws.gap, "Scaling multiplies gaps by λ, and shrinks the sublevel set by ρ."),
     (scaling_laws.smoothness, "Scaling multiplies the smoothness constant by λρ²."),
@@ -110,9 +140,10 @@ scaling_laws.add(
 
 @SECTION.claim(
     "C.11",
-    "f_T is in the class, and after T zero-respecting calls its gap is at least c_zr·min{Δ₀, (L·τ^(2/α)/T)^p}. "
-    "Found is the largest share of L, τ or Δ₀ that f_T uses.",
+    "f_T is in the class, and after T zero-respecting calls its gap is at least c_zr·min{Δ₀, (L·τ^(2/α)/T)^p}.",
     "search",
+    SEARCHED,
+    found="the largest share of L, τ or Δ₀ that f_T uses",
 )
 def _c_11(scope: Scope) -> Finding:
     members, sizes, gaps = [], [], []
@@ -130,7 +161,9 @@ def _c_11(scope: Scope) -> Finding:
     return all_of(cases.worst(members), at_most(1e-6, *sizes), at_least(0, *gaps))
 
 
-@SECTION.claim("C.12", "f(Uᵀz) has the same smoothness and PŁ ratio as f. Found is the largest mismatch.", "sampled")
+@SECTION.claim(
+    "C.12", "f(Uᵀz) has the same smoothness and PŁ ratio as f.", "sampled", SEARCHED, found="the largest mismatch"
+)
 def _c_12(scope: Scope) -> Finding:
     chain, mismatches = yfl.YFL(5), []
     for y in search.starts(scope, 5, YFL_LEVELS):
@@ -156,10 +189,10 @@ def probing(oracle: Oracle) -> None:
 
 @SECTION.claim(
     "C.2(B)",
-    "The reduction of Carmon et al.: the resisting oracle's answers all come from one function h(Uᵀx). "
-    "Found is the largest relative difference between an answer and that function's gradient.",
+    "The reduction of Carmon et al.: the resisting oracle's answers all come from one function h(Uᵀx).",
     "sampled",
     CONSTRUCTION,
+    found="the largest relative difference between an answer and that function's gradient",
 )
 def _reduction(scope: Scope) -> Finding:
     chain = Resisting(yfl.YFL(17), spare=9)
@@ -174,8 +207,10 @@ def _reduction(scope: Scope) -> Finding:
 
 @SECTION.claim(
     "C.13",
-    "Behind the resisting oracle a deterministic method is still above ε after T calls. Found is the least gap over ε.",
+    "Behind the resisting oracle a deterministic method is still above ε after T calls.",
     "sampled",
+    SEARCHED,
+    found="the least gap over ε",
 )
 def _c_13(scope: Scope) -> Finding:
     instances = list(cases.hard_instances(scope, "yfl", (12, 40), rotate=True))

@@ -8,13 +8,18 @@ import numpy as np
 from flint import arb
 
 from plb_cli import theory
-from plb_cli.claims import cases, gated_chain, yfl_bounds
-from plb_cli.claims.base import Extreme, Finding, Scope, Section, at_most
-from plb_cli.claims.exact import rationals
-from plb_cli.core.objective import prog
-from plb_cli.families import scaling
+from plb_cli.claims.evidence import cases
+from plb_cli.claims.evidence.base import SEARCHED, Extreme, Finding, Scope, Section, at_most
+from plb_cli.claims.evidence.exact import rationals
+from plb_cli.claims.sublevel import gated_chain, yfl_bounds
+from plb_cli.core.instance import Instance
+from plb_cli.core.objective import Vector, prog
+from plb_cli.engine.estimate import estimate
+from plb_cli.families import request, scaling
 from plb_cli.families.clipping import random_rotation
+from plb_cli.families.function import Function
 from plb_cli.families.gated import constants as gated_constants
+from plb_cli.families.gated import family as gated_family
 from plb_cli.families.gated import function as gated
 from plb_cli.families.yfl import function as yfl
 from plb_cli.families.yfl.resisting import Resisting
@@ -26,10 +31,11 @@ SECTION = Section("Errata")
     "D.20:E1",
     "The proof of Lemma D.20 fails, though the statement can be repaired. No random rotation of the YFL chain is "
     "hard for randomised methods: averaging the gradients at y ± ξ for a large Gaussian ξ removes the bump and "
-    "leaves a quadratic of condition number 5. Theorem 3.1 stands. Repair, given D.13: the gated chain at q = 1. "
-    "Stated is the claimed floor on gap/initial gap after T queries; found is the ratio after 40.",
+    "leaves a quadratic of condition number 5. Theorem 3.1 stands. Repair, given D.13: the gated chain at q = 1.",
     "sampled",
-    erratum=True,
+    None,
+    kind="erratum",
+    found="the gap over the initial gap after 40 queries",
 )
 def _e1(scope: Scope) -> Finding:
     T, dimension = scope.pick((64, 200), (512, 1600))
@@ -38,20 +44,21 @@ def _e1(scope: Scope) -> Finding:
     for shift in 1e6 * scope.rng.standard_normal((20, dimension)):
         x = x - sum(columns @ chain.gradient(query @ columns) for query in (x + shift, x - shift)) / 2 / 3
     ratio = chain.value(x @ columns) / chain.value(np.zeros(chain.length))
-    return Finding(ratio < 62 / 125, 62 / 125, ratio, f"T = {T}, d = {dimension}, ξ of size 1e6, step 1/3")
+    return Finding(ratio < 62 / 125, 62 / 125, ratio, f"T = {T}, d = {dimension}, ξ of size 1e6, step 1/3", "at least")
 
 
 @SECTION.claim(
     "D.13:E2",
-    "Lemma D.13 is false when D is much larger than M, since its dimension bound ignores D. "
-    "The paper's own use has D = 2M and is not hit. Repair (suspected, not confirmed): put D for M in the bound on d. "
-    "Stated is the failure probability allowed; found is a lower bound on the true one.",
+    "Lemma D.13 is false when D is much larger than M. Its bound on the dimension ignores D. The paper's own use has "
+    "D = 2M and is not hit. Repair (suspected, not confirmed): put D for M in the bound on d.",
     "interval",
-    erratum=True,
+    None,
+    kind="erratum",
+    found="a lower bound on the probability of failure",
 )
 def _e2(scope: Scope) -> Finding:
     M, radius, delta = 5, 1000, 1 / 4
-    d = math.ceil(18 * radius**2 * M * math.log(2 * M * M / delta))
+    d = math.ceil(gated_family.lemma_dimension(M, 1, radius, delta))
     # A coordinate of a uniform unit vector has the falling density c·(1 − s²)^((d−3)/2): take a lower Riemann sum.
     c = ((arb(d) / 2).lgamma() - (arb(d - 1) / 2).lgamma()).exp() / arb.pi().sqrt()
     width = arb(1) / (4 * radius * 4000)
@@ -63,14 +70,16 @@ def _e2(scope: Scope) -> Finding:
         f"M = {M}, q = 1, δ = 1/4, R = {radius}, D = d = {d}: the first query of norm R has on average at least "
         f"{float(mean.lower()):.1f} coordinates above 1/4"
     )
-    return Finding(covered and bool(chance > delta), delta, float(chance.lower()), witness)
+    return Finding(covered and bool(chance > delta), delta, float(chance.lower()), witness, "at most")
 
 
 @SECTION.claim(
     "D.13:dimension",
-    "A small rotation gives no barrier: with z = 0 throughout, d finite differences at a half-open gate recover the "
-    "next column of U. Found is the error of the recovered column, at m = 5 and d = 20.",
+    "A small rotation gives no lower bound: with z = 0 throughout, d finite differences at a half-open gate recover "
+    "the next column of U.",
     "sampled",
+    SEARCHED,
+    found="the error of the recovered column, at m = 5 and d = 20",
 )
 def _small_rotation(scope: Scope) -> Finding:
     chain = replace(gated.clipped(5, 0.01), ambient=20).fresh(scope.rng)
@@ -86,11 +95,12 @@ def _small_rotation(scope: Scope) -> Finding:
 
 @SECTION.claim(
     "D.18:E3",
-    'Proposition D.18 is correct, but covers only tiny ε. Its words "sufficiently small" hide m ≥ 5 and the '
-    "factor λ. Nothing fails; the certified constants widen the range. "
-    "Found is log₁₀ of the largest ε at L = τ = 1 and α = 3/2.",
+    'Proposition D.18 is correct, but covers only tiny ε. Its words "sufficiently small" hide m ≥ 5 and the factor '
+    "λ. Nothing fails; the certified constants widen the range.",
     "exact",
-    erratum=True,
+    None,
+    kind="remark",
+    found="log₁₀ of the largest ε that works at L = τ = 1 and α = 3/2",
 )
 def _e3(scope: Scope) -> Finding:
     paper, certified = gated_constants.GATED_CONSTANTS.values()
@@ -104,7 +114,8 @@ def _e3(scope: Scope) -> Finding:
 
     for alpha in scope.alphas:
         lines.append(
-            f"α = {alpha:g}: 10^{log_largest(alpha, paper):.1f}, certified 10^{log_largest(alpha, certified):.1f}"
+            f"α = {alpha:g}: ε up to 10^{log_largest(alpha, paper):.1f}, "
+            f"certified 10^{log_largest(alpha, certified):.1f}"
         )
     exact = Fraction(1, 2400) ** 4 * Fraction(1, 1829) ** 3 / 250
     found = log_largest(1.5, paper)
@@ -115,55 +126,60 @@ def _e3(scope: Scope) -> Finding:
 
 @SECTION.claim(
     "1:E4",
-    "The deep linear example is misleading: near its minimisers (∏x_i − 1)² has α = 2. "
-    "The stated 2d/(2d−1) holds there only as a weaker statement, and at the origin no exponent holds. "
-    "No theorem depends on it. Repair: use (∏x_i)², whose exponent at the origin is 2d/(2d−1).",
-    "exact",
-    erratum=True,
+    "The deep linear example misleads: near its minimisers (∏x_i − 1)² has α = 2. The stated 2d/(2d−1) holds "
+    "there only as a weaker statement, and at the origin no exponent holds. No theorem depends on it. Repair: use "
+    "(∏x_i)², whose exponent at the origin is 2d/(2d−1).",
+    "sampled",
+    None,
+    kind="erratum",
+    found="the α that plb estimate finds for (∏x_i − 1)² at d = 3",
 )
 def _e4(scope: Scope) -> Finding:
-    def loss(x: list[Fraction], target: int = 1) -> tuple[Fraction, Fraction]:
-        """The value and the squared gradient norm."""
-        residual = math.prod(x) - target
-        partials = [2 * residual * math.prod(x[:i] + x[i + 1 :]) for i in range(len(x))]
-        return Fraction(residual**2), Fraction(sum(partial**2 for partial in partials))
+    def network(target: float, x0: list[float]) -> Instance:
+        def gradient(x: Vector) -> Vector:
+            return 2 * (x.prod() - target) * np.array([np.delete(x, i).prod() for i in range(len(x))])
 
-    points = [[1 + Fraction(int(k), 1000) for k in row] for row in scope.rng.integers(-50, 50, (100, 3))]
-    ratio = max(value / squared for value, squared in map(loss, points) if value)
-    repaired = {value**5 / squared**3 for value, squared in (loss([Fraction(1, k)] * 3, 0) for k in (2, 10, 1000))}
-    shown = ratio < Fraction(1, 8) and loss([Fraction(0)] * 3) == (Fraction(1), Fraction(0)) and len(repaired) == 1
-    witness = f"d = 3: f/‖∇f‖² ≤ {float(ratio):.3f} at 100 points near (1, 1, 1); f = 1 and ∇f = 0 at the origin"
-    return Finding(shown, "α = 6/5", "α = 2", witness)
+        return request(Function(lambda x: (x.prod() - target) ** 2, gradient, x0)).for_budget(1)
+
+    stated, repaired = network(1, [0.5, 0.8, 1.5]), network(0, [0.9] * 3)
+    alpha, repaired_alpha = (estimate(instance)[1].found for instance in (stated, repaired))
+    origin = np.zeros(3)
+    value, slope = stated.value(origin), float(np.linalg.norm(stated.gradient(origin)))
+    shown = abs(alpha - 2) < 0.02 and abs(repaired_alpha - 6 / 5) < 0.02 and value > slope == 0
+    witness = f"at the origin f = {value:g} and ‖∇f‖ = {slope:g}; (∏x_i)² shows α = {repaired_alpha:.4g}"
+    return Finding(shown, 6 / 5, alpha, witness, "2d/(2d−1) =")
 
 
 @SECTION.claim(
     "C.14:E5",
-    "Remark C.14's d ≥ 2T+1 is justified for zero-respecting methods only. "
-    "Against others the unreached columns must also avoid the queries. The rate stands. Repair: d ≥ 3T+1. "
-    "Found is the gap over ε after T calls of one deterministic method in dimension 2T+1.",
+    "Remark C.14's d ≥ 2T+1 is justified for zero-respecting methods only. Against others the unreached columns "
+    "must also avoid the queries. The rate stands. Repair: d ≥ 3T+1.",
     "sampled",
-    erratum=True,
+    None,
+    kind="erratum",
+    found="the gap over ε after T calls of one deterministic method in dimension 2T+1",
 )
 def _e5(scope: Scope) -> Finding:
     roomy = cases.hard_instance(scope, "yfl", 1.5, 30, rotate=True)
     cramped = replace(roomy, objective=Resisting(yfl.YFL(61), spare=0))
     beaten, held = (cases.error_at_bound(instance, yfl_bounds.probing).value for instance in (cramped, roomy))
     return Finding(
-        beaten < 1 < held, 1, beaten, f"T = 30; with room for the queries the same method is at {held:.3g}·ε"
+        beaten < 1 < held, 1, beaten, f"T = 30; with room for the queries the same method is at {held:.3g}·ε", "above"
     )
 
 
 @SECTION.claim(
     "D.2:E6",
-    "Two harmless slips of wording. B′ is not piecewise affine, and Γ_N is a zero-chain only as in C.6. "
-    "B′ is quadratic on (1/2, 1), and the regulariser moves coordinates below 1/4. No bound changes. "
-    "Found is ∂₃Γ_3 at (0, 0, 1/10).",
+    "Two harmless slips of wording. B′ is not piecewise affine, and Γ_N is a zero-chain only as in C.6. B′ is "
+    "quadratic on (1/2, 1), and the regulariser moves coordinates below 1/4. No bound changes.",
     "exact",
-    erratum=True,
+    None,
+    kind="erratum",
+    found="∂₃Γ_3 at (0, 0, 1/10)",
 )
 def _e6(scope: Scope) -> Finding:
     left, middle, right = gated.well_slope(rationals([5 / 8, 3 / 4, 7 / 8]))
     x = rationals([0, 0, Fraction(1, 10)])
     gradient = gated_chain.regularised(3).gradient(x)
     shown = left + right != 2 * middle and prog(gradient, 0) > prog(x, 1 / 4) + 1
-    return Finding(shown, 0, float(gradient[2]), f"B′ at 5/8, 3/4 and 7/8 is {left}, {middle} and {right}")
+    return Finding(shown, 0, float(gradient[2]), f"B′ at 5/8, 3/4 and 7/8 is {left}, {middle} and {right}", "exactly")

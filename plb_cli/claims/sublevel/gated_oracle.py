@@ -8,10 +8,22 @@ from fractions import Fraction
 import numpy as np
 
 from plb_cli import theory
-from plb_cli.claims import cases, scaling_laws, search
-from plb_cli.claims.base import Extreme, Finding, Scope, Section, all_of, at_least, at_most, never, point
-from plb_cli.claims.cases import GATED_LEVELS
-from plb_cli.claims.exact import moments
+from plb_cli.claims.evidence import cases, search
+from plb_cli.claims.evidence.base import (
+    SEARCHED,
+    Extreme,
+    Finding,
+    Scope,
+    Section,
+    all_of,
+    at_least,
+    at_most,
+    never,
+    point,
+)
+from plb_cli.claims.evidence.cases import GATED_LEVELS
+from plb_cli.claims.evidence.exact import moments
+from plb_cli.claims.sublevel import scaling_laws
 from plb_cli.core import sampling
 from plb_cli.core.instance import Instance
 from plb_cli.core.objective import Objective, Vector, prog
@@ -39,7 +51,8 @@ def clipped_cases(scope: Scope) -> Cases:
     return [(chain, q, x) for q, chain in chains.items() for x in points[q]]
 
 
-def _unbiased(tried: Cases) -> Finding:
+def unbiased(tried: Cases) -> Finding:
+    """The cases with any bias at all."""
     return never([f"q = {q}, x = {point(x)}" for chain, q, x in tried if moments(chain, q, x)[0].any()], len(tried))
 
 
@@ -51,28 +64,31 @@ def variance_share(tried: Cases, bound: Callable[[float], float]) -> Finding:
     return at_most(1, *shares)
 
 
-@SECTION.claim("D.12(1)", "g_(m,q) is unbiased: summed over both values of z in rationals.", "exact")
+@SECTION.claim("D.12(1)", "g_(m,q) is unbiased: summed over both values of z in rationals.", "exact", SEARCHED)
 def _d_12_1(scope: Scope) -> Finding:
-    return _unbiased(_base_cases(scope))
+    return unbiased(_base_cases(scope))
 
 
-@SECTION.claim("D.12(2)", "g_(m,q) is a probability-q zero-chain: prog_0(g) ≤ prog_(1/4)(x) + z.", "sampled")
+@SECTION.claim("D.12(2)", "g_(m,q) is a probability-q zero-chain: prog_0(g) ≤ prog_(1/4)(x) + z.", "sampled", SEARCHED)
 def _d_12_2(scope: Scope) -> Finding:
     chain, points = gated.Gated(6, 0.1), search.starts(scope, 6, (*GATED_LEVELS, 0.1), scope.pick(40, 2000))
     leaks = [(x, z) for x in points for z in (0, 1) if prog(chain.noisy_gradient(x, z / 0.1), 0) > prog(x, 1 / 4) + z]
     return never([f"z = {z}, x = {point(x)}" for x, z in leaks], 2 * len(points))
 
 
-@SECTION.claim("D.12(3)", "The variance of g_(m,q) is at most 1/q. Found is the largest share of that.", "exact")
+@SECTION.claim(
+    "D.12(3)", "The variance of g_(m,q) is at most 1/q.", "exact", SEARCHED, found="the largest variance over its bound"
+)
 def _d_12_3(scope: Scope) -> Finding:
     return variance_share(_base_cases(scope), lambda q: 1 / q)
 
 
 @SECTION.claim(
     "D.12:minibatch",
-    "One draw stands for the mean of b values of z/q, with mean 1 and variance (1−q)/(bq), at any b and q. "
-    "Found is the largest deviation in standard errors.",
+    "One draw stands for the mean of b values of z/q, with mean 1 and variance (1−q)/(bq), at any b and q.",
     "sampled",
+    SEARCHED,
+    found="the largest deviation in standard errors",
 )
 def _minibatch(scope: Scope) -> Finding:
     deviations, size = [], scope.pick(20_000, 400_000)
@@ -91,7 +107,7 @@ SECTION.not_checkable(
 )
 
 
-@SECTION.claim("D.15", "Jρ_m is (11/R_m)-Lipschitz. Found is R_m times the largest ratio.", "search")
+@SECTION.claim("D.15", "Jρ_m is (11/R_m)-Lipschitz.", "search", SEARCHED, found="R_m times the largest ratio")
 def _d_15(scope: Scope) -> Finding:
     clip = gated.clipped(5).clip
 
@@ -108,31 +124,50 @@ def _d_15(scope: Scope) -> Finding:
     return at_most(11, search.maximise(scope, ratio, pairs, cost=2).on("x and y in units of R_m"))
 
 
-@SECTION.claim("D.16:gradient", "The gradient of F̂ matches finite differences, inside the ball and out.", "sampled")
+@SECTION.claim(
+    "D.16:gradient",
+    "The gradient of F̂ matches finite differences, inside the ball and out.",
+    "sampled",
+    SEARCHED,
+    found="the largest difference from a central quotient",
+)
 def _gradient(scope: Scope) -> Finding:
     chain = cases.rotated_gated(scope)
     points = cases.points_around(scope, chain, GATED_LEVELS)[:: scope.pick(3, 1)]
     return search.matches_differences(chain.value, chain.gradient, points)
 
 
-@SECTION.claim("D.16(1)", "The clipped, rotated oracle is unbiased.", "exact")
+@SECTION.claim("D.16(1)", "The clipped, rotated oracle is unbiased.", "exact", SEARCHED)
 def _d_16_1(scope: Scope) -> Finding:
-    return _unbiased(clipped_cases(scope))
+    return unbiased(clipped_cases(scope))
 
 
-@SECTION.claim("D.16(2)", "Its variance is at most 4/q, or (1−q)/(eq) certified. Found is the largest share.", "exact")
+@SECTION.claim(
+    "D.16(2)",
+    "Its variance is at most 4/q, or (1−q)/(eq) certified.",
+    "exact",
+    SEARCHED,
+    found="the largest variance over its bound",
+)
 def _d_16_2(scope: Scope) -> Finding:
     return variance_share(clipped_cases(scope), scope.constants.variance)
 
 
-@SECTION.claim("D.16(3)", "∇F̂ is L_clip-Lipschitz.", "search", constant="L of gated")
+@SECTION.claim(
+    "D.16(3)",
+    "∇F̂ is L_clip-Lipschitz.",
+    "search",
+    SEARCHED,
+    found="the largest secant ratio of the gradient",
+    constant="L₀, stochastic chain",
+)
 def _d_16_3(scope: Scope) -> Finding:
     chain = cases.rotated_gated(scope)
     points = cases.points_around(scope, chain, scope.pick((0.99999, 0.5), GATED_LEVELS))
     return at_most(scope.constants.smoothness, search.lipschitz(scope, chain.gradient, points))
 
 
-def _stalled_points(scope: Scope, m: int) -> list[Vector]:
+def stalled_points(scope: Scope, m: int) -> list[Vector]:
     """With the usual starts, the front that has stalled at the foot of the first gate."""
     return [np.array([0.5] + [0.50055] * (2 * m - 1)), *search.starts(scope, 2 * m, GATED_LEVELS)]
 
@@ -141,7 +176,9 @@ def _stalled_points(scope: Scope, m: int) -> list[Vector]:
     "D.16(4)",
     "The sublevel set of F̂ lies inside the ball, and there F̂ − F̂* ≤ C·m·‖∇F̂‖².",
     "search",
-    constant="quadratic PŁ of gated",
+    SEARCHED,
+    found="the largest gap/(m‖∇F̂‖²)",
+    constant="its quadratic PŁ constant",
 )
 def _d_16_4(scope: Scope) -> Finding:
     chain = cases.rotated_gated(scope)
@@ -150,7 +187,7 @@ def _d_16_4(scope: Scope) -> Finding:
     def reach(x: Vector) -> float:
         return float(np.linalg.norm(x)) / chain.clip.radius if chain.value(x) <= start else -math.inf
 
-    ratios = [search.pl_constant(scope, gated.clipped(m), 2, m, _stalled_points(scope, m)) for m in (5, 30)]
+    ratios = [search.pl_constant(scope, gated.clipped(m), 2, m, stalled_points(scope, m)) for m in (5, 30)]
     ratios.append(search.pl_constant(scope, chain, 2, 5, points))
     return all_of(at_most(scope.constants.quadratic_pl, *ratios), at_most(1, search.maximise(scope, reach, points)))
 
@@ -161,11 +198,13 @@ SECTION.not_checkable("D.16(5)", "Any method's expected gap is at least m throug
 @SECTION.claim(
     "D.16(5):unrotated",
     "Without rotation, a zero-respecting method's expected gap is at least m through c₀·m/q calls: after k reveals "
-    "the gap is at least 2(2m − k) − h*. Found is the least mean of that over m, for k binomial.",
+    "the gap is at least 2(2m − k) − h*.",
     "exact",
-    constant="gap at the barrier / m",
+    SEARCHED,
+    found="the least mean of that over m, for k binomial",
+    constant="gap at its bound, over m",
 )
-def _unrotated_barrier(scope: Scope) -> Finding:
+def _unrotated_bound(scope: Scope) -> Finding:
     shares, floors = [], []
     for m in (5, 64, 1000):
         chain = gated.clipped(m)
@@ -174,10 +213,20 @@ def _unrotated_barrier(scope: Scope) -> Finding:
         for k in (0, 1, m, 2 * m - 1):
             best = gated.minimiser(2 * m) * (np.arange(2 * m) < k)
             floors.append(Extreme(chain.value(best) / (2 * (2 * m - k)), f"m = {m}, k = {k}"))
-    return all_of(at_least(1, *shares), at_least(1, *floors))
+    # The oracle must really hide: 80 calls at q = 1/20 reveal 4 coordinates on average.
+    instance = replace(cases.hard_instance(scope, "gated", 1.5, 20), objective=gated.clipped(20, 0.05), q=0.05)
+    revealed = cases.reveals(instance, 80, scope.pick(8, 40)).mean(axis=1)
+    hides = at_most(4 + 5 * math.sqrt(4 / 8), Extreme(revealed.max(), "the mean reveals of 80 calls at q = 1/20"))
+    return all_of(at_least(1, *shares), at_least(1, *floors), hides)
 
 
-@SECTION.claim("D.17(1)", "Scaling by a_m leaves the smoothness constant L₀ as it is.", "search")
+@SECTION.claim(
+    "D.17(1)",
+    "Scaling by a_m leaves the smoothness constant L₀ as it is.",
+    "search",
+    SEARCHED,
+    found="the largest secant ratio of the gradient",
+)
 def _d_17_1(scope: Scope) -> Finding:
     a = 5 ** (-1 / (2 - min(*scope.alphas, 1.9)))
     psi = Instance(FAMILIES["gated"], theory.Problem(1, 1, 1, 1, 1), gated.clipped(5), a * a, a)
@@ -185,7 +234,14 @@ def _d_17_1(scope: Scope) -> Finding:
     return at_most(scope.constants.smoothness, search.lipschitz(scope, lambda y: psi.gradient(a * y) / a, points))
 
 
-@SECTION.claim("D.17(2)", "The initial gap is at most Δ₀*·a_m^α for m ≥ 5.", "sampled", constant="Δ₀* of gated")
+@SECTION.claim(
+    "D.17(2)",
+    "The initial gap is at most Δ₀*·a_m^α for m ≥ 5.",
+    "sampled",
+    SEARCHED,
+    found="the largest initial gap over a_m^α",
+    constant="its initial gap over m",
+)
 def _d_17_2(scope: Scope) -> Finding:
     gaps = {m: gated.clipped(m).error(np.zeros(2 * m)) for m in (5, 6, 7, 32, 33, 1000)}
     return all_of(
@@ -194,31 +250,42 @@ def _d_17_2(scope: Scope) -> Finding:
     )
 
 
-@SECTION.claim("D.17(3)", "On its sublevel set Ψ − Ψ* ≤ τ₀·‖∇Ψ‖^α.", "search", constant="τ₀ of gated")
+@SECTION.claim(
+    "D.17(3)",
+    "On its sublevel set Ψ − Ψ* ≤ τ₀·‖∇Ψ‖^α.",
+    "search",
+    SEARCHED,
+    found="the largest gap/‖∇Ψ‖^α",
+    constant="its τ₀",
+)
 def _d_17_3(scope: Scope) -> Finding:
     findings = [
         at_most(
-            scope.constants.tau(alpha), search.pl_constant(scope, gated.clipped(5), alpha, 5, _stalled_points(scope, 5))
+            scope.constants.tau(alpha), search.pl_constant(scope, gated.clipped(5), alpha, 5, stalled_points(scope, 5))
         )
         for alpha in scope.alphas
     ]
     return max(findings, key=lambda each: (not each.holds, float(each.found) / float(each.stated)))
 
 
-def _noise(instance: Instance, y: Vector) -> tuple[float, float]:
+def noise(instance: Instance, y: Vector) -> tuple[float, float]:
     """The size of the bias and the variance of the scaled oracle, in the user's units."""
     bias, variance = moments(instance.objective, Fraction(instance.q or 1), y)
     return float(np.abs(bias).max()), float(variance) * instance.gradient_unit**2
 
 
 @SECTION.claim(
-    "D.17(4)", "The scaled oracle is unbiased, and q keeps its variance within σ². Found: the share.", "exact"
+    "D.17(4)",
+    "The scaled oracle is unbiased, and q keeps its variance within σ².",
+    "exact",
+    SEARCHED,
+    found="the largest variance over σ²",
 )
 def _d_17_4(scope: Scope) -> Finding:
     shares = []
     for instance in cases.hard_instances(scope, "gated", (5,)):
         for y in (np.zeros(instance.dimension), 1.0 * (np.arange(instance.dimension) < 3)):
-            bias, variance = _noise(instance, y)
+            bias, variance = noise(instance, y)
             shares.append(Extreme(math.nan if bias else variance / instance.problem.sigma2, cases.label(instance)))
     return at_most(1, *shares)
 
@@ -228,9 +295,11 @@ SECTION.not_checkable("D.17(5)", "Any method's expected gap is at least a_m^α t
 
 @SECTION.claim(
     "D.18",
-    "In the normalised class, m = ⌊(2ε)^(−1/p)⌋ and q = 4a_m²/σ² put the barrier above c_st·σ²·ε^−(4−α)/α. "
-    "Found is the least ratio. The paper's constants; α up to 1.9, beyond which ε leaves the doubles.",
+    "In the normalised class, m = ⌊(2ε)^(−1/p)⌋ and q = 4a_m²/σ² put the lower bound above c_st·σ²·ε^−(4−α)/α. The "
+    "paper's constants; α up to 1.9, beyond which ε leaves the doubles.",
     "sampled",
+    SEARCHED,
+    found="the least ratio of the two",
 )
 def _d_18(scope: Scope) -> Finding:
     ratios, paper = [], gated_constants.GATED_CONSTANTS["paper"]
@@ -250,15 +319,13 @@ def _d_18(scope: Scope) -> Finding:
 def _variance_law(instance: Instance, lam: float, rho: float, y: Vector) -> tuple[float, float]:
     """Variances are multiplied by (λρ)²."""
     y = np.array([1, *np.zeros(len(y) - 1)]) + y / 10
-    return _noise(replace(instance, q=0.25), y)[1], (lam * rho) ** 2 * float(
-        moments(instance.objective, Fraction(1, 4), y)[1]
-    )
+    return noise(instance, y)[1], (lam * rho) ** 2 * float(moments(instance.objective, Fraction(1, 4), y)[1])
 
 
 scaling_laws.add(
     SECTION,
     "D.19",
-    lambda: gated.clipped(2, 0.25),
+    lambda: replace(request("gated", 1.5).build(1e-3), objective=gated.clipped(2, 0.25), q=0.25),
     GATED_LEVELS,
     (scaling_laws.smoothness, "Scaling multiplies the smoothness constant by λρ²."),
     (scaling_laws.pl, "Scaling multiplies τ by λ^(1−α)·ρ^−α."),
@@ -270,8 +337,10 @@ scaling_laws.add(
 @SECTION.claim(
     "D.20",
     "The exact-gradient rate also binds in the noisy model. The paper's proof fails (E1); this checks the repair, "
-    "the gated chain at q = 1, without rotation. Found is the least gap at the barrier, over ε.",
+    "the gated chain at q = 1, without rotation.",
     "sampled",
+    SEARCHED,
+    found="the least gap at the lower bound, over ε",
 )
 def _d_20(scope: Scope) -> Finding:
     gaps = []
@@ -284,9 +353,10 @@ def _d_20(scope: Scope) -> Finding:
 
 @SECTION.claim(
     "D.21",
-    "The scaled pair is in the class asked for, and SGD's mean gap at the barrier is above ε (unrotated). "
-    "Found is the largest share of L, τ or Δ₀ that it uses.",
+    "The scaled pair is in the class asked for, and SGD's mean gap at the lower bound is above ε (unrotated).",
     "search",
+    SEARCHED,
+    found="the largest share of L, τ or Δ₀ that it uses",
 )
 def _d_21(scope: Scope) -> Finding:
     members, sizes, gaps = [], [], []
@@ -294,7 +364,7 @@ def _d_21(scope: Scope) -> Finding:
         mismatch = abs(instance.scale / cases.SCALE - 1) + abs(instance.objective.length - 10)
         sizes.append(Extreme(mismatch, f"S of {cases.label(instance)}"))
         members.append(
-            cases.in_class(scope, instance, _stalled_points(scope, instance.objective.length // 2)[:: scope.pick(2, 1)])
+            cases.in_class(scope, instance, stalled_points(scope, instance.objective.length // 2)[:: scope.pick(2, 1)])
         )
         gaps.append(cases.error_at_bound(instance, "sgd", seeds=scope.pick(20, 100)))
     return all_of(cases.worst(members), at_most(1e-6, *sizes), at_least(1, *gaps))

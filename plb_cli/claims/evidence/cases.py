@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from plb_cli import methods
-from plb_cli.claims import search
-from plb_cli.claims.base import Extreme, Finding, Scope, all_of, at_most
+from plb_cli.claims.evidence import search
+from plb_cli.claims.evidence.base import Extreme, Finding, Scope, at_most
+from plb_cli.core.evaluator import Evaluator
 from plb_cli.core.instance import Instance
 from plb_cli.core.objective import Vector
 from plb_cli.core.oracle import Oracle
@@ -23,6 +24,7 @@ from plb_cli.families.yfl import function as yfl
 
 YFL_LEVELS = (0.0, 1.0, -1 / 64, 1 / 64, 1 / 32, 0.55, -0.5)
 GATED_LEVELS = (0.0, 0.25, 0.5, 0.50055, 0.75, 0.875, 0.99999, 1.125, -0.5)
+ARJEVANI_LEVELS = (0.0, 0.3654, 0.65, 0.76, 0.782, 0.908, -0.9043, 5.0, -8.0)
 
 SCALE = 2e-5
 """The S of the instances built here: small enough that q < 1/158 and that the initial gap fits Δ₀."""
@@ -35,14 +37,14 @@ def hard_instance(scope: Scope, name: str, alpha: float, size: int, rotate: bool
     slip in the other.
     """
     if name == "yfl":
-        links, barrier, smoothness, pl = 2 * size + 1, 31 / 64 * (size + 1), yfl.SMOOTHNESS, yfl.PL
+        links, floor, smoothness, pl = 2 * size + 1, 31 / 64 * (size + 1), yfl.SMOOTHNESS, yfl.PL
     else:
-        links, barrier, smoothness, pl = size, size / 2, scope.constants.smoothness, scope.constants.tau(alpha)
+        links, floor, smoothness, pl = size, size / 2, scope.constants.smoothness, scope.constants.tau(alpha)
     L = smoothness * scope.rng.uniform(0.3, 3)
     tau = pl * links * SCALE ** (1 - alpha / 2) * (smoothness / L) ** (alpha / 2)
     noise: dict[str, Any] = {"sigma2": scope.rng.uniform(0.5, 2), "constants": scope.constants.name}
     options = noise if name == "gated" else {}
-    return request(name, alpha, L=L, tau=tau, rotate=rotate, **options).build(SCALE * barrier * 0.9999)
+    return request(name, alpha, L=L, tau=tau, rotate=rotate, **options).build(SCALE * floor * 0.9999)
 
 
 def hard_instances(scope: Scope, name: str, sizes: Sequence[int], rotate: bool = False) -> Iterator[Instance]:
@@ -78,6 +80,21 @@ def error_at_bound(instance: Instance, method: str | Callable[[Oracle], object],
     errors = [math.nan if run.error_at_bound is None else run.error_at_bound for run in runs]
     name = method if isinstance(method, str) else method.__name__
     return Extreme(float(np.mean(errors)) / instance.problem.eps, f"{name} on {label(instance)}")
+
+
+def reveals(instance: Instance, calls: int, seeds: int) -> Vector:
+    """How many coordinates single calls reveal to a method that opens each gate at once.
+
+    There is one count for each seed through the NumPy definition, and one through the fast oracle.
+    """
+    optimum, counts = instance.family.ideal(instance)["optimum"], []
+    for seed in range(seeds):
+        for evaluator in (Evaluator(instance, seed), instance.family.evaluator(instance, seed)):
+            x = instance.x0
+            for _ in range(calls):
+                x = np.where(evaluator.query(x, evaluator.draw(1))[1] != 0, optimum, x)
+            counts.append(np.count_nonzero(x))
+    return np.array(counts).reshape(seeds, 2).T
 
 
 def rotated_gated(scope: Scope, m: int = 5, q: float = 1.0) -> Clipped:
@@ -118,4 +135,4 @@ def in_class(scope: Scope, instance: Instance, points: Sequence[Vector]) -> Find
 
 def worst(findings: Sequence[Finding]) -> Finding:
     """Of several upper bounds on one quantity, the one with the least slack."""
-    return all_of(*sorted(findings, key=lambda finding: -float(finding.found)))
+    return max(findings, key=lambda finding: (not finding.holds, float(finding.found)))

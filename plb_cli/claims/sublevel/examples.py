@@ -4,13 +4,13 @@ import math
 
 import numpy as np
 
-from plb_cli.claims import cases, interval, search
-from plb_cli.claims.base import Extreme, Finding, Scope, Section, all_of, at_most
-from plb_cli.claims.exact import Exact
+from plb_cli.claims.evidence import cases, interval, search
+from plb_cli.claims.evidence.base import PROVED, SEARCHED, Extreme, Finding, Scope, Section, all_of, at_most
+from plb_cli.claims.evidence.exact import Exact
+from plb_cli.claims.evidence.pieces import Function
 from plb_cli.families import examples, request
 
 SECTION = Section("Appendices A, B")
-LINE = (-math.inf, 0, math.inf)
 
 
 def _powers(scope: Scope) -> list[examples.Power]:
@@ -18,33 +18,53 @@ def _powers(scope: Scope) -> list[examples.Power]:
     return [examples.power(alpha) for alpha in [alpha for alpha in scope.alphas if alpha > 1] or [1.5]]
 
 
-@SECTION.claim("A.1:smooth", "f_a is globally smooth: |f_a″| ≤ 2, for every a.", "interval")
+@SECTION.claim("A.1:smooth", "f_a is globally smooth: |f_a″| ≤ 2, for every a.", "interval", PROVED)
 def _smooth(scope: Scope) -> Finding:
     chain = examples.nonconvex()
-    return interval.bounded(chain.smoothness, interval.derivative(lambda r: r * chain.pull(r)), LINE)
+    return interval.curvature_bounded(chain.smoothness, chain.profile, lambda r: r * chain.pull(r), interval.LINE)
 
 
-@SECTION.claim("A.1:pl", "On its sublevel set |x − a| ≤ a, f_a ≤ (a(1+a²)/2)·|f_a′|; here a = 5/4.", "interval")
+@SECTION.claim("A.1:pl", "On its sublevel set |x − a| ≤ a, f_a ≤ (a(1+a²)/2)·|f_a′|; here a = 5/4.", "interval", PROVED)
 def _pl(scope: Scope) -> Finding:
     chain = examples.nonconvex()
-    slack = interval.below(0, lambda r: chain.profile(r) - chain.tau * r * chain.pull(r), (0, chain.centre[0]))
-    rising = interval.above(0, chain.pull, (0, math.inf))
-    return all_of(slack, rising)
+    slopes = interval.derivative(chain.profile), lambda r: r * chain.pull(r)
+    findings, a = [], chain.centre[0]
+    for slope in slopes:  # the profile's own derivative, and the formula that runs use
+        findings += [_under_slope(chain, slope), interval.above(0, slope, (0, a))]
+    return all_of(*findings, interval.above(chain.profile(a), chain.profile, (a, math.inf)))
 
 
-@SECTION.claim("A.1:nonconvex", "f_a is not convex on its sublevel set: f_a″ < 0 at x = 0; here a = 5/4.", "interval")
+def _under_slope(chain: examples.Radial, slope: Function) -> Finding:
+    return interval.below(0, lambda r: chain.profile(r) - chain.tau * slope(r), (0, chain.centre[0]))
+
+
+@SECTION.claim(
+    "A.1:nonconvex", "f_a is not convex on its sublevel set: f_a″ < 0 at x = 0; here a = 5/4.", "interval", PROVED
+)
 def _nonconvex(scope: Scope) -> Finding:
     chain = examples.nonconvex()
     return interval.below(-0.1, interval.derivative(chain.profile, 2), (1, chain.centre[0]))
 
 
-@SECTION.claim("A.1:class", "example-A.1 is in the class that it is built for, at other L and τ too.", "search")
+@SECTION.claim(
+    "A.1:class",
+    "example-A.1 is in the class that it is built for, at other L and τ too.",
+    "search",
+    SEARCHED,
+    found="the largest share of L, τ or Δ₀ that it uses",
+)
 def _nonconvex_class(scope: Scope) -> Finding:
     instances = [request("example-A.1", 1, L=L, tau=tau).build(1e-9) for L, tau in ((None, None), (5, 0.3))]
     return cases.worst([cases.in_class(scope, each, search.starts(scope, 1, (0, 1, 2.5))) for each in instances])
 
 
-@SECTION.claim("B.1:pieces", "The pieces of φ_p agree at r = 1 in value and slope; checked for whole p.", "exact")
+@SECTION.claim(
+    "B.1:pieces",
+    "The pieces of φ_p agree at r = 1 in value and slope; checked for whole p.",
+    "exact",
+    SEARCHED,
+    found="the largest jump over a step of 1e-30",
+)
 def _pieces(scope: Scope) -> Finding:
     jumps = []
     for p in range(3, 12):
@@ -55,7 +75,13 @@ def _pieces(scope: Scope) -> Finding:
     return at_most(1e-28, *jumps)
 
 
-@SECTION.claim("B.1:identity", "On the sublevel set f − f* = ‖∇f‖^α/p exactly.", "search")
+@SECTION.claim(
+    "B.1:identity",
+    "On the sublevel set f − f* = ‖∇f‖^α/p exactly.",
+    "search",
+    SEARCHED,
+    found="the largest relative mismatch",
+)
 def _identity(scope: Scope) -> Finding:
     def mismatch(chain: examples.Power) -> Extreme:
         def objective(y: np.ndarray) -> float:
@@ -67,13 +93,25 @@ def _identity(scope: Scope) -> Finding:
     return at_most(1e-9, *map(mismatch, _powers(scope)))
 
 
-@SECTION.claim("B.1:class", "f is in the class with L = p − 1 and τ = 1/p.", "search")
+@SECTION.claim(
+    "B.1:class",
+    "f is in the class with L = p − 1 and τ = 1/p.",
+    "search",
+    SEARCHED,
+    found="the largest share of L, τ or Δ₀ that it uses",
+)
 def _power_class(scope: Scope) -> Finding:
     instances = [cases.example(chain.p / (chain.p - 1)) for chain in _powers(scope)]
     return cases.worst([cases.in_class(scope, each, search.starts(scope, 2, (0, 0.3, 2))) for each in instances])
 
 
-@SECTION.claim("B.1:gradient", "The gradients of the three examples match finite differences.", "sampled")
+@SECTION.claim(
+    "B.1:gradient",
+    "The gradients of the three examples match finite differences.",
+    "sampled",
+    SEARCHED,
+    found="the largest difference from a central quotient",
+)
 def _gradients(scope: Scope) -> Finding:
     return cases.worst(
         [

@@ -6,8 +6,18 @@ from bisect import bisect_left
 import numpy as np
 
 from plb_cli import theory
-from plb_cli.claims import cases, search
-from plb_cli.claims.base import Extreme, Finding, Scope, Section, all_of, at_least, at_most
+from plb_cli.claims.evidence import cases, search
+from plb_cli.claims.evidence.base import (
+    CONSTRUCTION,
+    SEARCHED,
+    Extreme,
+    Finding,
+    Scope,
+    Section,
+    all_of,
+    at_least,
+    at_most,
+)
 from plb_cli.core.instance import Instance
 from plb_cli.families import request
 from plb_cli.families.yfl import function as yfl
@@ -36,9 +46,11 @@ def _first_failure(instance: Instance) -> tuple[float, float] | None:
 
 @SECTION.claim(
     "2.1",
-    "A non-constant smooth function cannot be α-PŁ everywhere. So each member of the class must break the inequality, "
-    "and only outside its sublevel set: found is the least gap, over the initial gap, at which one was seen to.",
+    "A non-constant smooth function cannot be α-PŁ everywhere. So each member of the class must break the "
+    "inequality, and only outside its sublevel set.",
     "search",
+    SEARCHED,
+    found="the least gap, in initial gaps, at which one was seen to break it",
 )
 def _theorem_2_1(scope: Scope) -> Finding:
     failures, lines = [], []
@@ -56,10 +68,18 @@ def _theorem_2_1(scope: Scope) -> Finding:
             lines.append(f"{name}: fails {where}")
     least = min(failure.value for failure in failures)
     holds = all(failure.value > 1 for failure in failures)
-    return Finding(holds, 1, least, "\n".join(["along x = −t·r·(1, ..., 1):", *lines]))
+    outside = Finding(holds, 1, least, "\n".join(["along x = −t·r·(1, ..., 1):", *lines]), "above")
+    example = cases.example(scope.alphas[0])
+    return all_of(outside, cases.in_class(scope, example, search.starts(scope, example.dimension, (0, 0.5, 1))))
 
 
-@SECTION.claim("2.4", "A smooth convex function is 1-PŁ on its sublevel set with τ = D₀, here √(1 + r²) − 1.", "search")
+@SECTION.claim(
+    "2.4",
+    "A smooth convex function is 1-PŁ on its sublevel set with τ = D₀, here √(1 + r²) − 1.",
+    "search",
+    SEARCHED,
+    found="the largest share of L, τ or Δ₀ that it uses",
+)
 def _example_2_4(scope: Scope) -> Finding:
     return cases.in_class(scope, request("example-2.4", 1).build(1e-9), search.starts(scope, 2, (0, 0.6, 0.8, 1.2)))
 
@@ -73,18 +93,19 @@ SECTION.not_checkable(
 
 @SECTION.claim(
     "3.1",
-    "Deterministic methods need c·L·τ^(2/α)·ε^−(2−α)/α calls, with c = (c_zr)^(1/p) from Theorem C.11. "
-    "Found is the least ratio of the instance's barrier T to that; GD must take more calls than T.",
+    "Deterministic methods need c·L·τ^(2/α)·ε^−(2−α)/α calls, with c = (c_zr)^(1/p) from Theorem C.11.",
     "sampled",
+    SEARCHED,
+    found="the least ratio of the instance's lower bound T to that rate",
 )
 def _theorem_3_1(scope: Scope) -> Finding:
-    barriers, counts = [], []
+    bounds, counts = [], []
     for instance in cases.hard_instances(scope, "yfl", (8, 64, 4096)):
-        p, barrier = theory.exponent(instance.problem.alpha), instance.lower_bound or math.nan
+        p, bound = theory.exponent(instance.problem.alpha), instance.lower_bound or math.nan
         stated = math.exp(theory.log_rate(instance.problem) + log_zero_respecting_constant(p) / p)
-        barriers.append(Extreme(barrier / stated, cases.label(instance)))
-        counts.append(Extreme(cases.outcomes(instance, "gd")[0].oracle_calls / (barrier + 1), cases.label(instance)))
-    return all_of(at_least(1, *barriers), at_least(1, *counts))
+        bounds.append(Extreme(bound / stated, cases.label(instance)))
+        counts.append(Extreme(cases.outcomes(instance, "gd")[0].oracle_calls / (bound + 1), cases.label(instance)))
+    return all_of(at_least(1, *bounds), at_least(1, *counts))
 
 
 def log_zero_respecting_constant(p: float) -> float:
@@ -94,8 +115,10 @@ def log_zero_respecting_constant(p: float) -> float:
 
 @SECTION.claim(
     "3.2",
-    "GD with step 1/L needs at most C·L·τ^(2/α)·ε^−(2−α)/α calls, with C = 2p. Found is the largest share it used.",
+    "GD with step 1/L needs at most C·L·τ^(2/α)·ε^−(2−α)/α calls, with C = 2p.",
     "sampled",
+    SEARCHED,
+    found="the largest share of that count that GD used",
 )
 def _proposition_3_2(scope: Scope) -> Finding:
     shares = []
@@ -110,20 +133,34 @@ def _proposition_3_2(scope: Scope) -> Finding:
 
 @SECTION.claim(
     "4.1",
-    "With noise, the calls grow as L·σ²·τ^(4/α)·ε^−(4−α)/α. Found is the largest ratio between the barrier's multiples "
-    "of that rate, at one α over random classes; tuned SGD's mean calls must exceed the barrier. Unrotated.",
+    "With noise, a zero-respecting method needs of the order of L·σ²·τ^(4/α)·ε^−(4−α)/α calls.",
     "sampled",
+    SEARCHED,
+    found="the least ratio of tuned SGD's mean calls to the instance's lower bound, over random classes",
 )
 def _theorem_4_1(scope: Scope) -> Finding:
-    spreads, counts = [], []
+    counts = []
+    for instance in cases.hard_instances(scope, "gated", (16, 64, 512)):
+        runs = cases.outcomes(instance, "sgd", seeds=max(2, 1024 // instance.dimension))
+        calls = np.mean([run.oracle_calls for run in runs])
+        counts.append(Extreme(float(calls / (instance.lower_bound or math.nan)), cases.label(instance)))
+    return at_least(1, *counts)
+
+
+@SECTION.claim(
+    "4.1:scaling",
+    "The instance's lower bound is a fixed multiple of that rate.",
+    "sampled",
+    CONSTRUCTION,
+    found="the largest ratio between two such multiples, at one α over random classes",
+)
+def _scaling_4_1(scope: Scope) -> Finding:
+    spreads = []
     for alpha in scope.alphas:
         multiples = []
-        for m in scope.pick((16, 64), (16, 64, 512)):
-            instance = cases.hard_instance(scope, "gated", alpha, m)
-            problem, barrier = instance.problem, instance.lower_bound or math.nan
+        for instance in (cases.hard_instance(scope, "gated", alpha, m) for m in (16, 64, 512)):
+            problem = instance.problem
             rate = problem.L * problem.sigma2 * problem.tau ** (4 / alpha) * problem.eps ** theory.noise_slope(alpha)
-            multiples.append(barrier / rate)
-            calls = np.mean([run.oracle_calls for run in cases.outcomes(instance, "sgd", seeds=2048 // m // 4)])
-            counts.append(Extreme(float(calls / barrier), cases.label(instance)))
+            multiples.append((instance.lower_bound or math.nan) / rate)
         spreads.append(Extreme(max(multiples) / min(multiples), f"α = {alpha:g}"))
-    return all_of(at_most(1.001, *spreads), at_least(1, *counts))
+    return at_most(1.001, *spreads)

@@ -1,7 +1,7 @@
 """What a claim is, and what a check of one returns."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Literal, NamedTuple, TypeVar
 
@@ -11,6 +11,9 @@ from plb_cli.core.objective import Vector
 from plb_cli.families.gated.constants import GatedConstants
 
 Evidence = Literal["exact", "interval", "search", "sampled"]
+Kind = Literal["holds", "erratum", "remark"]
+"""The status of a claim whose check passes."""
+
 Basis = Literal["proved", "searched without a counterexample", "true by construction"]
 PROVED: Basis = "proved"
 SEARCHED: Basis = "searched without a counterexample"
@@ -58,6 +61,12 @@ class Finding:
     stated: float | str
     found: float | str
     witness: str = ""
+    relation: str = ""
+    """How `found` must stand to `stated`, in words."""
+    what: str = ""
+    """What `found` is, where the kind of check says so. Otherwise the claim does."""
+    secondary: bool = False
+    """Whether this is not the claim's first check, whose number the claim describes."""
 
 
 def largest(*extremes: Extreme) -> Extreme:
@@ -68,24 +77,29 @@ def largest(*extremes: Extreme) -> Extreme:
 def at_most(stated: float, *found: Extreme) -> Finding:
     """The largest value found must not exceed the stated one."""
     worst = largest(*found)
-    return Finding(bool(worst.value <= stated + ROUNDING * abs(stated)), stated, float(worst.value), worst.where)
+    return Finding(
+        bool(worst.value <= stated + ROUNDING * abs(stated)), stated, float(worst.value), worst.where, "at most"
+    )
 
 
 def at_least(stated: float, *found: Extreme) -> Finding:
     """The smallest value found must not fall below the stated one."""
     worst = -largest(*(-extreme for extreme in found))
-    return Finding(bool(worst.value >= stated - ROUNDING * abs(stated)), stated, float(worst.value), worst.where)
+    return Finding(
+        bool(worst.value >= stated - ROUNDING * abs(stated)), stated, float(worst.value), worst.where, "at least"
+    )
 
 
 def never(violations: list[str], cases: int) -> Finding:
     """A statement without a constant: count the cases that break it."""
     witness = violations[0] if violations else f"none in {cases} cases"
-    return Finding(cases > 0 and not violations, "0 violations", f"{len(violations)} violations", witness)
+    return Finding(cases > 0 and not violations, 0, len(violations), witness, "exactly", "the cases that break it")
 
 
 def all_of(*findings: Finding) -> Finding:
     """The first part that fails, or else the first part."""
-    return next((finding for finding in findings if not finding.holds), findings[0])
+    failed = next((finding for finding in findings if not finding.holds), findings[0])
+    return failed if failed is findings[0] else replace(failed, secondary=True)
 
 
 def point(x: Vector) -> str:
@@ -107,9 +121,24 @@ class Claim:
     evidence: Evidence | None
     basis: Basis | None
     check: Check | None
-    erratum: bool = False
+    kind: Kind = "holds"
+    found: str = ""
+    """What the number that the check finds is."""
     constant: str = ""
     """A short name, if the report is to show this claim's constant beside the extreme found."""
+
+
+@dataclass(frozen=True)
+class Theorem:
+    """A main result, on which the report gives a verdict."""
+
+    id: str
+    title: str
+    methods: str | None
+    """The methods for which it can be checked, if any."""
+    compiled: tuple[str, ...] = ()
+    """The claims on the compiled forms through which its runs go."""
+    caveat: str = ""
 
 
 @dataclass
@@ -124,22 +153,22 @@ class Section:
         id: str,
         statement: str,
         evidence: Evidence,
-        basis: Basis | None = None,
-        erratum: bool = False,
+        basis: Basis | None,
+        kind: Kind = "holds",
+        found: str = "",
         constant: str = "",
     ) -> Callable[[Check], Check]:
-        """Add the decorated check. Interval evidence proves; any other covers only the cases tried, unless it says."""
+        """Add the decorated check. Its basis is PROVED only if it covers the whole statement. An erratum has none."""
 
         def add(check: Check) -> Check:
-            strength = None if erratum else basis or (PROVED if evidence == "interval" else SEARCHED)
-            self.claims.append(Claim(id, self.title, statement, evidence, strength, check, erratum, constant))
+            self.claims.append(Claim(id, self.title, statement, evidence, basis, check, kind, found, constant))
             return check
 
         return add
 
-    def inequality(self, id: str, statement: str, check: Callable[[], Finding]) -> None:
-        """Add a claim that interval arithmetic proves, whatever the scope."""
-        self.claim(id, statement, "interval")(lambda scope: check())
+    def proved(self, id: str, statement: str, check: Callable[[], Finding]) -> None:
+        """Add a claim that interval arithmetic proves on its whole domain."""
+        self.claim(id, statement, "interval", PROVED)(lambda scope: check())
 
     def not_checkable(self, id: str, statement: str, reason: str) -> None:
         """Add a statement that cannot be run."""

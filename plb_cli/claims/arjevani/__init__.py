@@ -1,0 +1,32 @@
+"""The claims of Arjevani et al., "Lower bounds for non-convex stochastic optimization". A bare number is a lemma."""
+
+from plb_cli.claims.arjevani import chain, oracles
+from plb_cli.claims.evidence.base import Theorem
+
+SECTIONS = [chain.SECTION, oracles.SECTION]
+
+_USES = {
+    "Thm1": "1 2 3",
+    "Thm2": "1 2 4 10",
+    "Thm3": "6 7 10",
+    "2": "Obs2",
+    "3": "2",
+    "4": "2 A.2 Obs1",
+    "5": "1 12",
+    "6": "2 5 13",
+    "7": "2 4 14",
+    "8": "2 15 C.1 Obs2",
+    "9": "1 2 3",
+    "10": "11",
+    "14": "13",
+    "15": "Obs1",
+}
+USES = {f"arjevani:{id}": " ".join(f"arjevani:{used}" for used in uses.split()) for id, uses in _USES.items()}
+"""The statements that the proof of each statement uses."""
+
+_COMPILED = ("compiled:arjevani-loop", "compiled:arjevani")
+THEOREMS = [
+    Theorem("arjevani:Thm1", "Arjevani et al., Theorem 1, ε⁻⁴", "zero-respecting methods", _COMPILED),
+    Theorem("arjevani:Thm2", "Arjevani et al., Theorem 2, ε⁻³", "zero-respecting methods", _COMPILED),
+    Theorem("arjevani:Thm3", "Arjevani et al., Theorem 3, all methods", None),
+]

@@ -1,0 +1,18 @@
+"""Our own claims, which are in neither paper and have not been peer reviewed."""
+
+from plb_cli.claims.ours import certified, compiled, containment, smooth_noise, stack
+
+SECTIONS = [certified.SECTION, compiled.SECTION, stack.SECTION, containment.SECTION, smooth_noise.SECTION]
+
+USES = {
+    "D.16(3):certified-clipping": "D.3(2):certified-gate D.3(2):certified-link D.16(3):certified-partials",
+    "D.17:certified": "D.9:certified-floor D.10:certified D.16(3):certified-clipping D.17(2):certified",
+    "ours:stack-smooth": "C.8(2)",
+    "ours:stack-tau": "C.2(A)",
+    "ours:stack-floor": "C.4 C.7",
+    "ours:star": "C.1",
+    "ours:proved-sgd": "ours:star ours:schedule",
+    "ours:mss-smooth": "ours:mss-numbers D.2 D.15 D.16(3):certified-clipping",
+    "ours:mss-scaling": "ours:mss-mean ours:mss-variance ours:mss-chain ours:mss-smooth D.17:certified",
+}
+"""The statements that the proof of each statement uses."""

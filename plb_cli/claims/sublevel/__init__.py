@@ -1,0 +1,48 @@
+"""The claims of "Sharp First-Order Lower Bounds under Sublevel α-Polyak-Łojasiewicz Conditions"."""
+
+from plb_cli.claims.evidence.base import Theorem
+from plb_cli.claims.sublevel import errata, examples, gated_chain, gated_oracle, main_text, prose, yfl_bounds, yfl_chain
+
+SECTIONS = [
+    module.SECTION for module in (main_text, examples, yfl_chain, yfl_bounds, gated_chain, gated_oracle, errata, prose)
+]
+
+USES = {
+    "3.1": "C.13",
+    "3.2": "C.3",
+    "4.1": "D.21",
+    "C.2": "C.1",
+    "C.3": "C.2",
+    "C.7": "C.4 C.5",
+    "C.8": "C.2(A) C.4 C.5",
+    "C.9": "C.5 C.7 C.8",
+    "C.11": "C.7 C.8 C.9 C.10",
+    "C.13": "C.2(B) C.8 C.11 C.12",
+    "D.3": "D.2",
+    "D.4": "D.3",
+    "D.6": "D.2",
+    "D.7": "D.2",
+    "D.8": "D.3",
+    "D.9": "D.6",
+    "D.10": "D.7",
+    "D.11": "D.8 D.9 D.10",
+    "D.12": "D.3",
+    "D.16": "D.3 D.4 D.11 D.12 D.13 D.15",
+    "D.17": "D.8 D.16",
+    "D.18": "D.17",
+    "D.20": "C.13",
+    "D.21": "D.17 D.18 D.19 D.20",
+}
+"""The statements that the proof of each statement uses."""
+
+THEOREMS = [
+    Theorem("3.1", "Theorem 3.1, exact gradients", "deterministic methods", ("compiled:yfl-gd", "compiled:yfl")),
+    Theorem("3.2", "Proposition 3.2, the upper bound", "GD with step 1/L", ("compiled:yfl-gd",)),
+    Theorem(
+        "4.1",
+        "Theorem 4.1, noisy gradients",
+        "zero-respecting methods",
+        ("compiled:gated-loops", "compiled:gated"),
+        "D.13 is false as stated, and the repair that E1 and E2 need is not proved.",
+    ),
+]
