@@ -6,6 +6,9 @@ BIN := .venv/bin
 
 demo: install
 	$(BIN)/plb run-sgd --alpha 1.5 --eps 1e-3
+	$(BIN)/plb run-sgd --alpha 1.5 --sweep
+	$(BIN)/plb fit-rate results/sgd.csv
+	$(BIN)/plb plot results/sgd.csv
 
 install: .venv/installed
 

@@ -16,7 +16,7 @@ ROOT = Path(__file__).parents[1]
 
 @pytest.mark.parametrize("constants", ["paper", "certified"])
 def test_every_claim_holds_and_the_report_fits_a_screen(plb, rows, constants):
-    result = plb(f"verify --quick --constants {constants} --out claims.csv")
+    result = plb(f"verify --quick --constants {constants} --jobs 1 --out claims.csv")
     found = {row["claim"]: row for row in rows("claims.csv")}
     assert len(found) == len(table.CLAIMS)
     assert {row["status"] for row in found.values()} == {"holds", "erratum", "remark", "not-checkable"}
@@ -52,7 +52,8 @@ def test_every_numbered_statement_of_both_papers_is_listed():
         assert all(table.parts(each) for each in (statement, *table.uses(statement)))
     for page in (ROOT / "docs").glob("*.md"):
         for id in re.findall(
-            r"`([A-D]\.\d[^`]*|[2-4]\.\d(?::[^`]+)?|(?:arjevani|ours|compiled):[^`]+)`", page.read_text(encoding="utf-8")
+            r"`([A-D]\.\d[^`]*|[2-4]\.\d(?::[^`]+)?|(?:arjevani|ours|compiled):[^`]+)`",
+            page.read_text(encoding="utf-8"),
         ):
             assert table.select([id])
 

@@ -91,5 +91,5 @@ def test_the_committed_rates_are_what_the_code_measures(plb):
     fresh, committed = (plb_cli.read(folder / "figures" / "gd-rates.csv") for folder in (Path(), ROOT))
     assert fresh["oracle_calls"].tolist() == committed["oracle_calls"].tolist()
     fits = plb_cli.fit(plb_cli.read(ROOT / "figures" / "sgd-rates.csv", ROOT / "figures" / "gd-rates.csv"))
-    assert sorted(pd.read_csv(ROOT / "figures" / "table1.csv")["slope"]) == pytest.approx(sorted(fits["slope"]))
+    assert sorted(pd.read_csv(ROOT / "figures" / "exponents.csv")["slope"]) == pytest.approx(sorted(fits["slope"]))
     assert ((fits["slope"] / fits["predicted"] - 1).abs() < 0.01).all()

@@ -99,3 +99,56 @@ def test_help_imports_no_numerical_library():
         "import sys, plb_cli.cli; print(sorted({'numpy', 'numba', 'pandas', 'scipy', 'matplotlib'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
+
+
+def test_help_and_reports_survive_a_windows_pipe():
+    environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    for line in (
+        "--help",
+        "run --help",
+        "describe --instance gated --alpha 1.5 --eps 1e-3",
+        "verify --claim D.2:theta",
+    ):
+        assert finish(start(line, env=environment)) == (0, "")
+    report = subprocess.check_output([*PLB, "verify", "--claim", "D.2:theta", "--out", "-"], env=environment)
+    assert "0 ≤ Θ ≤ 1" in report.decode()
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "fit-rate results/gd.csv --out r.csv",
+        "verify --claim C.4 --out r.csv",
+        "estimate --instance quadratic --out r.csv",
+        f"{QUICK} --out r.csv",
+    ],
+)
+def test_a_file_is_written_even_if_nobody_reads_the_output(plb, rows, line):
+    plb("run-gd --alpha 1.5 --eps 1e-3 --eps 1e-4")
+    reader, writer = os.pipe()
+    os.close(reader)
+    assert "Traceback" not in finish(start(line, stdout=writer))[1]
+    os.close(writer)
+    assert rows("r.csv")
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+@pytest.mark.parametrize("line", [f"{QUICK} --out -", "verify --claim C.4 --out -", "--help"])
+def test_a_full_standard_output_is_one_line(line):
+    with Path("/dev/full").open("w") as full:
+        status, error = finish(start(line, stdout=full))
+    assert (status, error) == (1, "Error: cannot write the output: No space left on device\n")
+
+
+def test_a_cache_that_is_damaged_or_cannot_grow_never_fails_a_run():
+    line, environment = (
+        "run-gd --alpha 1.5 --eps 1e-3 --out -",
+        os.environ | {"NUMBA_CACHE_DIR": str(Path("cache").resolve())},
+    )
+    cramped = start(line, env=environment, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096)))
+    assert finish(cramped)[0] == 0
+    for index in (indexes := list(Path("cache").rglob("*.nbi"))):
+        index.write_bytes(b"")
+    assert finish(start(line, env=environment))[0] == 0
+    assert indexes
+    assert all(index.stat().st_size for index in indexes)

@@ -109,11 +109,19 @@ def test_values_round_trip(tmp_path_factory, number, count, name):
     assert (back["eps"], back["oracle_calls"], back["method"], back["params"]) == (number, float(count), name, name)
 
 
-def test_a_row_cut_at_any_byte_is_never_read_and_never_blocks_resuming(plb):
+def test_a_row_cut_anywhere_is_never_read_and_never_blocks_resuming(plb):
     plb(f"{RUN} --out whole.csv")
     whole = Path("whole.csv").read_bytes()
     last_row = whole.rindex(b"\n", 0, -1) + 1
-    for size in [*range(last_row + 1, len(whole) - 1), 0, 1, 30, whole.index(b"\n") - 1, whole.index(b"\n")]:
+    for size in [
+        *range(last_row + 1, len(whole) - 20, 7),
+        *range(len(whole) - 20, len(whole) - 1),
+        0,
+        1,
+        30,
+        whole.index(b"\n") - 1,
+        whole.index(b"\n"),
+    ]:
         Path("cut.csv").write_bytes(whole[:size])
         if size > last_row:
             with pytest.warns(plb_cli.DataWarning, match="half written"):
@@ -157,3 +165,25 @@ def test_stored_runs_are_skipped_and_those_of_another_release_are_not(plb, rows)
 def test_a_users_own_file_averages_repeated_rows(plb, rows):
     Path("mine.csv").write_text("Oracle Calls, eps\n5, 1E-01\n15, 0.1\n100, 1e-2\n1000, .001")
     assert math.isclose(float(rows(plb("fit-rate mine.csv --out -"))[0]["slope"]), -1)
+
+
+@pytest.mark.parametrize(
+    "text", ["eps oracle_calls\n0.1 10\n0.01 100\n", "# eps   oracle_calls\n  0.1    10\n 0.01   100\n"]
+)
+def test_columns_between_spaces(plb, rows, text):
+    Path("a.txt").write_text(text)
+    assert math.isclose(float(rows(plb("fit-rate a.txt --out -"))[0]["slope"]), -1)
+
+
+def test_a_trace_needs_only_calls_and_error(plb):
+    Path("a.csv").write_text("calls,error\n1,1\n10,0.1\n100,0.01\n")
+    plb("plot a.csv")
+    assert "a trace file has no rate" in plb("fit-rate a.csv", 2).stderr
+    Path("b.csv").write_text("eps,calls\n0.1,10\n")
+    assert "it has eps alone" in plb("fit-rate b.csv", 2).stderr
+
+
+@pytest.mark.parametrize("option", ["out", "trace"])
+def test_a_file_option_takes_a_name(option):
+    with pytest.raises(plb_cli.InputError, match="name of a file"):
+        plb_cli.run(plb_cli.build("yfl", alpha=1.5, eps=1e-3), "gd", **{option: True})

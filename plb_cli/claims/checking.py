@@ -9,6 +9,7 @@ import numpy as np
 from plb_cli import theory
 from plb_cli.claims import table
 from plb_cli.claims.evidence.base import Claim, Finding, Scope
+from plb_cli.claims.ours import compiled
 from plb_cli.core import sampling
 from plb_cli.core.recorder import Progress
 from plb_cli.engine.workers import carry_out
@@ -70,7 +71,9 @@ def verify(
     if constants not in gated_constants.GATED_CONSTANTS:
         raise unknown("constants", constants, gated_constants.GATED_CONSTANTS)
     alphas = tuple(theory.require_alpha(require_number("alpha", alpha)) for alpha in alphas) or theory.ALPHAS
-    ids = [claim.id for claim in claims if claim.check]
+    # The claims on the compiled forms go first. Each compiles its own kernel, so no two workers compile the same.
+    ids = [claim.id for claim in (*compiled.SECTION.claims, *claims) if claim.check and claim in claims]
+    ids = list(dict.fromkeys(ids))
     findings = dict(carry_out(partial(_check, alphas, constants, quick), ids, jobs, progress))
     return [Result(claim, findings.get(claim.id)) for claim in claims]
 

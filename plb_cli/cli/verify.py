@@ -14,15 +14,16 @@ from plb_cli.results import schema
 @options.repeated("alpha", float, "The exponents to check.  [default: 1, 1.25, 1.5, 1.75, 1.9]")
 @options.constants
 @click.option("--quick", is_flag=True, help="Shorter searches and fewer cases; every claim still runs.")
-@click.option("--jobs", type=options.Count(), default=1, show_default=True, help="How many checks go at once.")
+@click.option("--jobs", type=options.Count(), help="How many checks go at once.  [default: 2; with --claim, 1]")
 @click.option("--out", type=options.FILE, help="Also write one row a claim to this CSV; - is stdout.")
 def verify(
-    names: tuple[str, ...], alpha: tuple[float, ...], constants: str | None, quick: bool, jobs: int, out: Path | None
+    names: tuple[str, ...], alpha: tuple[float, ...], constants: str | None, quick: bool, jobs: int | None, out: Path | None
 ) -> None:
     """Check the papers' statements, and give a verdict on each main theorem. Exits 1 if a claim fails."""
     from plb_cli.claims import checking, report, table
 
     printing.check_report(out, ",".join(checking.COLUMNS[:6]))
+    jobs = (1 if names else 2) if jobs is None else jobs
     with printing.progress_bar("verify") as progress:
         results = checking.verify(table.select(names), alpha, constants or "paper", quick, jobs, progress)
     printing.write_report(out, schema.to_csv([result.row() for result in results], checking.COLUMNS))

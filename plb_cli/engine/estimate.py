@@ -11,7 +11,6 @@ import numpy as np
 
 from plb_cli.core.instance import Instance
 from plb_cli.core.objective import Vector
-from plb_cli.results.line import Line
 from plb_cli.results.schema import Row
 
 COLUMNS = ("quantity", "stated", "found")
@@ -63,6 +62,11 @@ def estimate(instance: Instance) -> list[Estimate]:
             return [gradient, smoothness]
         alpha = _alpha(path, instance.problem.alpha)
         return [gradient, alpha, _tau(path + points, alpha, instance.problem.tau), smoothness]
+
+
+def shown_alpha(instance: Instance) -> float:
+    """The α alone."""
+    return _alpha(_Probe(instance).descend(), math.nan).found
 
 
 class _Probe:
@@ -160,7 +164,7 @@ def _alpha(path: list[Point], stated: float) -> Estimate:
     if last > 1e-4 * first or len({point.slope for point in late}) < 3:
         note = f"GD's path ends at {last / first:.2g} of the initial gap, too high to show alpha. Is the minimum right?"
         return Estimate("alpha", stated, math.nan, note=note)
-    found = Line.through([point.slope for point in late], [point.gap for point in late]).slope
+    found = float(np.polyfit(np.log([point.slope for point in late]), np.log([point.gap for point in late]), 1)[0])
     note = (
         f"On this path alpha is {found:.3g}, below the stated {stated:g}. If that goes on to the minimum, no tau holds."
     )

@@ -9,6 +9,7 @@ no running sum, so its result depends on x alone and not on the queries before i
 from typing import Any
 
 import numpy as np
+from numba.core.errors import NumbaError
 from numpy.typing import ArrayLike
 
 from plb_cli.core import sampling
@@ -55,7 +56,9 @@ def leave(answer: Vector, live: int, unit: float, front: Vector) -> None:
     front[0] = max(front[0], support(answer[:live]))
     for i in range(live):
         answer[i] *= unit
-    answer[live:] = 0.0
+    rest = answer[live:]
+    for i in range(len(rest)):
+        rest[i] = 0.0
 
 
 @compiled(any_order=True)
@@ -85,7 +88,7 @@ class FastEvaluator(Evaluator):
             x = self.instance.point(x)
         try:
             error = self.kernel(x, draw, answer, self.fronts, self.work, self.constants)
-        except TypeError:
+        except (TypeError, NumbaError):
             x = self.instance.point(x)
             if np.ndim(draw):  # a sample picked by index
                 return super().query(x, draw)

@@ -11,6 +11,8 @@ from numba.core.caching import FunctionCache
 
 from plb_cli.fingerprint import digest
 
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+
 
 @cache
 def _kernel_sources() -> str:
@@ -37,13 +39,17 @@ class _Cache(FunctionCache):
 
 
 def compiled(any_order: bool = False) -> Callable[[Callable[..., Any]], Any]:
-    """Compile a function that allocates no array. With `any_order` its sums may be regrouped, which vectorises them."""
+    """Compile a function for other compiled code to call. With `any_order` its sums may be regrouped and vectorised.
 
-    def decorate(function: Callable[..., Any]) -> Any:
-        fastmath = {"reassoc", "contract"} if any_order else False
-        kernel = numba.njit(error_model="numpy", fastmath=fastmath, _nrt=False)(function)
-        with suppress(RuntimeError):  # no cache folder can be written
-            kernel._cache = _Cache(function)
-        return kernel
+    No compiled function allocates an array, so none counts references.
+    """
+    fastmath = {"reassoc", "contract"} if any_order else False
+    return numba.njit(fastmath=fastmath, no_cpython_wrapper=True, **_OPTIONS)
 
-    return decorate
+
+def entry_point(function: Callable[..., Any]) -> Any:
+    """Compile a function for Python to call. It is cached on disk with all that it calls."""
+    kernel = numba.njit(**_OPTIONS)(function)
+    with suppress(RuntimeError):  # no cache folder can be written
+        kernel._cache = _Cache(function)
+    return kernel

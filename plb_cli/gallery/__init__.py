@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from plb_cli import files
 from plb_cli.errors import require_count, unknown
 from plb_cli.gallery.lab import Lab
-from plb_cli.plots import anatomy, convergence, exponents, noise, rates, style
+from plb_cli.plots import anatomy, convergence, exponents, noise, rates, style, table1
 from plb_cli.plots.layout import Wishes
 from plb_cli.results import schema
 
@@ -39,7 +39,7 @@ FIGURES = {
     "exponents": Entry(
         "Fitted exponents lie within 1% of the predicted ones", lambda lab: lab.fits, exponents.exponents_plot
     ),
-    "table1": Entry("The paper's Table 1, with measured exponents", lambda lab: lab.fits, exponents.table_plot),
+    "table1": Entry("The paper's Table 1, with measured exponents", Lab.all_fits, table1.table_plot),
     "blocks": Entry("Each chain is made of a few scalar functions", Lab.blocks, anatomy.blocks_plot),
     "fronts": Entry("A method uncovers each chain one coordinate at a time", Lab.fronts, anatomy.fronts_plot),
     "convergence": Entry(
@@ -52,6 +52,13 @@ FIGURES = {
         Lab.methods,
         lambda table, title: _rates(table.drop(columns="upper_bound"), title),  # it is GD's alone
     ),
+    "stack": Entry("On one function, each gap falls as the proved floor does", Lab.stack, _convergence),
+    "budgets": Entry("Error against the budget follows −α/(2−α) for GD and −α/(4−α) for SGD", Lab.budgets, _rates),
+    "smooth-noise": Entry(
+        "With mean-squared-smooth noise, the slopes are −(3−α)/α and −2/α",
+        lambda lab: lab.smooth_rates.query("alpha in (1, 1.5, 1.9)"),
+        _rates,
+    ),
     "crossover": Entry("As ε falls, the noise slope takes over", Lab.crossover, noise.crossover_plot),
     "dependence": Entry(
         r"Calls scale as $\mathbf{L\tau^{2/\alpha}}$ for GD and as $\mathbf{L\sigma^2\tau^{4/\alpha}}$ for SGD",
@@ -59,7 +66,7 @@ FIGURES = {
         exponents.dependence_plot,
     ),
     "containment": Entry(
-        "SGD leaves the sublevel set when step/batch is large", Lab.containment, noise.containment_plot
+        "SGD rarely leaves the sublevel set, unless step/batch is large", Lab.containment, noise.containment_plot
     ),
     "arjevani-rates": Entry("Finding a stationary point costs ε⁻⁴, ε⁻³ or ε⁻² calls", Lab.arjevani_rates, _rates),
 }

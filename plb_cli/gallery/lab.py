@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from plb_cli import methods, theory
+from plb_cli.claims.ours import perturbed
 from plb_cli.core.instance import Instance
 from plb_cli.core.objective import Vector
 from plb_cli.core.oracle import Oracle
@@ -22,6 +23,10 @@ from plb_cli.families.yfl import function as yfl
 from plb_cli.results.curves import curves
 from plb_cli.results.fit import fit_table
 
+BUDGETS_OF_GD = {alpha: range(3, 7) for alpha in (1, 1.5, 1.9)}
+BUDGETS_OF_SGD = {1: range(6, 11), 1.5: range(7, 16, 2), 1.9: range(25, 66, 10)}
+"""For each α, the powers of ten."""
+
 
 def _sweep(name: str, alpha: float | None = None, long: bool = True) -> list[Instance]:
     return request(name, alpha).sweep(long)
@@ -29,6 +34,14 @@ def _sweep(name: str, alpha: float | None = None, long: bool = True) -> list[Ins
 
 def _runs(instances: Iterable[Instance], method: str, options: Options | None = None) -> list[Run]:
     return plan(instances, [methods.resolve(method)], options or Options())
+
+
+def _traces(runs: list[Run]) -> pd.DataFrame:
+    """Every third point of each run's trace, and the last."""
+    outcomes = [(run, measure(run)) for run in runs]
+    traces = pd.DataFrame([point for run, outcome in outcomes for point in to_trace(to_row(run, outcome), outcome)])
+    place = traces.groupby((traces["calls"] == 0).cumsum()).cumcount()
+    return traces[(place % 3 == 0) | (place < 10) | traces["status"].notna()]
 
 
 class _Watched(Oracle):
@@ -68,6 +81,31 @@ class Lab:
         """`fit-rate` on the two tables above."""
         return pd.concat([fit_table(curves(rows)[0]) for rows in (self.gd_rates, self.sgd_rates)])
 
+    @cached_property
+    def smooth_rates(self) -> pd.DataFrame:
+        """The default sweeps of the two mean-squared-smooth instances, at each α."""
+        pairs = ("gated-mss", "page"), ("gated-mss", "sgd"), ("quadratic-pl", "sgd")
+        return self._rows(
+            [run for name, method in pairs for alpha in theory.ALPHAS for run in _runs(_sweep(name, alpha), method)]
+        )
+
+    def all_fits(self) -> pd.DataFrame:
+        """The fits of every oracle in Table 1."""
+        return pd.concat([self.fits, fit_table(curves(self.smooth_rates)[0])])
+
+    def budgets(self) -> pd.DataFrame:
+        """GD and SGD, each on the hardest instance for its budget. Budgets are powers of ten, on long enough chains."""
+        runs = []
+        for name, method, exponents in (("yfl", "gd", BUDGETS_OF_GD), ("gated", "sgd", BUDGETS_OF_SGD)):
+            for alpha, powers in exponents.items():
+                runs += _runs([request(name, alpha).for_budget(10**power) for power in powers], method)
+        return self._rows(runs)
+
+    def stack(self) -> pd.DataFrame:
+        """Traces of several methods that spend 8192 calls on `yfl-stack`."""
+        instance = request("yfl-stack", 1.5).for_budget(8192)
+        return _traces([run for name in ("gd", "heavy-ball", "nesterov", "polyak") for run in _runs([instance], name)])
+
     def methods(self) -> pd.DataFrame:
         """The deterministic built-in methods on `plb run`'s sweep."""
         names = "gd", "heavy-ball", "nesterov", "cg", "lbfgs", "polyak", "ideal"
@@ -79,13 +117,10 @@ class Lab:
         return self._rows([run for name, method in pairs for run in _runs(_sweep(name), method)])
 
     def convergence(self) -> pd.DataFrame:
-        """Traces of the two headline commands and of GD on Example B.1, at every third point and the last."""
+        """Traces of the two headline commands and of GD on Example B.1."""
         runs = _runs([request("yfl", 1.5).build(1e-3), request("example-B.1", 1.5).build(1e-9)], "gd")
         runs[1:1] = _runs([request("gated", 1.5).build(1e-3)], "sgd", Options(seeds=3))
-        outcomes = [(run, measure(run)) for run in runs]
-        traces = pd.DataFrame([point for run, outcome in outcomes for point in to_trace(to_row(run, outcome), outcome)])
-        place = traces.groupby((traces["calls"] == 0).cumsum()).cumcount()
-        return traces[(place % 3 == 0) | (place < 10) | traces["status"].notna()]
+        return _traces(runs)
 
     def crossover(self) -> pd.DataFrame:
         """Tuned SGD for several σ, down a range of ε that starts where the step, not the noise, limits it."""
@@ -111,7 +146,21 @@ class Lab:
         return table.assign(seed=rows["seed"], calls=rows["oracle_calls"].where(rows["status"] == "reached"))
 
     def containment(self) -> pd.DataFrame:
-        """How often SGD leaves the sublevel set (Remark 4.2), on the chain with m = 16 and q = 2^−14."""
+        """How often SGD leaves the sublevel set: with the proved schedule, and with a constant step and batch."""
+        return pd.concat([self._exits_on_schedule(), self._exits_at_constant_batch()])
+
+    def _exits_on_schedule(self) -> pd.DataFrame:
+        rows, runs = [], 40_000
+        for errors in (perturbed.gaussian, perturbed.heavy_tailed, perturbed.rare_kicks):
+            for eps in (0.4, 0.2, 0.1, 0.05):
+                instance = request("example-A.1", 1, sigma2=4).build(eps)
+                _, left = perturbed.whole_schedule(instance, errors, instance.stream(0, errors.__name__), runs)
+                bound = eps / (2 * instance.error(instance.x0))
+                rows.append({"errors": errors.__name__, "eps": eps, "bound": bound, "runs": runs, "left": left})
+        return pd.DataFrame(rows)
+
+    def _exits_at_constant_batch(self) -> pd.DataFrame:
+        """On the chain with m = 16 and q = 2^−14."""
         instance, runs = request("gated", 1.5, tau=2400).build(2.0**-13), []
         for step in (2.0**-k for k in range(10, 3, -1)):
             for batch in (2**k for k in range(3, 11)):

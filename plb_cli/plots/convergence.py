@@ -56,7 +56,8 @@ def convergence_plot(frame: pd.DataFrame, wishes: Wishes) -> tuple[Figure, list[
         groups[(*(trace.settings[column] for column in PANEL_SETTINGS), eps)].append((trace, series))
     panels = [_Panel(dict(zip((*PANEL_SETTINGS, "eps"), key, strict=True)), runs) for key, runs in groups.items()]
     sheet = Sheet(len(panels), "Error against oracle calls", wishes, height=3.6)
-    apart = distinctions([panel.settings for panel in panels], () if sheet.overlaid else ("instance", "alpha"))
+    classes = [panel.settings for panel in panels]
+    apart = layout.told_apart(classes) if sheet.overlaid else distinctions(classes, ("instance", "alpha"))
 
     entries: dict[str, Artist] = {}
     for axes in dict.fromkeys(sheet.panels):
@@ -64,9 +65,10 @@ def convergence_plot(frame: pd.DataFrame, wishes: Wishes) -> tuple[Figure, list[
     keys: dict[str, Artist] = {}
     for index, (axes, panel, label) in enumerate(zip(sheet.panels, panels, apart, strict=True)):
         if sheet.overlaid:  # bounds and targets differ between the instances, so only the runs are drawn
-            marked = [replace(s, name=f"{s.name}, {style.literal(layout.symbols(label))}") for _, s in panel.runs]
             colour = style.palette()[index % len(style.palette())]
-            panel.runs = [(trace, replace(s, colour=colour)) for (trace, _), s in zip(panel.runs, marked, strict=True)]
+            panel.runs = [
+                (trace, replace(one, name=f"{one.name}, {label}", colour=colour)) for trace, one in panel.runs
+            ]
         else:
             sheet.name_panel(axes, layout.class_name(panel.settings, label))
             keys |= {str(entry.get_label()): entry for entry in _bounds(axes, panel, wishes)}

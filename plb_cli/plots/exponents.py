@@ -1,6 +1,4 @@
-"""Fitted exponents beside the predicted ones: over α, as the paper's Table 1, and in L, τ and σ²."""
-
-from typing import Any
+"""Fitted exponents beside the predicted ones: over α, and in L, τ and σ²."""
 
 import numpy as np
 import pandas as pd
@@ -46,51 +44,6 @@ def exponents_plot(fits: pd.DataFrame, title: str) -> Figure:
     for axes in (slopes, differences):
         axes.set_xticks(ticks := sorted(set(fits["alpha"])), [f"{alpha:g}" for alpha in ticks])
     figure.legend(handles=entries, loc="outside lower center", ncols=3, fontsize=9.5)
-    return figure
-
-
-def table_plot(fits: pd.DataFrame, title: str) -> Figure:
-    """The paper's Table 1, with the measured exponent of 1/ε beside the predicted one."""
-    exact, noise = (
-        r"L\tau^{2/\alpha}\varepsilon^{-(2-\alpha)/\alpha}",
-        r"L\sigma^2\tau^{4/\alpha}\varepsilon^{-(4-\alpha)/\alpha}",
-    )
-    models = [
-        ("Exact gradients", rf"$\Theta({exact})$", "Theorem 3.1; attained by GD", ["GD"]),
-        (
-            "Bounded-variance noise",
-            rf"$\Omega({exact} + {noise})$",
-            "Theorem 4.1; attained by SGD that\nstays in the sublevel set",
-            ["SGD, tuned", "SGD, textbook"],
-        ),
-    ]
-    figure = Figure(figsize=(10, 3.6), layout="constrained")
-    figure.suptitle(title)
-    axes = figure.add_subplot(xlim=(0, 10), ylim=(9.2, -0.6))
-    axes.set_axis_off()
-    alphas = sorted(set(fits["alpha"]))
-    columns = np.linspace(5.75, 9.9, len(alphas))
-
-    def line(y: float, name: str, cells: list[str], **look: Any) -> None:
-        axes.text(3.55, y, name, va="center", **look)
-        for x, cell in zip(columns, cells, strict=True):
-            axes.text(x, y, cell, ha="right", va="center", **look)
-
-    axes.text(0, 0, "Oracle and its complexity", va="center", weight="bold")
-    line(0, "Exponent of 1/ε", [f"α = {alpha:g}" for alpha in alphas], weight="bold")
-    for top, (model, rate, source, names) in zip((1.3, 4.9), models, strict=True):
-        axes.text(0, top, model, va="center")
-        axes.text(0, top + 1, rate, va="center", fontsize=11)
-        axes.text(0, top + 1.7, source, va="top", fontsize=9, color=style.GUIDE)
-        line(top, "predicted", [f"{-slope:.4f}" for slope in _series(fits, names[0])["predicted"]], color=style.GUIDE)
-        for y, name in enumerate(names, 1):
-            line(top + y, name, [f"{-slope:.4f}" for slope in _series(fits, name)["slope"]])
-    axes.hlines([-0.55, 0.6, 4.15, 8.3], 0, 10, color=style.ink(), linewidth=[1.2, 0.7, 0.4, 1.2])
-    widest = 100 * ((fits["slope_high"] - fits["slope"]) / fits["predicted"].abs()).max()
-    note = (
-        f"The widest 95% interval is ±{widest:.2f}% of the prediction. The SGD runs lie in the noise-dominated range."
-    )
-    axes.text(0, 8.9, note, fontsize=9, va="center", color=style.GUIDE)
     return figure
 
 

@@ -17,6 +17,7 @@ from matplotlib.textpath import text_to_path
 from plb_cli import families
 from plb_cli.errors import InputError
 from plb_cli.plots import style
+from plb_cli.results.curves import distinctions
 from plb_cli.results.schema import Row
 
 MAX_PANELS = 24
@@ -114,7 +115,7 @@ def panels(
     size = size or ((7.2, 9, 10.5)[columns - 1], (4.4 if count == 1 else height) * rows + 0.7)
     figure = style.Picture(figsize=size, layout="constrained")
     if title:
-        figure.suptitle(wrapped(title, 0.88 * size[0], rcParams["figure.titlesize"]))
+        figure.suptitle(wrapped(title, 0.82 * size[0], rcParams["figure.titlesize"]))  # bold is wider
     return figure, [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
 
 
@@ -151,7 +152,7 @@ def key(figure: Figure, panels: Sequence[Axes], entries: Sequence[Artist]) -> No
     if len(panels) > 4 and len(panels) % 3 and len(entries) <= 8:
         spare = figure.add_subplot(len(panels) // 3 + 1, 3, len(panels) + 1)
         spare.set_axis_off()
-        labels = [wrapped(text, figure.get_figwidth() / 3 - 0.9, size + 1) for text in texts]
+        labels = [wrapped(text, figure.get_figwidth() / 3 - 1.4, size + 1) for text in texts]
         spare.legend(entries, labels, loc="center", fontsize=size + 1, labelspacing=0.9).set_in_layout(False)
         return
     width, height = figure.get_size_inches()
@@ -184,6 +185,14 @@ def class_name(settings: Row, distinction: str) -> str:
     """The instance, α, and whatever else sets a panel apart."""
     words = [families.title(settings["instance"]), settings["alpha"] and f"α = {settings['alpha']:g}", distinction]
     return symbols(", ".join(word for word in words if word))
+
+
+def told_apart(classes: list[Row]) -> list[str]:
+    """For classes that share a panel, the fewest words that tell each from the others."""
+    differs = {key: len({each[key] for each in classes}) > 1 for key in ("instance", "alpha")}
+    rest = distinctions(classes, ("instance", "alpha"))
+    own = [{key: each[key] if differs[key] else None for key in differs} for each in classes]
+    return [style.literal(class_name(settings, label)) for settings, label in zip(own, rest, strict=True)]
 
 
 def symbols(text: str) -> str:

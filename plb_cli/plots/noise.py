@@ -2,12 +2,17 @@
 
 import numpy as np
 import pandas as pd
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patheffects import withTickedStroke
+from scipy.stats import chi2
 
 from plb_cli import theory
 from plb_cli.plots import layout, style
 from plb_cli.results.schema import Row
+
+ERRORS = {"gaussian": "Gaussian errors", "heavy_tailed": "heavy-tailed errors", "rare_kicks": "rare large errors"}
 
 
 def crossover_plot(frame: pd.DataFrame, title: str) -> Figure:
@@ -44,8 +49,43 @@ def crossover_plot(frame: pd.DataFrame, title: str) -> Figure:
 
 
 def containment_plot(frame: pd.DataFrame, title: str) -> Figure:
-    """The share of runs that left the sublevel set, from the columns step, batch, q, runs, left and reached."""
-    figure, (axes,) = layout.panels(1, title)
+    """How often runs left the sublevel set: on the proved schedule, and at a constant step and batch."""
+    figure, (proved, constant) = layout.panels(2, title, size=(10.5, 4.9))
+    on_schedule = frame["errors"].notna()
+    entries = _exits_under_bound(proved, frame[on_schedule]) + _exits_on_grid(constant, frame[~on_schedule])
+    layout.key(figure, [proved, constant], entries)
+    return figure
+
+
+def _exits_under_bound(axes: Axes, frame: pd.DataFrame) -> list[Artist]:
+    """From the columns errors, eps, bound, runs and left. Where no run left, the mark stands at half a run."""
+    runs = frame["runs"].iloc[0]
+    style.log_axes(axes, list(frame["eps"]), [0.5 / runs, 1], headroom=0.01)
+    bound = frame.groupby("eps")["bound"].first()
+    axes.plot(bound.index, bound, color=style.ink(), linewidth=1)
+    axes.fill_between(bound.index, bound, axes.get_ylim()[1], facecolor=style.shade(), linewidth=0)
+    entries: list[Artist] = [style.forbidden_key("ruled out: above ε/(2Δ)")]
+    for index, (errors, rows) in enumerate(frame.groupby("errors", sort=False)):
+        look: Row = {"color": style.SERIES_COLOURS[index], "marker": style.MARKERS[index]}
+        seen, unseen = rows[rows["left"] > 0], rows[rows["left"] == 0]
+        low, high = chi2.ppf(0.025, 2 * seen["left"]) / 2, chi2.ppf(0.975, 2 * seen["left"] + 2) / 2
+        style.mean_and_range(axes, seen["eps"], seen["left"] / runs, low / runs, high / runs, elinewidth=1, **look)
+        axes.plot(
+            unseen["eps"],
+            0.5 / unseen["runs"],
+            "v",
+            color=look["color"],
+            markerfacecolor="none",
+            markersize=9 - 3 * index,
+        )
+        entries.append(style.line_key(ERRORS[errors], **look))
+    axes.set(xlabel="target ε", ylabel="chance of leaving, with 95% interval")
+    axes.set_title(f"proved schedule on Example A.1, {runs:,.0f} runs a point")
+    return [*entries, style.line_key("no run left", marker="v", markerfacecolor="none", linestyle="none")]
+
+
+def _exits_on_grid(axes: Axes, frame: pd.DataFrame) -> list[Artist]:
+    """From the columns step, batch, q, runs, left and reached."""
     steps, batches = sorted(set(frame["step"])), sorted(set(frame["batch"]))
     share = frame.assign(share=100 * frame["left"] / frame["runs"]).pivot(index="step", columns="batch", values="share")
     image = axes.imshow(share, origin="lower", cmap="Oranges", vmin=0, vmax=100, aspect="auto")
@@ -53,7 +93,8 @@ def containment_plot(frame: pd.DataFrame, title: str) -> Figure:
         text = f"{share.loc[row.step, row.batch]:.0f}" + ("†" if row.reached < row.runs else "")
         ink = "white" if row.left > 0.6 * row.runs else style.ink()
         axes.text(batches.index(row.batch), steps.index(row.step), text, ha="center", va="center", color=ink)
-    entries, q = [], frame["q"].iloc[0]
+    entries: list[Artist] = []
+    q = frame["q"].iloc[0]
     for multiple, dashes, note in ((2, "-", " (tuned SGD)"), (8, "--", "")):
         for row in frame[np.isclose(frame["step"] / frame["batch"], multiple * q, atol=0)].itertuples():
             x, y = batches.index(row.batch), steps.index(row.step)
@@ -64,8 +105,7 @@ def containment_plot(frame: pd.DataFrame, title: str) -> Figure:
         entries.append(style.line_key("† some runs did not reach ε", linestyle="none"))
     axes.set_xticks(range(len(batches)), [f"{batch:g}" for batch in batches])
     axes.set_yticks(range(len(steps)), [f"1/{1 / step:.0f}" for step in steps])
-    heading = f"evidence on one instance only: gated, q = 1/{1 / q:.0f}, {frame['runs'].iloc[0]} seeds a cell"
-    axes.set(xlabel="batch size b", ylabel="step size (chain units)", title=heading)
-    figure.colorbar(image, ax=axes, label="runs that left the sublevel set (%)")
-    figure.legend(handles=entries, loc="outside lower center", ncols=3, fontsize=9)
-    return figure
+    heading = f"stochastic chain, q = 1/{1 / q:.0f}, {frame['runs'].iloc[0]:.0f} seeds a cell"
+    axes.set(xlabel="constant batch size b", ylabel="step size (chain units)", title=heading)
+    axes.figure.colorbar(image, ax=axes, label="runs that left (%)")
+    return entries

@@ -3,13 +3,14 @@
 import math
 from collections import defaultdict
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 from plb_cli.errors import InputError
 from plb_cli.plots import layout, style
@@ -18,8 +19,18 @@ from plb_cli.plots.series import PANEL_SETTINGS, Series, marker_look, series_of
 from plb_cli.results.curves import Curve, curves, distinctions
 from plb_cli.results.schema import Row
 
-Drawn = tuple[Curve, Series, str]
-"""A curve, its series, and what else its label must say."""
+MOST_NAMED = 6
+"""Where several classes share a panel and have more curves than this, the legend names only the series."""
+
+
+class Drawn(NamedTuple):
+    """A curve, its series, and what else its label must say."""
+
+    curve: Curve
+    series: Series
+    place: str
+    """Its class, if the panel has several."""
+    regime: str
 
 
 def rate_plot(frame: pd.DataFrame, wishes: Wishes) -> tuple[Figure, list[str]]:
@@ -36,12 +47,11 @@ def rate_plot(frame: pd.DataFrame, wishes: Wishes) -> tuple[Figure, list[str]]:
         raise InputError("runs to a target and runs for a budget have different axes, and cannot share one panel")
 
     drawn: defaultdict[Axes, list[Drawn]] = defaultdict(list)
-    apart = distinctions(classes, () if sheet.overlaid else ("instance", "alpha"))
+    apart = layout.told_apart(classes) if sheet.overlaid else distinctions(classes, ("instance", "alpha"))
     for axes, group, settings, label in zip(sheet.panels, groups.values(), classes, apart, strict=True):
         regimes = distinctions([{"regime": curve.settings["regime"]} for curve, _ in group], ())
         for (curve, series), regime in zip(group, regimes, strict=True):
-            extra = ", ".join(filter(None, [layout.symbols(label) * sheet.overlaid, regime]))
-            drawn[axes].append((curve, series, style.literal(extra)))
+            drawn[axes].append(Drawn(curve, series, label if sheet.overlaid else "", regime))
         shared = {
             key: value if all(other[key] == value for other in classes) else None for key, value in settings.items()
         }
@@ -78,42 +88,61 @@ def _over_bound(found: list[Curve], notes: list[str]) -> tuple[list[Curve], list
 
 def _panel(axes: Axes, panel: list[Drawn], sheet: Sheet) -> list[Artist]:
     """Draw a panel. Returns the legend's entries that it leaves to the figure."""
-    group, ratio = [curve for curve, _, _ in panel], sheet.wishes.ratio
+    group, ratio = [each.curve for each in panel], sheet.wishes.ratio
     points = pd.concat([curve.points for curve in group])
-    finished = points[~points["censored"]]
-    # An unfinished run's count says little, so it sets the scale only where nothing finished.
-    counted = finished if len(finished) else points
-    heights = [
-        h for h in (*counted["least"], *counted["most"], *points["lower"], *points["upper"]) if style.on_log_axis(h)
-    ]
-    headroom = 0.08 if sheet.shares_legend else 0.12 + (0.3 if ratio else 0.13) * len(group)
-    style.log_axes(axes, list(points["x"]), heights or [1.0], headroom)
+    if sheet.overlaid:
+        points["upper"] = math.nan
+    _set_scales(axes, points, headroom=0.08 if sheet.shares_legend else 0.12 + (0.3 if ratio else 0.13) * len(group))
     _label_axes(axes, group, ratio)
     if sheet.overlaid and not ratio:  # what one class rules out is open to another, so nothing is shaded
-        for curve, series, _ in panel:
-            _bound(axes, curve.points, "lower", color=series.colour, linewidth=0.6)
+        for curve in group:
+            _bound(axes, curve.points, "lower", color=style.ink(), linewidth=0.6)
     else:
         _bound(axes, points, "lower", shade=True, color=style.ink())
         _bound(axes, points, "upper", color=style.ink(), linestyle=":")
 
-    entries: list[Artist] = []
-    for place, (curve, series, extra) in enumerate(panel):
-        look = {"color": series.colour, "marker": series.marker} | marker_look(place, len(panel))
+    crowded = sheet.overlaid and len(panel) > MOST_NAMED
+    markers, entries = list(dict.fromkeys(each.series.marker for each in panel)), []
+    for curve, series, place, regime in panel:
+        look = {"color": series.colour, "marker": series.marker} | marker_look(
+            markers.index(series.marker), len(markers)
+        )
         _curve(axes, curve, look, series.dashes, ratio)
         free = points["lower"].notna().any() and curve.points["lower"].isna().any()
-        name = ", ".join(filter(None, [series.name, extra, "bound does not apply" * bool(free)]))
-        entries.append(style.line_key(name + _slopes(curve, sheet), linestyle=series.dashes, **look))
-    guided = {round(c.predicted, 6): c for c in reversed(group) if len(c.finished) > 1 and not math.isnan(c.predicted)}
-    for curve in [curve for curve in group if len(curve.finished) > 1] if sheet.overlaid else guided.values():
-        _guide(axes, curve, across=not sheet.overlaid)
-    labels = [f"predicted slope {style.number(slope)}" for slope in guided]
-    entries += [
-        style.guide_key(label) for label in (["(predicted slope)"][: len(labels)] if sheet.overlaid else labels)
-    ]
+        name = ", ".join(filter(None, [series.name, place, regime, "bound does not apply" * bool(free)]))
+        entries.append(
+            style.line_key(series.name if crowded else name + _slopes(curve, sheet), linestyle=series.dashes, **look)
+        )
+    if crowded:
+        entries = list({entry.get_label(): entry for entry in entries}.values())
+        for place, curve in {each.place: each.curve for each in panel if len(each.curve.finished)}.items():
+            corner = curve.finished.iloc[0]
+            axes.annotate(
+                place, (corner["x"], corner["y"]), (0, 3), textcoords="offset points", ha="center", size="x-small"
+            )
+    entries += _guides(axes, group, sheet.overlaid, crowded)
     if sheet.shares_legend:
-        return entries
+        return [*entries]
     layout.legend(axes, entries, loc="upper right")
     return []
+
+
+def _set_scales(axes: Axes, points: pd.DataFrame, headroom: float) -> None:
+    """An unfinished run's count says little, so it sets the scale only where nothing finished."""
+    counted = points if points["censored"].all() else points[~points["censored"]]
+    heights = (*counted["least"], *counted["most"], *points["lower"], *points["upper"])
+    style.log_axes(axes, list(points["x"]), list(filter(style.on_log_axis, heights)) or [1.0], headroom)
+
+
+def _guides(axes: Axes, group: list[Curve], overlaid: bool, crowded: bool) -> list[Line2D]:
+    """One guide for each predicted slope or, where classes share the panel, for each curve."""
+    predicted = [curve for curve in group if len(curve.finished) > 1 and not math.isnan(curve.predicted)]
+    by_slope = {style.number(curve.predicted): curve for curve in reversed(predicted)}
+    for curve in predicted if overlaid else by_slope.values():
+        _guide(axes, curve, across=not overlaid)
+    if overlaid and predicted:
+        return [style.guide_key("predicted slope" if crowded else "(predicted slope)")]
+    return [style.guide_key(f"predicted slope {slope}") for slope in by_slope]
 
 
 def _slopes(curve: Curve, sheet: Sheet) -> str:

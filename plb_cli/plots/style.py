@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib
+import numpy as np
 from matplotlib import colormaps, rcParams, rcParamsDefault
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
@@ -29,7 +30,7 @@ SERIES_COLOURS = ["#332288", "#44AA99", "#882255", "#999933", "#5AA9DC", "#AA449
 """Paul Tol's muted palette, for whatever is not α."""
 
 MARKERS = "os^Dv<>Ph"
-DASHES = ["-", (0, (6, 1.2)), (0, (3.5, 1, 1, 1)), (0, (1.5, 0.8)), (0, (7, 1, 1, 1, 1, 1))]
+DASHES = ["-", (0, (6, 1.2)), (0, (3.5, 1, 1, 1)), (0, (3, 0.8)), (0, (7, 1, 1, 1, 1, 1))]
 """With the markers and the colours, these tell several hundred series apart."""
 
 GUIDE = "#666666"
@@ -176,6 +177,7 @@ def _tick(value: float, plain: bool) -> str:
 
 def mean_and_range(axes: Axes, x: Any, mean: Any, low: Any, high: Any, **look: Any) -> None:
     """Means with bars over their seeds' range. Rounding can put the mean of equal counts just outside it."""
+    x, mean, low, high = (np.asarray(each, float) for each in (x, mean, low, high))
     axes.errorbar(x, mean, [abs(mean - low), abs(high - mean)], **look)
 
 

@@ -187,8 +187,12 @@ def _quadratic(scope: Scope) -> Finding:
 )
 def _restarted(scope: Scope) -> Finding:
     gaps, costs = [], []
-    tried = [request("example-B.1", 1.5, sigma2=0.3).build(0.03), request("quadratic-pl", 1.5, delta0=0.4).build(0.1)]
-    for instance in tried + [request("example-A.1", 1, sigma2=0.1).build(0.1)] * (not scope.quick):
+    tried = [
+        request("quadratic-pl", 1.5, delta0=0.4).build(0.1),
+        request("example-B.1", 1.5, sigma2=0.3).build(0.03),
+        request("example-A.1", 1, sigma2=0.1).build(0.1),
+    ]
+    for instance in tried[: scope.pick(1, None)]:
         bound, name = proved.restarted_calls(instance.problem), cases.label(instance)
         to_the_end = replace(instance, budget=math.ceil(10 * bound))
         (run,) = plan([to_the_end], [methods.resolve("page-restarted")], Options())

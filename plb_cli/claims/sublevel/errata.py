@@ -14,7 +14,7 @@ from plb_cli.claims.evidence.exact import rationals
 from plb_cli.claims.sublevel import gated_chain, yfl_bounds
 from plb_cli.core.instance import Instance
 from plb_cli.core.objective import Vector, prog
-from plb_cli.engine.estimate import estimate
+from plb_cli.engine.estimate import shown_alpha
 from plb_cli.families import request, scaling
 from plb_cli.families.clipping import random_rotation
 from plb_cli.families.function import Function
@@ -142,7 +142,7 @@ def _e4(scope: Scope) -> Finding:
         return request(Function(lambda x: (x.prod() - target) ** 2, gradient, x0)).for_budget(1)
 
     stated, repaired = network(1, [0.5, 0.8, 1.5]), network(0, [0.9] * 3)
-    alpha, repaired_alpha = (estimate(instance)[1].found for instance in (stated, repaired))
+    alpha, repaired_alpha = shown_alpha(stated), shown_alpha(repaired)
     origin = np.zeros(3)
     value, slope = stated.value(origin), float(np.linalg.norm(stated.gradient(origin)))
     shown = abs(alpha - 2) < 0.02 and abs(repaired_alpha - 6 / 5) < 0.02 and value > slope == 0

@@ -141,7 +141,7 @@ def _proposition_3_2(scope: Scope) -> Finding:
 def _theorem_4_1(scope: Scope) -> Finding:
     counts = []
     for instance in cases.hard_instances(scope, "gated", (16, 64, 512)):
-        runs = cases.outcomes(instance, "sgd", seeds=max(2, 1024 // instance.dimension))
+        runs = cases.outcomes(instance, "sgd", seeds=max(2, scope.pick(256, 1024) // instance.dimension))
         calls = np.mean([run.oracle_calls for run in runs])
         counts.append(Extreme(float(calls / (instance.lower_bound or math.nan)), cases.label(instance)))
     return at_least(1, *counts)

@@ -15,7 +15,7 @@ from plb_cli.core.objective import Vector
 from plb_cli.core.run import Run
 from plb_cli.families import fast
 from plb_cli.families.arjevani import function, tables
-from plb_cli.families.jit import compiled
+from plb_cli.families.jit import compiled, entry_point
 from plb_cli.families.recursive import Draws, SampledLoop
 
 WORK = 3_000_000
@@ -70,7 +70,8 @@ def split_answer(y: Vector, live: int, oracle: int, table: Vector, steady: Vecto
     """Split the answer at y as steady + (z/p)·noisy, and return ‖∇F_T(y)‖. Hidden coordinates get steady = 0."""
     value = _gradient(y, live, table, steady)
     norm = math.sqrt(fast.squares(steady[:live])) + 0 * value
-    noisy[:live] = 0.0
+    for i in range(live):
+        noisy[i] = 0.0
 
     j = live  # the one noisy link: the first after prog_(1/2), or for BV after prog_(1/4)
     while j > 0 and abs(y[j - 1]) <= (0.25 if oracle == BV else 0.5):
@@ -113,7 +114,7 @@ class Estimate(NamedTuple):
     table: Vector
 
 
-@compiled()
+@entry_point
 def _advance(state: Estimate, step: float, draws: Draws, steps: Steps) -> int:
     y, estimate, steady, noisy, old_steady, old_noisy = state[:6]
     live, k, work = state.live[0], steps.start, 0
@@ -149,7 +150,7 @@ class Recursive(SampledLoop):
         return _advance(self.state, self.step, self.draws, steps)
 
 
-@compiled()
+@entry_point
 def query(x: Vector, weight: float, answer: Vector, front: Vector, work: Vector, constants: Vector) -> float:
     """The kernel of the fast oracle. After the two units, `constants` holds the kind of oracle and the tables."""
     y, noisy = work[0], work[1]

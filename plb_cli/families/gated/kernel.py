@@ -10,7 +10,7 @@ from plb_cli.core.objective import Vector
 from plb_cli.families import fast
 from plb_cli.families.clipping import Clipped
 from plb_cli.families.gated.function import SmoothlyGated
-from plb_cli.families.jit import compiled
+from plb_cli.families.jit import compiled, entry_point
 
 
 class Shape(NamedTuple):
@@ -118,7 +118,7 @@ def new_work(length: int) -> Vector:
     return work
 
 
-@compiled()
+@entry_point
 def query(x: Vector, weight: float, answer: Vector, front: Vector, work: Vector, constants: Vector) -> float:
     """The kernel of the fast oracle."""
     live = fast.enter(x, front, constants[0], work[2]) if len(x) == len(answer) else 0

@@ -15,7 +15,7 @@ from plb_cli.core.run import Run
 from plb_cli.families.clipping import Clipped
 from plb_cli.families.gated import kernel
 from plb_cli.families.gated.kernel import Shape
-from plb_cli.families.jit import compiled
+from plb_cli.families.jit import compiled, entry_point
 from plb_cli.families.recursive import Draws, SampledLoop
 
 WORK = 3_000_000
@@ -120,7 +120,7 @@ def _step(window: Window, point: Point, eta: float, step: float, weight: float) 
     return first
 
 
-@compiled()
+@entry_point
 def _advance_sgd(window: Window, shape: Shape, step: float, weights: Vector, steps: Steps) -> int:
     bounds = window.bounds
     point = _measure(window, shape, bounds[0])
@@ -167,7 +167,7 @@ class Estimate(NamedTuple):
     """One number: how many coordinates an answer can touch."""
 
 
-@compiled()
+@entry_point
 def _advance_recursive(state: Estimate, shape: Shape, step: float, draws: Draws, steps: Steps) -> int:
     y, previous, estimate, new, old = state.y, state.previous, state.estimate, state.new, state.old
     live, k, work = state.live[0], steps.start, 0

@@ -15,7 +15,7 @@ from plb_cli.core.instance import Instance
 from plb_cli.core.loop import Cost, Loop, Steps
 from plb_cli.core.objective import Vector
 from plb_cli.families import fast
-from plb_cli.families.jit import compiled
+from plb_cli.families.jit import compiled, entry_point
 
 WORK = 50_000_000
 """Coordinate updates between two returns to Python."""
@@ -75,7 +75,7 @@ def _step(window: Window, low: int, high: int, step: float) -> int:
     return still
 
 
-@compiled()
+@entry_point
 def _advance(window: Window, step: float, steps: Steps) -> int:
     padded, behind = window.padded, window.behind
     length = len(padded) - 2
@@ -116,7 +116,7 @@ class GD(Loop):
         return _advance(self.window, self.step, steps)
 
 
-@compiled()
+@entry_point
 def query(x: Vector, weight: float, answer: Vector, front: Vector, work: Vector, constants: Vector) -> float:
     """The kernel of the fast oracle. The one row of `work` has room for a padded point."""
     padded, length = work[0], len(answer)
@@ -136,7 +136,7 @@ def evaluator(instance: Instance, seed: int) -> fast.FastEvaluator:
     return fast.FastEvaluator(instance, seed, query, np.zeros((1, instance.dimension + 2)))
 
 
-@compiled()
+@entry_point
 def stack_query(x: Vector, weight: float, answer: Vector, fronts: Vector, work: Vector, constants: Vector) -> float:
     """`query` on each chain of a stack. After the two units, `constants` has four numbers for each chain."""
     if len(x) != len(answer):

@@ -1,0 +1,52 @@
+"""Timing a function or a command, and printing the result."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import timeit
+from collections.abc import Callable
+from pathlib import Path
+
+PLB = [sys.executable, "-m", "plb_cli"]
+HEADLINE = "run-sgd --alpha 1.5 --eps 1e-3"
+
+Target = tuple[str, float, str, float]
+"""What is measured, its value, and the relation and limit that it must meet."""
+
+
+def seconds(function: Callable[[], object], repeat: int = 3) -> float:
+    """The best of a few timings."""
+    return min(timeit.repeat(function, number=1, repeat=repeat))
+
+
+def row(*cells: object) -> None:
+    """A line of a Markdown table."""
+    texts = [(f"{cell:,.0f}" if cell > 100 else f"{cell:.3g}") if isinstance(cell, float) else cell for cell in cells]
+    print("|", " | ".join(map(str, texts)), "|", flush=True)
+
+
+def header(*cells: str) -> None:
+    """The start of a Markdown table."""
+    print()
+    row(*cells)
+    row(*["---"] * len(cells))
+
+
+def command(*arguments: str, repeat: int = 3, given: Path | None = None, **environment: str) -> tuple[float, float]:
+    """The best wall time of a `plb` command and its peak memory in MiB. Its folder holds only a given file."""
+    launcher = (
+        "import resource, subprocess, sys, time; start = time.perf_counter(); "
+        "subprocess.run(sys.argv[1:], check=True, capture_output=True); "
+        "print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )  # a child inherits its parent's peak, so a small process must start it
+    results = []
+    for _ in range(repeat):
+        with tempfile.TemporaryDirectory() as folder:
+            if given:
+                shutil.copy(given, folder)
+            launch = [sys.executable, "-c", launcher, *PLB, *arguments]
+            wall, peak = subprocess.check_output(launch, cwd=folder, env=os.environ | environment).split()
+        results.append((float(wall), float(peak) / (2**20 if sys.platform == "darwin" else 2**10)))
+    return min(results)

@@ -1,0 +1,144 @@
+"""Figures and tables that go into a paper, and the first commands that a newcomer types."""
+
+from pathlib import Path
+
+import matplotlib
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+
+import plb_cli
+from plb_cli.results import tables
+
+FIGURES = Path(__file__).parents[1] / "figures"
+COLUMN = (3.25, 2.5)
+YFL = [plb_cli.build("yfl", alpha=1.5, eps=eps) for eps in (1e-3, 1e-4, 1e-5)]
+
+
+def legend(figure):
+    return dict(
+        zip((text.get_text() for text in figure.legends[0].get_texts()), figure.legends[0].legend_handles, strict=True)
+    )
+
+
+@pytest.mark.parametrize("size", [COLUMN, (6.75, 3)])
+@pytest.mark.parametrize(
+    "name", ["gd-rates", "sgd-rates", "methods", "budgets", "stack", "convergence", "arjevani-rates"]
+)
+def test_nothing_is_clipped_or_covered_at_a_journals_widths(name, size):
+    title = "A title that is a good deal too long for one column of a journal"
+    figure = plb_cli.plot(plb_cli.read(FIGURES / f"{name}.csv"), size=size, title=title)
+    figure.draw_without_rendering()
+    whole = figure.get_tightbbox()
+    assert tuple(figure.get_size_inches()) == size
+    assert min(whole.x0, whole.y0, size[0] - whole.x1, size[1] - whole.y1) >= -0.005
+    for axes in figure.axes:
+        assert not figure.legends[0].get_window_extent().overlaps(axes.get_tightbbox())
+        assert axes.get_position().height * size[1] > 0.7
+
+
+def test_methods_that_tie_stay_visible_and_keep_their_colour_in_every_panel():
+    others = [plb_cli.build("yfl", alpha=1.9, eps=eps) for eps in (1e-3, 1e-6, 1e-9)]
+    figure = plb_cli.plot(plb_cli.run(YFL + others, ["gd", "sgd"]).query("alpha == 1.5 or method == 'sgd'"))
+    (gd, sgd, _), (again, _) = (axes.get_legend().legend_handles for axes in figure.axes)
+    assert gd.get_color() != sgd.get_color() == again.get_color()
+    assert gd.get_markersize() > sgd.get_markersize()
+    assert gd.get_markerfacecolor() == sgd.get_markerfacecolor() == "none"
+
+
+def test_twelve_traces_are_told_apart_and_an_end_at_zero_is_marked(plb):
+    plb_cli.run(YFL[0], list(plb_cli.METHODS)[:12], trace="t.csv")
+    figure = plb_cli.plot(plb_cli.read("t.csv"))
+    assert (
+        len({(line.get_color(), str(line._unscaled_dash_pattern)) for line in list(legend(figure).values())[:12]}) == 12
+    )
+    bowl = plb_cli.Function(lambda x: x @ x / 2, lambda x: x, [1.0], L=1)
+    plb_cli.run(bowl, "gd", budget=5, trace="zero.csv")
+    assert "ends at error 0" in legend(plb_cli.plot(plb_cli.read("zero.csv")))
+
+
+def test_the_ratio_is_calls_over_the_bound():
+    runs = plb_cli.run(YFL, "gd")
+    axes = plb_cli.plot(runs, ratio=True).axes[0]
+    drawn = [np.sort(np.asarray(line.get_ydata(), float)).tolist() for line in axes.lines]
+    assert sorted(runs["oracle_calls"] / runs["lower_bound"]) in drawn
+    assert [1, 1, 1] in drawn
+    with pytest.raises(plb_cli.InputError, match="none of these rows has one"):
+        plb_cli.plot(runs.drop(columns="lower_bound"), ratio=True)
+
+
+def test_labels_and_titles():
+    runs = plb_cli.run(YFL, ["gd", "nesterov"])
+    assert plb_cli.plot(runs).axes[0].get_title() == "deterministic chain, α = 1.5"
+    for labels, names in (
+        (["β=1", "$b"], ["β=1", r"\$b"]),
+        (["nesterov=ours"], ["GD", "ours"]),
+        ({"gd": "A"}, ["A", "Nesterov"]),
+    ):
+        assert [text.partition(":")[0] for text in legend(plb_cli.plot(runs, labels=labels))][:2] == names
+    with pytest.raises(plb_cli.InputError, match="in this order: GD; Nesterov"):
+        plb_cli.plot(runs, labels=["one"])
+
+
+def test_the_users_style_and_axes_are_respected_and_jupyter_gets_a_picture():
+    runs = plb_cli.run(YFL, ["gd", "nesterov"])
+    with matplotlib.rc_context({"font.size": 14, "axes.prop_cycle": matplotlib.cycler(color=["#aa0000", "#00aa00"])}):
+        before = dict(matplotlib.rcParams)
+        figure = plb_cli.plot(runs)
+        assert dict(matplotlib.rcParams) == before
+    assert figure.axes[0].xaxis.label.get_size() == 14
+    assert [line.get_color() for line in legend(figure).values() if hasattr(line, "get_color")][:2] == [
+        "#aa0000",
+        "#00aa00",
+    ]
+    assert figure._repr_png_().startswith(b"\x89PNG")
+
+    own = Figure()
+    left, right = own.subplots(1, 2)
+    assert plb_cli.plot(runs, ax=right) is own
+    assert (len(left.lines), len(own.axes), own.legends, own.get_suptitle()) == (0, 2, [], "")
+    assert right.get_legend().get_texts()[0].get_text().startswith("GD")
+
+
+@pytest.mark.parametrize(("half", "digits"), [(0.32, 2), (0.0015, 4), (0.00049, 5), (12, 1), (float("nan"), 3)])
+def test_digits_match_the_interval(half, digits):
+    assert tables.decimals(half) == digits
+
+
+def test_tables_for_latex_and_markdown_keep_names_as_text(plb):
+    def descend(oracle):
+        plb_cli.METHODS["gd"].function(oracle, 1 / 37)
+
+    plb_cli.run(YFL, descend, name=r"[a_b] 5% & \x|*", out="results/a.csv")
+    for _ in range(2):  # a report replaces an earlier one
+        plb("fit-rate --out t.tex")
+        plb("fit-rate --out t.md")
+    latex, markdown = (Path(name).read_text(encoding="utf-8") for name in ("t.tex", "t.md"))
+    assert r"deterministic chain & {[}a\_b{]} 5\% \& \textbackslash{}x\textbar{}{*} & 1.5 &" in latex
+    assert r"& $-0.30 \pm 0.11$ & $-0.33$ & 3 \\" in latex
+    assert r"\[a\_b\] 5% \& \\x\|\*" in markdown
+    assert "−0.30 ± 0.11" in markdown
+    Path("paper.tex").write_text("my paper")
+    assert "would be overwritten" in plb("fit-rate --out paper.tex", 2).stderr
+
+
+def test_the_obvious_next_commands_work(plb):
+    assert "no results in results/" in plb("plot", 2).stderr
+    assert "Next: the same command with --sweep" in plb("run-gd --alpha 1.5 --eps 1e-3").stdout
+    plb("run-gd --alpha 1.5 --sweep --trace results/trace.csv")
+    plb("fit-rate --out results/fits.csv")
+    assert "gd" in plb("fit-rate").stdout
+    for _ in range(2):
+        assert "Wrote results/gd.png" in plb("plot").stdout
+    assert "Wrote results/gd-ratio.png" in plb("plot --ratio --size 3.25x2.5").stdout
+    Path("results/gd.png").write_text("a picture of my own")
+    assert "would be overwritten" in plb("plot", 2).stderr
+    assert "not a width and a height" in plb("plot --size large", 2).stderr
+    plb("figures blocks --format pdf")
+    assert Path("figures/blocks.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_a_refusal_says_what_the_certified_constants_would_admit(plb):
+    line = "run-sgd --alpha 1 --L 1 --tau 1 --seeds 1"
+    reach = plb(f"{line} --eps 1e-3", 2).stderr.split("--constants certified admits eps up to ")[1].strip()
+    assert "reached" in plb(f"{line} --eps {reach} --constants certified").stdout
