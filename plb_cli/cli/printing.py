@@ -25,7 +25,7 @@ def show(value: object, digits: int = 6) -> str:
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return "-"
     if isinstance(value, float | int):
-        return f"{value:,.0f}" if 1e4 <= abs(value) < 1e12 else f"{value:.{digits}g}"
+        return f"{value:,.0f}" if 10 ** min(digits, 4) <= abs(value) < 1e12 else f"{value:.{digits}g}"
     return str(value)
 
 

@@ -17,7 +17,12 @@ from plb_cli.results import schema
 @click.option("--jobs", type=options.Count(), help="How many checks go at once.  [default: 2; with --claim, 1]")
 @click.option("--out", type=options.FILE, help="Also write one row a claim to this CSV; - is stdout.")
 def verify(
-    names: tuple[str, ...], alpha: tuple[float, ...], constants: str | None, quick: bool, jobs: int | None, out: Path | None
+    names: tuple[str, ...],
+    alpha: tuple[float, ...],
+    constants: str | None,
+    quick: bool,
+    jobs: int | None,
+    out: Path | None,
 ) -> None:
     """Check the papers' statements, and give a verdict on each main theorem. Exits 1 if a claim fails."""
     from plb_cli.claims import checking, report, table

@@ -4,11 +4,12 @@ import csv
 import io
 import re
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import Any, get_args
+from typing import IO, Any, get_args
 
 import numpy as np
 import pandas as pd
@@ -70,11 +71,11 @@ class _Column:
         return _Column([self.texts[code] for code in used], codes)
 
 
-def read_table(path: Path) -> Table:
-    """Read one file, or refuse it with the cause."""
+def read_table(path: Path, file: IO[bytes] | None = None) -> Table:
+    """Read one file, through its open handle if one is given, or refuse it with the cause."""
     try:
-        with path.open("rb") as file:
-            data = file.read(min(MAX_BYTES, path.stat().st_size or MAX_BYTES) + 1)
+        with nullcontext(file) if file else path.open("rb") as source:
+            data = source.read(min(MAX_BYTES, path.stat().st_size or MAX_BYTES) + 1)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     if len(data) > MAX_BYTES:

@@ -82,12 +82,17 @@ class Store:
         from plb_cli.results.reader import read_table
 
         with _locked(path) as file:
-            table = read_table(path)
+            file.seek(0)
+            table = read_table(path, file)
             if table.columns == self.old_columns:  # or another process has been quicker
                 size, prefix, _ = self._mend_tail(file, self.old_columns)
                 file.seek(0)
-                files.replace_file(path, upgraded(file.read() + prefix, table))
-                self._rescue_late_rows(file, size, path)
+                content = upgraded(file.read() + prefix, table)
+                if os.name == "nt":  # Windows replaces no file that anyone has open, which is also what keeps it safe
+                    file.close()
+                files.replace_file(path, content)
+                if not file.closed:
+                    self._rescue_late_rows(file, size, path)
         self.outdated = False
 
     def _rescue_late_rows(self, old_file: IO[bytes], size: int, path: Path) -> None:

@@ -268,7 +268,7 @@ def _slip(scope: Scope) -> Finding:
 
 @SECTION.claim(
     "arjevani:A.2:repair",
-    "The noise is Θ_j·h1, whose Lipschitz constant is at most 36·e^1.5 + √(54 + e²) < 170 (docs/arjevani.md). So "
+    "The noise is Θ_j·h1, whose Lipschitz constant is at most 36·e^1.5 + √(54 + e²) < 170 (docs/instances.md). So "
     "any ℓ̄₁ ≥ 170 is valid.",
     "search",
     SEARCHED,

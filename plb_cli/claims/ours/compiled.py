@@ -118,7 +118,9 @@ _claim("yfl-gd", "Compiled GD on yfl", lambda scope: _loop_check([(_yfl(), "gd",
 _claim(
     "gated-loops",
     "Each compiled run of SGD and PAGE on the gated chain",
-    lambda scope: _loop_check((each, method, 1 / 79) for each in _gated() for method in ("sgd", "page")),
+    lambda scope: _loop_check(
+        (each, method, 1 / 79) for each in _gated() for method in scope.pick(["sgd"], ["sgd", "page"])
+    ),
 )
 _claim(
     "arjevani-loop",

@@ -1,6 +1,6 @@
 """The chain and the oracles of Arjevani et al., "Lower bounds for non-convex stochastic optimization".
 
-docs/arjevani.md says which of these definitions are reconstructed, and what supports them.
+docs/instances.md says which of these definitions are reconstructed, and what supports them.
 """
 
 import math

@@ -1,0 +1,56 @@
+"""The manual's commands run, and its links lead somewhere."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def follow(page, plb):
+    """Save each Python block under the name in its first line, and run each command. Returns what they printed."""
+    printed = []
+    for language, block in re.findall(
+        r"```(\w+)\n(.*?)```", (ROOT / "docs" / page).read_text(encoding="utf-8"), re.DOTALL
+    ):
+        if language == "python":
+            Path(block.split()[1]).write_text(block, encoding="utf-8")
+        else:
+            printed += [plb(line.removeprefix("plb ")).stdout for line in block.splitlines()]
+    return printed
+
+
+def test_the_tutorial(plb, rows):
+    printed = follow("tutorial.md", plb)
+    assert "135,013" in printed[1]
+    assert all(
+        Path(name).stat().st_size for name in ("results/sgd.png", "ratio.pdf", "slopes.tex", "quartic.png", "stack.png")
+    )
+    compared = rows("results/run.csv")
+    assert {row["params"] for row in compared if row["tuning"] == "best"} == {"gain=1"}
+    for method, multiple in (("mine.py:storm", 14), ("sgd", 7), ("ideal", 7)):
+        ratios = [float(row["oracle_calls"]) / float(row["lower_bound"]) for row in compared if row["method"] == method]
+        assert sum(ratios) / len(ratios) == pytest.approx(multiple, rel=0.2)
+    gd, nesterov = (float(row["final_error"]) for row in rows("quartic-runs.csv"))
+    assert nesterov < gd / 1e4
+    assert all(float(row["final_error"]) > float(row["eps"]) for row in rows("stack-runs.csv"))
+
+
+def test_the_page_on_functions(plb, rows):
+    follow("functions.md", plb)
+    assert [round(float(rows(name)[1]["found"]), 2) for name in ("one.csv", "zero.csv")] == [2, 1.2]
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w\- ]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links(page):
+    for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+        linked = page.parent / target if target else page
+        assert linked.exists()
+        assert not anchor or anchor in anchors(linked)
