@@ -92,6 +92,8 @@ def run(
     wanted = method if type(method) in (list, tuple) else [method]
     if name is not None and len(wanted) > 1:
         raise InputError("name applies to a single method")
+    if not isinstance(params, Mapping | None):
+        raise InputError(f"params maps names to values, as in params={{'beta': 0.9}}, not {params!r}")
     grid = {key: _listed(value) for key, value in (params or {}).items()}
     for key, value in (("step", step), ("batch", batch)):
         if value is not None:
@@ -106,7 +108,7 @@ def run(
 
 def read(*paths: File) -> pd.DataFrame:
     """The rows of results files, or of trace files. `source` names the file and line of each."""
-    frame, notes = frames.load(paths)
+    frame, notes = frames.load([_path("read", path) or "" for path in paths])
     _warn(notes)
     return frame
 
@@ -179,7 +181,7 @@ def _listed(value: Any) -> list[Any]:
 
 def _path(option: str, file: object) -> Path | None:
     if file is not None and not isinstance(file, str | PathLike):
-        raise InputError(f"{option} takes the name of a file, such as {option}='{option}.csv', not {file!r}")
+        raise InputError(f"{option} takes the name of a file, such as 'runs.csv', not {file!r}")
     return Path(file).expanduser() if file else None
 
 

@@ -84,25 +84,36 @@ def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
             yield instruction
 
 
-def state_names(function: FunctionType) -> set[str]:
-    """The outer variables that a function writes to, such as a counter or a log. They are not its settings."""
+def _written(function: FunctionType) -> set[str]:
+    """The outer variables and the attributes that a function assigns to or appends to."""
     names = set()
     for first, second in pairwise(_instructions(function.__code__)):
-        stored = first.opname == "STORE_GLOBAL" or first.opname == "STORE_DEREF"
-        logged = first.opname in ("LOAD_GLOBAL", "LOAD_DEREF") and second.argval in ("append", "extend")
+        stored = first.opname in ("STORE_GLOBAL", "STORE_DEREF", "STORE_ATTR")
+        logged = first.opname in ("LOAD_GLOBAL", "LOAD_DEREF", "LOAD_ATTR") and second.argval in ("append", "extend")
         if stored or logged:
             names.add(first.argval)
     return names
 
 
+def _settings(values: Mapping[str, Any], written: set[str]) -> dict[str, Any]:
+    """Values without the counters and logs that running changes. A float may be a step that decays, so it stays."""
+    return {name: value for name, value in values.items() if name not in written or isinstance(value, float | str)}
+
+
 def closure_values(function: FunctionType) -> dict[str, Any]:
-    """The variables of enclosing functions that a function reads."""
-    values, state = {}, state_names(function)
+    """The settings that a function reads from the functions around it."""
+    values = {}
     for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
         with suppress(ValueError):  # not assigned yet
-            if name not in state:
-                values[name] = cell.cell_contents
-    return values
+            values[name] = cell.cell_contents
+    return _settings(values, _written(function))
+
+
+def attribute_values(thing: Any) -> dict[str, Any]:
+    """The settings that an object holds."""
+    members = [(name, member) for base in type(thing).__mro__ for name, member in vars(base).items()]
+    methods = [member for name, member in members if isinstance(member, FunctionType) and not name.endswith("init__")]
+    return _settings(getattr(thing, "__dict__", {}), set().union(*map(_written, methods)))
 
 
 class Fingerprint:
@@ -150,14 +161,16 @@ class Fingerprint:
 
     def _function(self, function: FunctionType) -> str:
         parts: list[Any] = [function.__defaults__, function.__kwdefaults__, closure_values(function)]
-        state = state_names(function)
+        written = _written(function)
+        self.complete &= len(parts[-1]) == len(function.__code__.co_freevars)
         for instruction in _instructions(function.__code__):
             operation, argument = instruction.opname, instruction.argval
             parts.append(f"{operation} {self._describe(argument)}")
             if operation != "LOAD_CONST" and isinstance(argument, str) and READS_OUTSIDE.fullmatch(argument):
                 self.complete = False
-            if operation == "LOAD_GLOBAL" and argument not in state:
-                parts.append(function.__globals__.get(argument))
+            if operation == "LOAD_GLOBAL":
+                parts.append(_settings({argument: function.__globals__.get(argument)}, written))
+                self.complete &= bool(parts[-1])
             elif operation == "IMPORT_NAME":
                 with suppress(Exception):  # the run itself will report it
                     parts.append(import_module(argument))
@@ -183,11 +196,11 @@ class Fingerprint:
             return self._describe([thing.__qualname__, held])
         if callable(thing) and hasattr(thing, "__name__") and not is_users(sys.modules.get(type(thing).__module__)):
             return str(thing.__name__)
-        fields = getattr(thing, "__dict__", None)
-        home = type(thing).__module__
-        if not (is_users(sys.modules.get(home)) or home.startswith(f"{__package__}.")) or fields is None:
+        fields, home = attribute_values(thing), type(thing).__module__
+        self.complete &= hasattr(thing, "__dict__") and len(fields) == len(vars(thing))
+        if not (is_users(sys.modules.get(home)) or home.startswith(f"{__package__}.")):
             self.complete = False
-            fields = {name: value for name, value in (fields or {}).items() if isinstance(value, SCALARS)}
+            fields = {name: value for name, value in fields.items() if isinstance(value, SCALARS)}
         return self._describe([type(thing), fields])
 
 

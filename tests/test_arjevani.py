@@ -114,7 +114,7 @@ def test_an_eps_computed_from_t_gives_t_back(T):
         ("quadratic", "sgd", -2, 5),
     ],
 )
-def test_a_sweep_gives_the_rate_above_the_barrier(plb, rows, name, method, slope, points):
+def test_a_sweep_gives_the_rate_above_the_bound(plb, rows, name, method, slope, points):
     plb(f"run --instance {name} --method {method} --sweep")
     (fit,) = rows(plb("fit-rate results/run.csv --out -"))
     assert float(fit["slope"]) == pytest.approx(slope, abs=0.1)

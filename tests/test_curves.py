@@ -62,9 +62,11 @@ def test_a_method_that_reads_a_file_is_never_skipped(plb):
 
 class Descent:
     def __init__(self, share):
-        self.share = share
+        self.share, self.runs, self.log = share, 0, []
 
     def __call__(self, oracle):
+        self.runs += 1
+        self.log.append(oracle.problem)
         descend(oracle, self.share)
 
 
@@ -87,6 +89,18 @@ def closure(share):
 def test_two_callables_made_from_one_function_are_two_curves(pair):
     for table in (plb_cli.run(YFL, pair), pd.concat([plb_cli.run(YFL, method) for method in pair])):
         assert plb_cli.fit(table)["points"].tolist() == [3, 3]
+
+
+def test_a_counter_or_a_log_is_no_edit():
+    method = Descent(1)
+    assert plb_cli.fit(pd.concat([plb_cli.run(instance, method) for instance in YFL]))["points"].tolist() == [3]
+
+
+def test_a_parameter_goes_only_to_methods_that_take_it(plb, rows):
+    write()
+    line = "run --instance yfl --alpha 1.5 --eps 1e-3 --method m.py:descend --step 0.02 --out -"
+    assert "step does not apply" in plb(line, 2).stderr
+    assert [row["params"] for row in rows(plb(f"{line} --method gd"))] == ["", "step=0.02"]
 
 
 def test_a_small_budget_does_not_hide_a_finished_row(plb, rows):

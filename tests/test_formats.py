@@ -66,6 +66,7 @@ def test_the_counts_of_release_0_1_0_come_back_seed_for_seed():
     stored = plb_cli.read(OLD / "results.csv", OLD / "headline.csv").query(
         "instance in ('yfl', 'gated') and method in ('gd', 'sgd')"
     )
+    stored = stored[stored["oracle_calls"] < 3e6 * stored["batch"].fillna(1)]  # a few take 1e8 steps
     assert len(stored) > 25
     for row in stored.to_dict("records"):
         params = {name: float(value) for name, value in (item.split("=") for item in (row["params"] or "").split())}

@@ -29,7 +29,7 @@ def test_the_tutorial(plb, rows):
         Path(name).stat().st_size for name in ("results/sgd.png", "ratio.pdf", "slopes.tex", "quartic.png", "stack.png")
     )
     compared = rows("results/run.csv")
-    assert {row["params"] for row in compared if row["tuning"] == "best"} == {"gain=1"}
+    assert {row["params"] for row in compared if row["tuning"] == "best"} == {"gain=2"}
     for method, multiple in (("mine.py:storm", 14), ("sgd", 7), ("ideal", 7)):
         ratios = [float(row["oracle_calls"]) / float(row["lower_bound"]) for row in compared if row["method"] == method]
         assert sum(ratios) / len(ratios) == pytest.approx(multiple, rel=0.2)

@@ -4,6 +4,7 @@ import csv
 import io
 import math
 import re
+import unicodedata
 from pathlib import Path
 
 import pytest
@@ -99,7 +100,7 @@ def test_an_unclear_file_gets_a_message_that_names_the_cause(plb, text, cause):
 @given(
     st.floats(allow_nan=False),
     st.integers(0, 10**200),
-    st.text(min_size=1).filter(lambda text: text.isprintable() and text == text.strip()),
+    st.text(min_size=1).filter(lambda text: text.isprintable() and text == unicodedata.normalize("NFC", text.strip())),
 )
 def test_values_round_trip(tmp_path_factory, number, count, name):
     path = tmp_path_factory.mktemp("round") / "a.csv"

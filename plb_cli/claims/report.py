@@ -93,7 +93,7 @@ def errata(results: Results) -> str:
     for result in results.values():
         if result.status in ("erratum", "remark"):
             name = f"{result.status.capitalize()} {_short(result)}"
-            name += " of Arjevani et al." * result.claim.id.startswith("arjevani")
+            name += " of Arjevani et al." if result.claim.id.startswith("arjevani") else ""
             lines.append(
                 textwrap.shorten(f"{name}: {result.claim.statement.split('. ')[0]}.", WIDTH, placeholder=" ...")
             )

@@ -15,7 +15,7 @@ RESULTS = Path("results")
 
 def _found_in(paths: Sequence[Path]) -> list[Path]:
     """The files named. A folder, by default `results`, stands for its results files or else for its traces."""
-    from plb_cli.results.reader import kind_of
+    from plb_cli.results.header import kind_of
 
     found = []
     for path in paths or [RESULTS]:
@@ -87,7 +87,7 @@ def plot(
     frame, notes = frames.load(sources := _found_in(files))
     if out is None:
         stem = sources[0].stem if len(sources) == 1 else "rates" if "oracle_calls" in frame else "convergence"
-        out = sources[0].with_name(f"{stem}{'-ratio' * ratio}.png")
+        out = sources[0].with_name(f"{stem}{'-ratio' if ratio else ''}.png")
         if out.exists() and not style.is_ours(out):
             raise InputError(f"{out} was not drawn by plb and would be overwritten; name a file with -o")
     notes += plot_table(frame, out, wishes)[1]

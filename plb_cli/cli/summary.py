@@ -2,6 +2,7 @@
 
 import shlex
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from pathlib import Path
 from statistics import fmean, stdev
 
@@ -14,47 +15,36 @@ CLASS = ("L", "tau", "delta0", "sigma2")
 def table(rows: list[Row]) -> str:
     """One line for each instance and method. Where several methods ran, each is compared with the best."""
     by_budget = rows[0]["goal"] == "budget"
-    lines: defaultdict[object, defaultdict[object, list[Row]]] = defaultdict(lambda: defaultdict(list))
-    for row in rows:
-        instance = tuple(row[name] for name in ("alpha", *CLASS, "budget" if by_budget else "eps"))
-        lines[instance][_series(row), row["budget"]].append(row)
-    series = {_series(row) for row in rows}
+    aim = "budget" if by_budget else "eps"
     varying = [name for name in CLASS if len({row[name] for row in rows}) > 1]
-    several_budgets = any(len({key[0] for key in group}) < len(group) for group in lines.values())  # type: ignore[index]
+    series = {_series(row) for row in rows}
 
-    body = []
-    for group in lines.values():
-        scores = [_score(seeds) for seeds in group.values()]
-        least = min((score for score in scores if score), default=None)
-        for seeds, score in zip(group.values(), scores, strict=True):
-            first = seeds[0]
-            aim = first["budget"] if by_budget else f"{first['eps']:g}"
-            budget = first["budget"] if several_budgets else None
-            setup = [first["alpha"], *(first[name] for name in varying), aim, budget, first["chain_length"]]
-            against = f"{score / least:.2f}" if len(group) > 1 and score and least else None
-            numbers = _errors(seeds) if by_budget else _counts(seeds)
-            name = _series(first) if len(series) > 1 else None
-            body.append([name, *setup, printing.show(first["q"], 3), *numbers, against, _status(seeds)])
-    mean = "mean " * (len(body) < len(rows))
-    results = (
-        [f"{mean}error", "s.d.", "floor", "ratio"]
-        if by_budget
-        else [f"{mean}calls", "s.d.", "lower bound", "ratio", "upper bound"]
-    )
-    header = [
-        "method",
-        "alpha",
-        *varying,
-        "budget" if by_budget else "eps",
-        "budget",
-        "N",
-        "q",
-        *results,
-        "vs best",
-        "status",
-    ]
-    who = series.pop() if len(series) == 1 else " and ".join(dict.fromkeys(row["method"] for row in rows))
-    return f"{who} on {rows[0]['instance']}\n{printing.table(header, body, text_columns=1)}"
+    lines = []
+    for same_instance in _grouped(rows, lambda row: [row[name] for name in ("alpha", *CLASS, aim)]):
+        rivals = _grouped(same_instance, lambda row: [_series(row), row["budget"]])
+        several_budgets = len({_series(row) for row in same_instance}) < len(rivals)
+        best = min(filter(None, map(_score, rivals)), default=None)
+        for seeds in rivals:
+            first, score = seeds[0], _score(seeds)
+            line: Row = {"method": _series(first) if len(series) > 1 else None}
+            line |= {name: first[name] for name in ("alpha", *varying)}
+            line["eps"] = None if by_budget else f"{first['eps']:g}"
+            line["budget"] = first["budget"] if by_budget or several_budgets else None
+            line |= {"N": first["chain_length"], "q": printing.show(first["q"], 3)}
+            line |= _errors(seeds) if by_budget else _counts(seeds)
+            line["vs best"] = f"{score / best:.2f}" if len(rivals) > 1 and score and best else None
+            lines.append(line | {"status": _status(seeds)})
+    averaged = len(lines) < len(rows)
+    header = [f"mean {name}" if averaged and name in ("calls", "error") else name for name in lines[0]]
+    who = series.pop() if len(series) == 1 else ", ".join(dict.fromkeys(row["method"] for row in rows))
+    return f"{who} on {rows[0]['instance']}\n{printing.table(header, [list(line.values()) for line in lines], 1)}"
+
+
+def _grouped(rows: list[Row], key: Callable[[Row], list[object]]) -> list[list[Row]]:
+    groups = defaultdict(list)
+    for row in rows:
+        groups[tuple(key(row))].append(row)
+    return list(groups.values())
 
 
 def _series(row: Row) -> str:
@@ -64,7 +54,7 @@ def _series(row: Row) -> str:
 
 
 def _is_finished(row: Row) -> bool:
-    return row["status"] != "diverged" if row["goal"] == "budget" else row["status"] == "reached"
+    return row["status"] in ("budget", "stopped") if row["goal"] == "budget" else row["status"] == "reached"
 
 
 def _measured(seeds: list[Row]) -> list[float]:
@@ -76,25 +66,28 @@ def _score(seeds: list[Row]) -> float | None:
     return fmean(_measured(seeds)) if all(map(_is_finished, seeds)) else None
 
 
-def _beside_bound(seeds: list[Row], column: str) -> list[object]:
+def _beside_bound(seeds: list[Row], column: str, heading: str) -> Row:
     """The spread over seeds, the bound in this column, and the mean's ratio to it."""
     score = _score(seeds)
     bound = seeds[0][column] if all(row["lower_bound"] is not None for row in seeds) else None
     spread = stdev(_measured(seeds)) if score is not None and len(seeds) > 1 else None
-    return [printing.show(spread, 3), bound, printing.show(score / bound, 3) if score is not None and bound else None]
+    ratio = score / bound if score is not None and bound else None
+    return {"s.d.": printing.show(spread, 3), heading: bound, "ratio": printing.show(ratio, 3)}
 
 
-def _counts(seeds: list[Row]) -> list[object]:
+def _counts(seeds: list[Row]) -> Row:
     mean = printing.show(fmean(_measured(seeds)))
-    return [
-        f"> {mean}" if _score(seeds) is None else mean,
-        *_beside_bound(seeds, "lower_bound"),
-        seeds[0]["upper_bound"],
-    ]
+    calls = f"> {mean}" if _score(seeds) is None else mean
+    return {
+        "calls": calls,
+        **_beside_bound(seeds, "lower_bound", "lower bound"),
+        "upper bound": seeds[0]["upper_bound"],
+    }
 
 
-def _errors(seeds: list[Row]) -> list[object]:
-    return [_score(seeds), *_beside_bound(seeds, "eps")]
+def _errors(seeds: list[Row]) -> Row:
+    diverged = any(row["status"] == "diverged" for row in seeds)
+    return {"error": None if diverged else fmean(_measured(seeds)), **_beside_bound(seeds, "eps", "floor")}
 
 
 def _status(seeds: list[Row]) -> str:
@@ -115,9 +108,12 @@ NO_CALLS = "Some runs made no call at all: the method never queried the oracle, 
 def advice(rows: list[Row]) -> list[str]:
     """What the statuses mean."""
     ends = {(row["goal"], row["status"]) for row in rows}
-    idle = any(row["oracle_calls"] == 0 and row["status"] in ("stopped", "budget") for row in rows)
-    diverged = any(status == "diverged" for _, status in ends)
-    return [*(text for end, text in ADVICE.items() if end in ends), DIVERGED * diverged, NO_CALLS * idle]
+    notes = [text for end, text in ADVICE.items() if end in ends]
+    if any(status == "diverged" for _, status in ends):
+        notes.append(DIVERGED)
+    if any(row["oracle_calls"] == 0 and row["status"] in ("stopped", "budget") for row in rows):
+        notes.append(NO_CALLS)
+    return notes
 
 
 def next_commands(rows: list[Row], out: Path | None, trace: Path | None) -> str:

@@ -228,7 +228,7 @@ class Request:
         used = instances[0].problem
         chosen = [
             f"{name} = {getattr(used, name):g}"
-            for name in CLASS_PARAMETERS
+            for name in self.family.defaults(asked.alpha, self.constants)
             if repr(getattr(used, name)) != repr(getattr(asked, name))
         ]
         if not chosen:

@@ -17,6 +17,8 @@ Params = dict[str, Any]
 REQUIRED = inspect.Parameter.empty
 """The default of a parameter that has none."""
 
+_UNREAD: Params = {}
+
 Tune = Callable[[Instance, str | None, Params], Params]
 """From the instance, the tuning's name and what the user set, to values for the other parameters."""
 
@@ -77,7 +79,7 @@ class Method:
     """The calls within which it provably reaches ε."""
     error_bound: Callable[[Problem, float, float], float] = lambda problem, step, calls: math.nan
     """The error that it provably reaches with this step after these calls, or NaN."""
-    parameters: Params = field(default_factory=dict)
+    parameters: Params = field(default_factory=lambda: _UNREAD)
     """Each parameter's default. Read from the function's signature unless given."""
     bound_params: Params = field(default_factory=dict)
     """Values that the user has built into the function, as `functools.partial` does. Rows record them."""
@@ -87,7 +89,7 @@ class Method:
     """Whether a stored run can stand for a new one. Not so if the code reads what its fingerprint cannot see."""
 
     def __post_init__(self) -> None:
-        if not self.parameters:
+        if self.parameters is _UNREAD:
             object.__setattr__(self, "parameters", keyword_parameters(self.function))
 
     def takes(self, name: str) -> bool:

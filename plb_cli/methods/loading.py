@@ -11,7 +11,7 @@ from plb_cli import usercode
 from plb_cli.core.method import Method, Params
 from plb_cli.core.oracle import Oracle
 from plb_cli.errors import InputError
-from plb_cli.fingerprint import Fingerprint, closure_values
+from plb_cli.fingerprint import Fingerprint, attribute_values, closure_values
 from plb_cli.methods import adapters
 
 WHAT_A_METHOD_IS = (
@@ -92,5 +92,5 @@ def _built_in_values(found: Any) -> Params:
         values = closure_values(found)
     else:
         owner = getattr(found, "__self__", found)
-        values = {} if isinstance(owner, type) else getattr(owner, "__dict__", {})
+        values = {} if isinstance(owner, type) else attribute_values(owner)
     return {name: value for name, value in values.items() if isinstance(value, Real | str) and name[0] != "_"}

@@ -95,7 +95,9 @@ def _ceiling(panel: _Panel, calls: Vector) -> Vector | None:
     """GD's proved bound, where GD ran or a whole floor is drawn. It holds with the run's own initial gap as Δ₀."""
     problem = replace(panel.problem, delta0=panel.runs[0][0].errors[0])
     steps = [(trace.end["method"], trace.end["step"]) for trace, _ in panel.runs]
-    for name, step in steps + [("gd", 1 / problem.L)] * (_floor(panel, calls[:1]) is not None):
+    if _floor(panel, calls[:1]) is not None:
+        steps.append(("gd", 1 / problem.L))
+    for name, step in steps:
         if name in methods.METHODS and problem.delta0 > 0:
             bound = np.array([methods.METHODS[name].error_bound(problem, step, count) for count in calls])
             if not np.isnan(bound).any():
@@ -134,7 +136,7 @@ def _bounds(axes: Axes, panel: _Panel, wishes: Wishes) -> list[Artist]:
     elif panel.bound and eps > 0:
         axes.fill_between([left, panel.bound], bottom, eps, **outline)
     if panel.bound:
-        entries.append(style.forbidden_key("ruled out" + " for the mean" * (panel.problem.sigma2 > 0)))
+        entries.append(style.forbidden_key("ruled out for the mean" if panel.problem.sigma2 > 0 else "ruled out"))
     if (ceiling := _ceiling(panel, grid)) is not None:
         axes.plot(grid, ceiling, ":", color=style.ink())
         entries.append(style.upper_bound_key({"gd"}, brief))
@@ -154,7 +156,7 @@ def _runs(axes: Axes, panel: _Panel) -> dict[str, Artist]:
         free = panel.bound and not all(trace.end["lower_bound"] > 0 for trace in runs)
         seeds = len({trace.end["seed"] for trace in runs if trace.end["seed"] >= 0})
         name = ", ".join(
-            filter(None, [series.name, f"{seeds} seeds" * (seeds > 1), "bound does not apply" * bool(free)])
+            filter(None, [series.name, f"{seeds} seeds" if seeds > 1 else "", style.UNCOVERED if free else ""])
         )
         entries[name] = style.line_key(name, **look)
     return entries

@@ -71,7 +71,6 @@ class Sheet:
             title = ""  # in a paper, the caption says it
         self.figure, made = panels(1 if self.overlaid else groups, title, height, wishes.size)
         self.panels = made * groups if self.overlaid else made
-        self.titled = bool(title)
 
     @property
     def shares_legend(self) -> bool:

@@ -109,7 +109,7 @@ def _panel(axes: Axes, panel: list[Drawn], sheet: Sheet) -> list[Artist]:
         )
         _curve(axes, curve, look, series.dashes, ratio)
         free = points["lower"].notna().any() and curve.points["lower"].isna().any()
-        name = ", ".join(filter(None, [series.name, place, regime, "bound does not apply" * bool(free)]))
+        name = ", ".join(filter(None, [series.name, place, regime, style.UNCOVERED if free else ""]))
         entries.append(
             style.line_key(series.name if crowded else name + _slopes(curve, sheet), linestyle=series.dashes, **look)
         )

@@ -34,6 +34,7 @@ DASHES = ["-", (0, (6, 1.2)), (0, (3.5, 1, 1, 1)), (0, (3, 0.8)), (0, (7, 1, 1, 
 """With the markers and the colours, these tell several hundred series apart."""
 
 GUIDE = "#666666"
+UNCOVERED = "bound does not apply"
 CENSORED: Row = {"marker": "x", "markersize": 7, "markeredgewidth": 1.5, "linestyle": "none"}
 METADATA: dict[str, dict[str, Any]] = {"png": {"Software": "plb"}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
 

@@ -24,7 +24,7 @@ def fit_table(found: list[Curve]) -> pd.DataFrame:
         rows.append([*(curve.settings[column] for column in NAMING), *numbers])
     table = pd.DataFrame(rows, columns=FIT_COLUMNS)
     labels = [
-        ", ".join(filter(None, ["error against budget" * curve.by_budget, label]))
+        ", ".join(filter(None, ["error against budget" if curve.by_budget else "", label]))
         for curve, label in zip(found, distinctions([curve.settings for curve in found], NAMING), strict=True)
     ]
     return table.assign(settings=labels) if any(labels) else table

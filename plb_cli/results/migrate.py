@@ -15,7 +15,8 @@ import pandas as pd
 
 from plb_cli.fingerprint import params_text
 from plb_cli.results import schema
-from plb_cli.results.reader import Table, column_names
+from plb_cli.results.header import column_names
+from plb_cli.results.reader import Table
 
 CLASS = ("instance", "method", "tuning", "alpha", "L", "tau", "delta0", "sigma2", "constants")
 DECIDING = (*CLASS, "eps", "q", "step", "batch", "chain_length", "dimension")
@@ -169,7 +170,7 @@ def upgraded(data: bytes, table: Table) -> bytes:
             writer.writerow(cells)
             number += reader.line_num - 1
         elif column_names(next(csv.reader([line.replace("\0", "?")], skipinitialspace=True), [])) == table.columns:
-            result.write("\ufeff" * line.startswith("\ufeff"))
+            result.write("\ufeff" if line.startswith("\ufeff") else "")
             writer.writerow(names)
         else:
             result.write(line)

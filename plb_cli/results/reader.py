@@ -2,7 +2,7 @@
 
 import csv
 import io
-import re
+import unicodedata
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass
@@ -20,16 +20,13 @@ from plb_cli.core.objective import Vector
 from plb_cli.core.recorder import Status
 from plb_cli.errors import InputError
 from plb_cli.results import numbers, schema
+from plb_cli.results.header import KNOWN, column_names, find_header
 
 MAX_BYTES = 2**29
-HEADER_WITHIN = 50
-"""Lines that may stand above the header."""
 
 SPARE_COLUMNS = 4
 """How far past the header's end a row is searched for cells that have slipped."""
 
-KNOWN = {column.lower(): column for column in (*schema.RESULT_COLUMNS, *schema.TRACE_COLUMNS)}
-NEEDED = ({"eps", "oracle_calls"}, {"calls", "error"})
 CHOICES = {"status": get_args(Status), "goal": schema.GOALS}
 
 
@@ -96,54 +93,13 @@ def read_table(path: Path, file: IO[bytes] | None = None) -> Table:
     return Table(sheet.names, frame, sheet.notes, plain)
 
 
-def kind_of(path: Path) -> str | None:
-    """Whether a file is one of `results` or a `trace`, by its header alone. None if it is neither."""
-    try:
-        with path.open("rb") as file:
-            text, _ = webencodings.decode(file.read(2**18), "utf-8")
-        _, _, names = _find_header(text.replace("\r", "\n").encode(), path)
-    except (OSError, InputError, csv.Error):
-        return None
-    return "results" if "oracle_calls" in names else "trace"
-
-
-def column_names(cells: list[str]) -> list[str]:
-    """A header's cells in our spelling."""
-    names = [re.sub(r"[\s-]+", "_", cell.strip('#\ufeff"').strip().lower()) for cell in cells]
-    while names and not names[-1]:
-        names.pop()
-    return [KNOWN.get(name, name) for name in names]
-
-
-def _find_header(data: bytes, path: Path) -> tuple[int, str, list[str]]:
-    """Its line number, its delimiter and its names."""
-    top = [line[:10_000].decode(errors="replace") for line in islice(io.BytesIO(data), HEADER_WITHIN + 1)]
-    nearest: list[str] = []
-    for number, line in enumerate(top, 1):
-        for delimiter in ",;\t| ":
-            cells = csv.reader([line.replace("\0", "?").strip("# \n")], delimiter=delimiter, skipinitialspace=True)
-            names = column_names(next(cells, []))
-            if any(needed <= set(names) for needed in NEEDED) and (delimiter != " " or _is_wordless(names)):
-                if twice := [column for column in KNOWN.values() if names.count(column) > 1]:
-                    raise InputError(f"{path} has two columns named {twice[0]}")
-                return number, delimiter, names
-            nearest = nearest or [name for name in names if any(name in needed for needed in NEEDED)]
-    if not data.strip():
-        raise InputError(f"{path} is empty")
-    hint = "; a workbook must be saved as CSV first" if b"\0" in data[:1000] else ""
-    raise InputError(
-        f"{path} is not a results file: it has no header with the columns eps and oracle_calls, or calls and "
-        f"error (it {f'has {nearest[0]} alone, and ' if nearest else ''}starts {top[0].strip()[:40]!r}){hint}"
-    )
-
-
 class _Sheet:
     """The cells of a file's data rows."""
 
     def __init__(self, data: bytes, path: Path) -> None:
         self.data, self.path = data, path
         self.notes: list[str] = []
-        self.header_line, self.delimiter, self.names = _find_header(data, path)
+        self.header_line, self.delimiter, self.names = find_header(data, path)
         self.columns = self._split_cells()
         self.line = self._line_numbers()
         is_data = self._data_rows()
@@ -258,11 +214,6 @@ class _Sheet:
         return pd.DataFrame(values, copy=False), decimal_points
 
 
-def _is_wordless(names: list[str]) -> bool:
-    """Whether a line split at spaces is a header, and not a title that happens to mention two columns."""
-    return 2 * sum(name in KNOWN.values() for name in names) > len(names)
-
-
 def _distinct(names: list[str]) -> list[str]:
     """Columns without a name of their own are named by their place."""
     taken = ("", "source")
@@ -271,7 +222,7 @@ def _distinct(names: list[str]) -> list[str]:
 
 def _text(column: str, text: str) -> str | bool | None:
     if column in ("method", "params") or column not in schema.TEXT_COLUMNS:
-        return text.removeprefix("'") or None
+        return unicodedata.normalize("NFC", text.removeprefix("'")) or None
     if text.lower() in numbers.MISSING:
         return None
     if column == "left_sublevel":

@@ -32,18 +32,16 @@ def _cells(table: pd.DataFrame, text: Callable[[str], str], math_text: Callable[
     rows = []
     for row in table.astype(object).where(table.notna(), None).to_dict("records"):
         half = math.nan if row["slope_high"] is None else row["slope_high"] - row["slope"]
-        slope, predicted = (
-            "" if row[key] is None else f"{row[key]:.{decimals(half)}f}" for key in ("slope", "predicted")
-        )
+        digits = decimals(half)
+        slope, predicted = ("" if row[key] is None else f"{row[key]:.{digits}f}" for key in ("slope", "predicted"))
+        interval = "" if math.isnan(half) else f" ± {half:.{digits}f}"
         method = ", ".join(filter(None, [methods.title(row["method"]), row["tuning"], row.get("settings")]))
         rows.append(
             {
                 "Instance": text(families.title(row["instance"])),
                 "Method": text(method),
                 math_text("α"): "" if row["alpha"] is None else f"{row['alpha']:g}",
-                text("Fitted slope (95% interval)"): math_text(
-                    slope + f" ± {half:.{decimals(half)}f}" * (half == half)
-                ),
+                text("Fitted slope (95% interval)"): math_text(slope + interval),
                 "Predicted": math_text(predicted),
                 "Points": str(row["points"]),
                 "Censored": str(row["censored"] or ""),

@@ -1,10 +1,21 @@
 """The claims of "Sharp First-Order Lower Bounds under Sublevel α-Polyak-Łojasiewicz Conditions"."""
 
 from plb_cli.claims.evidence.base import Theorem
-from plb_cli.claims.sublevel import errata, examples, gated_chain, gated_oracle, main_text, prose, yfl_bounds, yfl_chain
+from plb_cli.claims.sublevel import (
+    errata,
+    examples,
+    gated_bounds,
+    gated_chain,
+    gated_oracle,
+    main_text,
+    prose,
+    yfl_bounds,
+    yfl_chain,
+)
 
 SECTIONS = [
-    module.SECTION for module in (main_text, examples, yfl_chain, yfl_bounds, gated_chain, gated_oracle, errata, prose)
+    module.SECTION
+    for module in (main_text, examples, yfl_chain, yfl_bounds, gated_chain, gated_oracle, gated_bounds, errata, prose)
 ]
 
 USES = {
