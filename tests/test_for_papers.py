@@ -23,7 +23,7 @@ def legend(figure):
 
 @pytest.mark.parametrize("size", [COLUMN, (6.75, 3)])
 @pytest.mark.parametrize(
-    "name", ["gd-rates", "sgd-rates", "methods", "budgets", "stack", "convergence", "arjevani-rates"]
+    "name", ["gd-rates", "sgd-rates", "methods", "budgets", "stack", "convergence", "arjevani-rates", "smooth-noise"]
 )
 def test_nothing_is_clipped_or_covered_at_a_journals_widths(name, size):
     title = "A title that is a good deal too long for one column of a journal"
@@ -44,6 +44,13 @@ def test_methods_that_tie_stay_visible_and_keep_their_colour_in_every_panel():
     assert gd.get_color() != sgd.get_color() == again.get_color()
     assert gd.get_markersize() > sgd.get_markersize()
     assert gd.get_markerfacecolor() == sgd.get_markerfacecolor() == "none"
+
+
+@pytest.mark.parametrize("name", ["budgets", "arjevani-rates", "sgd-rates", "smooth-noise"])
+def test_classes_that_share_a_panel_are_told_apart(name):
+    entries = legend(plb_cli.plot(plb_cli.read(FIGURES / f"{name}.csv"), size=COLUMN)).values()
+    looks = [(line.get_color(), line.get_marker(), line.get_linewidth()) for line in entries]
+    assert len(set(looks)) == len(looks)
 
 
 def test_twelve_traces_are_told_apart_and_an_end_at_zero_is_marked(plb):

@@ -162,7 +162,7 @@ def key(figure: Figure, panels: Sequence[Axes], entries: Sequence[Artist]) -> No
             stacks = _stacks(labels, columns)
             wide = sum(handle + max(_width(label, size) for label in stack) for stack in stacks)
             tall = max(sum(label.count("\n") + 1.35 for label in stack) for stack in stacks) * size / 72
-            if wide <= width - 0.1 and tall <= 0.36 * height:
+            if wide <= width - 0.1 and tall <= 0.38 * height:
                 spacing = {"handlelength": 2.2, "handletextpad": 0.6, "columnspacing": 1.1, "labelspacing": 0.3}
                 figure.legend(entries, labels, loc="outside lower center", ncols=columns, fontsize=size, **spacing)
                 return

@@ -15,12 +15,13 @@ from matplotlib.lines import Line2D
 from plb_cli.errors import InputError
 from plb_cli.plots import layout, style
 from plb_cli.plots.layout import Sheet, Wishes
-from plb_cli.plots.series import PANEL_SETTINGS, Series, marker_look, series_of
+from plb_cli.plots.series import PANEL_SETTINGS, Series, class_colours, marker_look, series_of
 from plb_cli.results.curves import Curve, curves, distinctions
 from plb_cli.results.schema import Row
 
 MOST_NAMED = 6
-"""Where several classes share a panel and have more curves than this, the legend names only the series."""
+"""Where several classes share a panel and have more curves than this, the legend names the series and the
+classes, and not each curve."""
 
 
 class Drawn(NamedTuple):
@@ -48,10 +49,16 @@ def rate_plot(frame: pd.DataFrame, wishes: Wishes) -> tuple[Figure, list[str]]:
 
     drawn: defaultdict[Axes, list[Drawn]] = defaultdict(list)
     apart = layout.told_apart(classes) if sheet.overlaid else distinctions(classes, ("instance", "alpha"))
-    for axes, group, settings, label in zip(sheet.panels, groups.values(), classes, apart, strict=True):
+    colours = class_colours([each["alpha"] for each in classes])
+    for axes, group, settings, label, colour in zip(
+        sheet.panels, groups.values(), classes, apart, colours, strict=True
+    ):
         regimes = distinctions([{"regime": curve.settings["regime"]} for curve, _ in group], ())
         for (curve, series), regime in zip(group, regimes, strict=True):
-            drawn[axes].append(Drawn(curve, series, label if sheet.overlaid else "", regime))
+            if sheet.overlaid:
+                drawn[axes].append(Drawn(curve, replace(series, colour=colour), label, regime))
+            else:
+                drawn[axes].append(Drawn(curve, series, "", regime))
         shared = {
             key: value if all(other[key] == value for other in classes) else None for key, value in settings.items()
         }
@@ -95,36 +102,37 @@ def _panel(axes: Axes, panel: list[Drawn], sheet: Sheet) -> list[Artist]:
     _set_scales(axes, points, headroom=0.08 if sheet.shares_legend else 0.12 + (0.3 if ratio else 0.13) * len(group))
     _label_axes(axes, group, ratio)
     if sheet.overlaid and not ratio:  # what one class rules out is open to another, so nothing is shaded
-        for curve in group:
-            _bound(axes, curve.points, "lower", color=style.ink(), linewidth=0.6)
+        for each in panel:
+            _bound(axes, each.curve.points, "lower", color=each.series.colour, linewidth=0.6)
     else:
         _bound(axes, points, "lower", shade=True, color=style.ink())
         _bound(axes, points, "upper", color=style.ink(), linestyle=":")
 
-    crowded = sheet.overlaid and len(panel) > MOST_NAMED
-    markers, entries = list(dict.fromkeys(each.series.marker for each in panel)), []
+    markers = list(dict.fromkeys(each.series.marker for each in panel))
+    looks = {marker: {"marker": marker} | marker_look(place, len(markers)) for place, marker in enumerate(markers)}
+    entries = []
     for curve, series, place, regime in panel:
-        look = {"color": series.colour, "marker": series.marker} | marker_look(
-            markers.index(series.marker), len(markers)
-        )
+        look = {"color": series.colour} | looks[series.marker]
         _curve(axes, curve, look, series.dashes, ratio)
         free = points["lower"].notna().any() and curve.points["lower"].isna().any()
         name = ", ".join(filter(None, [series.name, place, regime, style.UNCOVERED if free else ""]))
-        entries.append(
-            style.line_key(series.name if crowded else name + _slopes(curve, sheet), linestyle=series.dashes, **look)
-        )
+        entries.append(style.line_key(name + _slopes(curve, sheet), linestyle=series.dashes, **look))
+    crowded = sheet.overlaid and len(panel) > MOST_NAMED
     if crowded:
-        entries = list({entry.get_label(): entry for entry in entries}.values())
-        for place, curve in {each.place: each.curve for each in panel if len(each.curve.finished)}.items():
-            corner = curve.finished.iloc[0]
-            axes.annotate(
-                place, (corner["x"], corner["y"]), (0, 3), textcoords="offset points", ha="center", size="x-small"
-            )
+        entries = _series_and_classes(panel, looks)
     entries += _guides(axes, group, sheet.overlaid, crowded)
     if sheet.shares_legend:
         return [*entries]
     layout.legend(axes, entries, loc="upper right")
     return []
+
+
+def _series_and_classes(panel: list[Drawn], looks: dict[str, Row]) -> list[Line2D]:
+    """A short legend: markers name the series, and colours the classes."""
+    every_series = {each.series.name: each.series for each in panel}
+    colours = {each.place: each.series.colour for each in panel}
+    entries = [style.line_key(name, linestyle=each.dashes, **looks[each.marker]) for name, each in every_series.items()]
+    return entries + [style.line_key(place, color=colour, linewidth=3) for place, colour in colours.items()]
 
 
 def _set_scales(axes: Axes, points: pd.DataFrame, headroom: float) -> None:

@@ -3,7 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from matplotlib import rcParams
+import numpy as np
+from matplotlib import colormaps, rcParams
+from matplotlib.colors import to_hex
 
 from plb_cli import methods
 from plb_cli.errors import InputError
@@ -39,6 +41,16 @@ def series_of(settings: Sequence[Row], labels: Sequence[str] | Mapping[str, str]
         marker, dashes = style.MARKERS[index % len(style.MARKERS)], style.DASHES[index % len(style.DASHES)]
         found.append(Series(style.literal(names[index]), colour, marker, dashes))
     return found
+
+
+def class_colours(alphas: Sequence[float | None]) -> list[str]:
+    """A different colour for each class that shares a panel: its α's own, if that tells them apart."""
+    palette, by_alpha = style.palette(), [style.alpha_colour(alpha) for alpha in alphas]
+    if palette == style.SERIES_COLOURS and len(set(by_alpha)) == len(alphas):
+        return by_alpha
+    if len(alphas) <= len(palette):
+        return palette[: len(alphas)]
+    return [to_hex(colour) for colour in colormaps["viridis"](np.linspace(0, 0.9, len(alphas)))]
 
 
 def marker_look(place: int, count: int) -> Row:
