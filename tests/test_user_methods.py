@@ -182,6 +182,15 @@ def test_a_query_from_another_process_is_refused_and_never_hangs(plb, query):
     assert "another process" in result.stderr
 
 
+@pytest.mark.parametrize("worker", ["threading.Thread", "multiprocessing.get_context('fork').Process"])
+def test_a_waiting_method_that_misses_the_first_wake_gets_another(plb, worker):
+    launch = f"{worker}(target=lambda: [oracle.gradient(oracle.x0) for _ in range(9)]).start()"
+    miss = f"try:\n    {launch}\n    time.sleep(999)\nexcept BaseException:\n    time.sleep(999)"
+    write(miss, top="import multiprocessing, threading, time")
+    result = in_a_process(f"{RUN} --eps 1e-3 --budget 5 --out -")
+    assert ",budget," in result.stdout if "Thread" in worker else "another process" in result.stderr
+
+
 def test_a_bare_thread_is_counted_and_never_hangs(plb, rows):
     work = "threading.Thread(target=lambda: answers.put(oracle.gradient(x))).start() or answers.get()"
     write("answers = queue.Queue()\n" + IN_THREAD.format(f"({work})"), top="import queue, threading")

@@ -1,10 +1,13 @@
 """Getting out of a method whose run is over, however the method was written."""
 
+import mmap
 import os
 import signal
 import sys
 import threading
+import time
 import weakref
+from collections.abc import Callable
 from types import FrameType
 from typing import Any, NoReturn
 
@@ -20,7 +23,7 @@ WAKE = getattr(signal, "SIGURG", None)
 """Interrupts a method that waits for a thread or process that will never answer. It is harmless if nobody listens."""
 
 PATIENCE = 0.2
-"""Seconds that a method gets to notice by itself that one of its threads has ended."""
+"""Seconds that a method gets to notice by itself that one of its threads has ended, and between two WAKEs."""
 
 STUBBORN = 20
 """A method that has caught the end of its run this often is in a loop around a bare `except:`."""
@@ -43,7 +46,8 @@ class Ending:
         self.raised = 0
         self.listening = False
         self.previous_handler: Any = None
-        self.alarm: threading.Timer | None = None
+        self.alarm: threading.Thread | None = None
+        self.finished = mmap.mmap(-1, 1)  # one byte, which a forked process can read too
         _LIVE.add(self)
 
     def start(self) -> None:
@@ -55,8 +59,7 @@ class Ending:
     def finish(self) -> None:
         """Call this once the method has been left."""
         listened, self.listening = self.listening, False
-        if self.alarm:
-            self.alarm.cancel()
+        self.finished[0] = 1
         if listened and WAKE:
             signal.signal(WAKE, self.previous_handler or signal.SIG_DFL)
 
@@ -64,7 +67,7 @@ class Ending:
         """Raise out of the query under way."""
         if os.getpid() != self.process:
             if self.listening and WAKE:
-                os.kill(self.process, WAKE)
+                self._keep_waking(os.kill, self.process)
             raise InputError(OTHER_PROCESS)
         self.raised += 1
         if self.raised > STUBBORN:
@@ -72,9 +75,17 @@ class Ending:
         if threading.current_thread() is self.thread:
             raise RunEnded
         if self.listening and self.alarm is None:
-            self.alarm = threading.Timer(PATIENCE, signal.pthread_kill, (self.thread.ident, WAKE))
+            self.alarm = threading.Thread(target=self._keep_waking, args=(signal.pthread_kill, self.thread.ident))
+            self.alarm.daemon = True
             self.alarm.start()
         raise RunEndedInThread("the run is over")
+
+    def _keep_waking(self, send: Callable[[int, Any], None], receiver: int) -> None:
+        """Send WAKE until the method has been left. One can be lost: Python drops what is raised in a finaliser."""
+        time.sleep(PATIENCE)
+        while not self.finished[0]:
+            send(receiver, WAKE)
+            time.sleep(PATIENCE)
 
     def _on_wake(self, number: int, frame: FrameType | None) -> None:
         if self.listening:
