@@ -140,6 +140,14 @@ def test_a_full_standard_output_is_one_line(line):
     assert (status, error) == (1, "Error: cannot write the output: No space left on device\n")
 
 
+def test_fresh_and_cached_code_give_the_same_row():
+    line = "run --instance yfl-stack --method polyak --alpha 1.5 --budget 2048 --out"  # it magnifies the last bit
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(Path("cache").resolve())}
+    for name in ("fresh.csv", "cached.csv"):
+        assert finish(start(f"{line} {name}", env=environment))[0] == 0
+    assert Path("fresh.csv").read_text() == Path("cached.csv").read_text()
+
+
 def test_a_cache_that_is_damaged_or_cannot_grow_never_fails_a_run():
     line, environment = (
         "run-gd --alpha 1.5 --eps 1e-3 --out -",

@@ -22,7 +22,7 @@ from plb_cli.families.jit import compiled
 SIGNATURE = "float64(float64[::1], float64, float64[::1], int64[::1], float64[:, ::1], float64[::1])"
 
 
-@compiled()
+@compiled
 def support(x: Vector) -> int:
     """prog_0(x): the length of x without its trailing zeros."""
     count = len(x)
@@ -38,7 +38,7 @@ def support(x: Vector) -> int:
     return count
 
 
-@compiled()
+@compiled
 def enter(x: Vector, front: Vector, radius: float, y: Vector) -> int:
     """Write y = x/r as far as an answer can be non-zero, and return that length. 0 means that x is not ordinary."""
     used = support(x)
@@ -50,7 +50,7 @@ def enter(x: Vector, front: Vector, radius: float, y: Vector) -> int:
     return live
 
 
-@compiled()
+@compiled
 def leave(answer: Vector, live: int, unit: float, front: Vector) -> None:
     """Note what an answer in chain units reveals, and turn it into the user's units."""
     front[0] = max(front[0], support(answer[:live]))
@@ -61,13 +61,19 @@ def leave(answer: Vector, live: int, unit: float, front: Vector) -> None:
         rest[i] = 0.0
 
 
-@compiled(any_order=True)
-def squares(y: Vector) -> float:
-    """‖y‖²."""
-    total = 0.0
-    for i in range(len(y)):
-        total += y[i] * y[i]
-    return total
+@compiled
+def total(terms: Vector, squared: bool) -> float:
+    """The sum of the terms or of their squares. It is kept in four parts, so that no addition waits for the last."""
+    first = second = third = fourth = 0.0
+    whole = len(terms) // 4
+    for block in range(whole):
+        a, b, c, d = terms[4 * block], terms[4 * block + 1], terms[4 * block + 2], terms[4 * block + 3]
+        if squared:
+            a, b, c, d = a * a, b * b, c * c, d * d
+        first, second, third, fourth = first + a, second + b, third + c, fourth + d
+    for term in terms[4 * whole :]:
+        first += term * term if squared else term
+    return (first + second) + (third + fourth)
 
 
 class FastEvaluator(Evaluator):

@@ -38,13 +38,13 @@ class _Cache(FunctionCache):
             super().save_overload(signature, result)
 
 
-def compiled(any_order: bool = False) -> Callable[[Callable[..., Any]], Any]:
-    """Compile a function for other compiled code to call. With `any_order` its sums may be regrouped and vectorised.
+def compiled(function: Callable[..., Any]) -> Any:
+    """Compile a function for other compiled code to call.
 
-    No compiled function allocates an array, so none counts references.
+    No compiled function allocates an array, so none counts references. None uses `fastmath`: it groups a sum one way
+    in fresh code and another way in cached code, and a method such as Polyak's step turns that into another count.
     """
-    fastmath = {"reassoc", "contract"} if any_order else False
-    return numba.njit(fastmath=fastmath, no_cpython_wrapper=True, **_OPTIONS)
+    return numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function)
 
 
 def entry_point(function: Callable[..., Any]) -> Any:

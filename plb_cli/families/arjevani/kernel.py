@@ -33,7 +33,7 @@ PHI_LIMIT = math.sqrt(2 * math.pi * math.e)
 """Φ(t) + Φ(−t)."""
 
 
-@compiled()
+@compiled
 def _exact_blocks(size: float) -> tuple[float, float, float, float]:
     """Ψ, Ψ′, Φ and Φ′ from their formulas."""
     u = max(2 * size - 1, 1 / 64)
@@ -42,7 +42,7 @@ def _exact_blocks(size: float) -> tuple[float, float, float, float]:
     return psi, 4 * psi / (u * u * u), phi, math.exp((1 - size * size) / 2)
 
 
-@compiled(any_order=True)
+@compiled
 def _gradient(y: Vector, live: int, table: Vector, gradient: Vector) -> float:
     """Write ∇F_T, by equation (57), and return F_T."""
     sign, psi, psi_slope = 1.0, 1.0, 0.0  # of the coordinate before, starting from x_0 = 1
@@ -65,11 +65,11 @@ def _gradient(y: Vector, live: int, table: Vector, gradient: Vector) -> float:
     return value
 
 
-@compiled()
+@compiled
 def split_answer(y: Vector, live: int, oracle: int, table: Vector, steady: Vector, noisy: Vector) -> float:
     """Split the answer at y as steady + (z/p)·noisy, and return ‖∇F_T(y)‖. Hidden coordinates get steady = 0."""
     value = _gradient(y, live, table, steady)
-    norm = math.sqrt(fast.squares(steady[:live])) + 0 * value
+    norm = math.sqrt(fast.total(steady[:live], squared=True)) + 0 * value
     for i in range(live):
         noisy[i] = 0.0
 

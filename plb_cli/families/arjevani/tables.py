@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 from plb_cli.core.objective import Vector
@@ -52,32 +53,38 @@ def _horner(typing_context: Any, numbers: Any, first: Any, s: Any) -> Any:
         array, start, variable = arguments
         data, vector = context.make_array(numbers)(context, builder, array).data, ir.VectorType(ir.DoubleType(), LANES)
         lanes = [ir.IntType(32)(lane) for lane in range(LANES)]
-        spread, value = vector(None), None
+        spread = vector(None)
         for lane in lanes:
             spread = builder.insert_element(spread, variable, lane)
-        for power in reversed(range(TERMS)):
+
+        def coefficients(power: int) -> Any:
             address = builder.gep(data, [builder.add(start, start.type(power * LANES))])
-            coefficients = builder.load(builder.bitcast(address, vector.as_pointer()), align=8)
-            value = coefficients if value is None else builder.fadd(builder.fmul(value, spread), coefficients)
+            return builder.load(builder.bitcast(address, vector.as_pointer()), align=8)
+
+        kind = ir.FunctionType(vector, [vector] * 3)
+        multiply_add = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fmuladd.v{LANES}f64")
+        value = coefficients(TERMS - 1)
+        for power in reversed(range(TERMS - 1)):
+            value = builder.call(multiply_add, [value, spread, coefficients(power)])
         results = [builder.extract_element(value, lane) for lane in lanes]
         return context.make_tuple(builder, signature.return_type, results)
 
     return types.UniTuple(types.float64, LANES)(numbers, types.int64, types.float64), generate
 
 
-@compiled()
+@compiled
 def _look_up(numbers: Vector, place: float, first_cell: int) -> tuple[float, float, float, float]:
     cell = int(place)
     return _horner(numbers, (first_cell + cell) * CELL, 2 * (place - cell) - 1)
 
 
-@compiled()
+@compiled
 def links(numbers: Vector, size: float) -> tuple[float, float, float, float]:
     """Ψ, Ψ′, Φ and Φ′, for LINKS_FROM ≤ size < LINKS_TO."""
     return _look_up(numbers, (size - LINKS_FROM) * (LINK_CELLS / (LINKS_TO - LINKS_FROM)), 0)
 
 
-@compiled()
+@compiled
 def gamma(numbers: Vector, t: float) -> tuple[float, float]:
     """Γ and Γ′."""
     if not 0.25 < t < 0.5:

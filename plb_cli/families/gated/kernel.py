@@ -29,20 +29,20 @@ def shape_of(chain: Clipped) -> Shape:
     return Shape(chain.clip.radius, chain.eta, chain.minimum, type(chain.inner) is SmoothlyGated)
 
 
-@compiled()
+@compiled
 def gate(t: float) -> tuple[float, float]:
     """Θ and Θ′."""
     u = min(max(2 * t - 1, 0.0), 1.0)
     return u * u * (3 - 2 * u), 12 * u * (1 - u)
 
 
-@compiled()
+@compiled
 def bell(t: float) -> float:
     """1 − φ."""
     return math.exp(-0.5) if t == 0 else math.exp(-((t - 1) ** 2) / 2)
 
 
-@compiled()
+@compiled
 def term(opened: float, t: float, height: float) -> tuple[float, float]:
     """Θ(y_(i−1))·φ(t) + B(t) and its derivative in t, from that gate and the bell's height at t."""
     own, own_slope = gate(t)
@@ -51,7 +51,7 @@ def term(opened: float, t: float, height: float) -> tuple[float, float]:
     return value, opened * ((t - 1) * height) + (beyond - 2 * own_slope)
 
 
-@compiled()
+@compiled
 def clip(squared: float, radius: float) -> tuple[float, float]:
     """The factors by which ρ_m shrinks a point of this squared norm, and a radial move there (Section D.6)."""
     if not squared > radius * radius:
@@ -61,7 +61,7 @@ def clip(squared: float, radius: float) -> tuple[float, float]:
     return (2 - radial) / t, radial
 
 
-@compiled()
+@compiled
 def noisy_coordinate(y: Vector, live: int, shrink: float, smooth: bool) -> tuple[int, float]:
     """The one coordinate of ∇F_N(shrink·y) that the draw can change, and the share of it that is hidden."""
     index, largest = live, 0.0
@@ -71,32 +71,31 @@ def noisy_coordinate(y: Vector, live: int, shrink: float, smooth: bool) -> tuple
     return index, min(2 - 4 * largest, 1.0)
 
 
-@compiled(any_order=True)
-def _terms(clipped: Vector, heights: Vector, gradient: Vector, live: int) -> float:
+@compiled
+def _terms(clipped: Vector, heights: Vector, gradient: Vector, live: int, values: Vector) -> float:
     """F_N and ∇F_N on the live coordinates. `clipped` starts with a ghost 1, and `heights` ends with a ghost 1."""
-    before, here, following, total = clipped[:live], clipped[1:], heights[1:], 0.0
+    before, here, following = clipped[:live], clipped[1:], heights[1:]
     for i in range(live):
-        value, slope = term(gate(before[i])[0], here[i], heights[i])
+        values[i], slope = term(gate(before[i])[0], here[i], heights[i])
         gradient[i] = slope + gate(here[i])[1] * (1 - following[i])
-        total += value
-    return total
+    return fast.total(values[:live], squared=False)
 
 
-@compiled()
+@compiled
 def answer_at(y: Vector, live: int, weight: float, shape: Shape, work: Vector, answer: Vector) -> float:
     """Write the live part of equation (15) at y, and return the gap. Past its live part, y counts as zero.
 
     `work` remembers each clipped coordinate and the bell's height there, the one costly number.
     """
     clipped, heights = work[0], work[1]
-    squared = fast.squares(y[:live])
+    squared = fast.total(y[:live], squared=True)
     shrink, radial = clip(squared, shape.radius)
     remembered = clipped[1:]
     for i in range(live):
         if remembered[i] != shrink * y[i]:
             remembered[i] = shrink * y[i]
             heights[i] = bell(remembered[i])
-    value = _terms(clipped, heights, answer, live) + 2 * (len(answer) - live) + shape.eta / 2 * squared
+    value = _terms(clipped, heights, answer, live, work[3]) + 2 * (len(answer) - live) + shape.eta / 2 * squared
 
     index, hidden = noisy_coordinate(y, live, shrink, shape.smooth)
     if index < live:
@@ -112,8 +111,8 @@ def answer_at(y: Vector, live: int, weight: float, shape: Shape, work: Vector, a
 
 
 def new_work(length: int) -> Vector:
-    """Rows for the clipped point, the bell's heights and y, as they are at y = 0."""
-    work = np.zeros((3, length + 1))
+    """Rows for the clipped point, the bell's heights, y and the terms of F_N, as they are at y = 0."""
+    work = np.zeros((4, length + 1))
     work[0, 0], work[1, :-1], work[1, -1] = 1, math.exp(-0.5), 1
     return work
 

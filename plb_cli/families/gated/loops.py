@@ -49,7 +49,7 @@ class Point(NamedTuple):
     """The share of it that is hidden."""
 
 
-@compiled()
+@compiled
 def _evaluate(window: Window, low: int, high: int, shrink: float) -> float:
     """The terms of F_N(shrink·y) that belong to coordinates low to high − 1. Writes ∇F_N there."""
     y, gradient = window.y, window.gradient
@@ -66,7 +66,7 @@ def _evaluate(window: Window, low: int, high: int, shrink: float) -> float:
     return total
 
 
-@compiled()
+@compiled
 def _squares(y: Vector, low: int, high: int) -> float:
     total = 0.0
     for i in range(low, high):
@@ -74,7 +74,7 @@ def _squares(y: Vector, low: int, high: int) -> float:
     return total
 
 
-@compiled()
+@compiled
 def _slide(window: Window, new_low: int) -> None:
     """Move the window's left end, and keep `behind` true."""
     low, behind = window.bounds[0], window.behind
@@ -87,7 +87,7 @@ def _slide(window: Window, new_low: int) -> None:
     window.bounds[0] = new_low
 
 
-@compiled()
+@compiled
 def _measure(window: Window, shape: Shape, new_low: int) -> Point:
     """Measure y, and move the window's left end to `new_low`, or as much further left as the next step needs."""
     y, high = window.y, window.bounds[1]
@@ -100,7 +100,7 @@ def _measure(window: Window, shape: Shape, new_low: int) -> Point:
     return Point(value - shape.minimum, squared, shrink, radial, noisy, hidden)
 
 
-@compiled()
+@compiled
 def _step(window: Window, point: Point, eta: float, step: float, weight: float) -> int:
     """Take one step along equation (15). Returns the first coordinate that moved, or the window's end."""
     y, gradient = window.y, window.gradient

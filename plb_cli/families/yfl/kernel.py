@@ -21,26 +21,25 @@ WORK = 50_000_000
 """Coordinate updates between two returns to Python."""
 
 
-@compiled(any_order=True)
-def _value(padded: Vector, low: int, high: int) -> float:
-    """The terms of h that belong to coordinates low to high − 1: the link from the left, and v."""
+@compiled
+def _value(padded: Vector, low: int, high: int, room: Vector) -> float:
+    """The terms of h that belong to coordinates low to high − 1: the link from the left, and v. Overwrites `room`."""
     before, here = padded[low - 1 : high - 1], padded[low:high]
-    total = 0.0
     for i in range(len(here)):
         y = here[i]
         bump = max(1 - 32 * abs(y), 0.0)
         area = bump * bump / 64 if y >= 0 else 1 / 32 - bump * bump / 64
-        total += ((y - before[i]) ** 2 + (1 - y) ** 2) / 2 - area
-    return total
+        room[i] = ((y - before[i]) ** 2 + (1 - y) ** 2) / 2 - area
+    return fast.total(room[: len(here)], squared=False)
 
 
-@compiled()
+@compiled
 def _untouched(count: int) -> float:
     """What coordinates at zero add to h (Lemma C.4(2))."""
     return 31 / 64 * count
 
 
-@compiled()
+@compiled
 def _partial(before: float, y: float, after: float) -> float:
     """One coordinate of ∇h, from that coordinate and its neighbours."""
     return ((y - before) - (after - y)) - (min(32 * abs(y), 1.0) - y)
@@ -51,14 +50,14 @@ class Window(NamedTuple):
 
     padded: Vector
     moved: Vector
-    """Room for the window's next values."""
+    """Room for the window's next values, or its terms of h."""
     bounds: Vector
     """The window's first coordinate, and the one after its last."""
     behind: Vector
     """One number: the terms of h to the left of the window."""
 
 
-@compiled()
+@compiled
 def _step(window: Window, low: int, high: int, step: float) -> int:
     """Move the window's coordinates, and return how many at its left end stayed where they were."""
     padded, moved = window.padded, window.moved
@@ -84,15 +83,15 @@ def _advance(window: Window, step: float, steps: Steps) -> int:
     while k < steps.stop and work < WORK:
         still = _step(window, low, high, step)
         if still > 1:
-            behind[0] += _value(padded, low, low + still - 1)
+            behind[0] += _value(padded, low, low + still - 1, window.moved)
             low += still - 1
         elif still == 0 and low > 1:
-            behind[0] -= _value(padded, low - 1, low)
+            behind[0] -= _value(padded, low - 1, low, window.moved)
             low -= 1
         if high <= length and padded[high - 1] != 0:
             high += 1
 
-        error = behind[0] + _value(padded, low, high) + _untouched(length + 1 - high)
+        error = behind[0] + _value(padded, low, high, window.moved) + _untouched(length + 1 - high)
         steps.errors[k] = error
         k, work = k + 1, work + high - low
         if not steps.target < error < steps.diverged:
@@ -124,11 +123,12 @@ def query(x: Vector, weight: float, answer: Vector, front: Vector, work: Vector,
     if live == 0:
         return math.nan
     padded[0], padded[live + 1] = 1.0, padded[live]  # short of the end, the last live coordinate is a zero
+    value = _value(padded, 1, live + 1, answer) + _untouched(length - live)
     before, here, after = padded[:live], padded[1 : live + 1], padded[2 : live + 2]
     for i in range(live):
         answer[i] = _partial(before[i], here[i], after[i])
     fast.leave(answer, live, constants[1], front)
-    return _value(padded, 1, live + 1) + _untouched(length - live)
+    return value
 
 
 def evaluator(instance: Instance, seed: int) -> fast.FastEvaluator:
