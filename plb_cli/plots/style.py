@@ -179,7 +179,7 @@ def _tick(value: float, plain: bool) -> str:
 def mean_and_range(axes: Axes, x: Any, mean: Any, low: Any, high: Any, **look: Any) -> None:
     """Means with bars over their seeds' range. Rounding can put the mean of equal counts just outside it."""
     x, mean, low, high = (np.asarray(each, float) for each in (x, mean, low, high))
-    axes.errorbar(x, mean, [abs(mean - low), abs(high - mean)], **look)
+    axes.errorbar(x, mean, np.abs([mean - low, high - mean]), **look)
 
 
 def line_key(label: str, **look: Any) -> Line2D:
