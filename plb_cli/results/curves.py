@@ -198,9 +198,8 @@ def _remarks(curve: Curve) -> list[str]:
         cause = "a run diverged, or got as near to the minimum as doubles go" if curve.by_budget else "a run fell short"
         remarks.append(f"{along} = {listed} censored and left out of the fit; {cause}.")
     if len(finished) < 3:
-        remarks.append(
-            f"{len(finished)} finished {along} give {'a slope but no interval' if len(finished) == 2 else 'no slope'}."
-        )
+        outcome = "a slope but no interval" if len(finished) == 2 else "no slope"
+        remarks.append(f"with {len(finished)} finished value(s) of {along}, there is {outcome}.")
     if mixed := dict.fromkeys(" ".join(points["mixed"].unique()).split()):
         remarks.append(f"rows that differ in {' and '.join(mixed)} are fitted together.")
     if curve.by_budget and finished["lower"].notna().all():
