@@ -81,7 +81,7 @@ def run(
 
     A list of values for a parameter is a grid. Nothing is written unless `out` or `trace` is given.
     """
-    budgets = [] if budget is None else list(budget) if isinstance(budget, tuple) else _listed(budget)
+    budgets = [] if budget is None else _numbers(budget)
     if isinstance(instances, Family):
         if not budgets:
             raise InputError("give a budget to spend on this function, or run plb_cli.build(function, eps=...)")
@@ -97,7 +97,7 @@ def run(
     grid = {key: _listed(value) for key, value in (params or {}).items()}
     for key, value in (("step", step), ("batch", batch)):
         if value is not None:
-            grid[key] = grid.get(key, []) + (list(value) if isinstance(value, tuple) else _listed(value))
+            grid[key] = grid.get(key, []) + _numbers(value)
     resolved = [methods.resolve(each, name) for each in wanted]
     runs = plan(instances, resolved, Options(tuning, grid, budgets, seed, seeds))
     performer = Performer(_path("out", out), _path("trace", trace), jobs)
@@ -177,6 +177,11 @@ def _listed(value: Any) -> list[Any]:
     if isinstance(value, np.ndarray) and value.ndim:
         return value.tolist()
     return list(value) if isinstance(value, list | range) else [value]
+
+
+def _numbers(value: Any) -> list[Any]:
+    """The values of an option that takes numbers, where a tuple too is several."""
+    return list(value) if isinstance(value, tuple) else _listed(value)
 
 
 def _path(option: str, file: object) -> Path | None:

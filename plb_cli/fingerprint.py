@@ -19,6 +19,7 @@ from typing import Any
 
 import numpy as np
 
+from plb_cli.core.objective import as_array
 from plb_cli.errors import PACKAGE
 
 SCALARS = (bool, int, float, complex, str, bytes, type(None), np.number)
@@ -188,7 +189,7 @@ class Fingerprint:
             return self._describe(thing.__wrapped__)
         if hasattr(thing, "__array__"):
             with suppress(Exception):
-                array = np.asarray(thing.detach() if hasattr(thing, "detach") else thing)
+                array = as_array(thing)
                 content = repr(array.tolist()).encode() if array.dtype.hasobject else array.tobytes()
                 return f"{array.shape} {hashlib.sha256(content).hexdigest()}"
         if isinstance(thing, FunctionType):  # a library's closure may hold the user's function or numbers

@@ -13,6 +13,9 @@ from plb_cli.errors import InputError
 PRECISE = Context(prec=50, Emax=MAX_EMAX, Emin=MIN_EMIN, traps=[])
 """Sizes and batches are settled in this arithmetic, so that a boundary case gets the exact whole number."""
 
+CLASS_PARAMETERS = ("L", "tau", "delta0", "sigma2")
+"""The numbers of a class, apart from α."""
+
 ALPHAS = (1.0, 1.25, 1.5, 1.75, 1.9)
 """The exponents that the figures show and that `plb verify` checks by default."""
 

@@ -13,6 +13,7 @@ import click
 from plb_cli.cli import options, printing, summary
 from plb_cli.errors import InputError
 from plb_cli.results import schema
+from plb_cli.theory import CLASS_PARAMETERS
 
 if TYPE_CHECKING:
     from plb_cli.core.instance import Instance
@@ -57,7 +58,7 @@ def run(**given: Any) -> None:
 def instances_for(given: dict[str, Any], methods: Sequence[Method]) -> list[Instance]:
     """An instance for each class and each ε on the command line or, without ε, for each budget."""
     from plb_cli import families
-    from plb_cli.core.family import CLASS_PARAMETERS, Request
+    from plb_cli.core.family import Request
     from plb_cli.engine.plan import affords_long_sweep, require_few
 
     eps, sweep, budgets = given["eps"], given["sweep"], given["budget"]

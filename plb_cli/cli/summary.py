@@ -7,20 +7,19 @@ from pathlib import Path
 from statistics import fmean, stdev
 
 from plb_cli.cli import printing
-from plb_cli.results.schema import Row
-
-CLASS = ("L", "tau", "delta0", "sigma2")
+from plb_cli.results.schema import FINISHED, Row
+from plb_cli.theory import CLASS_PARAMETERS
 
 
 def table(rows: list[Row]) -> str:
     """One line for each instance and method. Where several methods ran, each is compared with the best."""
     by_budget = rows[0]["goal"] == "budget"
     aim = "budget" if by_budget else "eps"
-    varying = [name for name in CLASS if len({row[name] for row in rows}) > 1]
+    varying = [name for name in CLASS_PARAMETERS if len({row[name] for row in rows}) > 1]
     series = {_series(row) for row in rows}
 
     lines = []
-    for same_instance in _grouped(rows, lambda row: [row[name] for name in ("alpha", *CLASS, aim)]):
+    for same_instance in _grouped(rows, lambda row: [row[name] for name in ("alpha", *CLASS_PARAMETERS, aim)]):
         rivals = _grouped(same_instance, lambda row: [_series(row), row["budget"]])
         several_budgets = len({_series(row) for row in same_instance}) < len(rivals)
         best = min(filter(None, map(_score, rivals)), default=None)
@@ -54,7 +53,7 @@ def _series(row: Row) -> str:
 
 
 def _is_finished(row: Row) -> bool:
-    return row["status"] in ("budget", "stopped") if row["goal"] == "budget" else row["status"] == "reached"
+    return row["status"] in FINISHED[row["goal"]]
 
 
 def _measured(seeds: list[Row]) -> list[float]:

@@ -15,14 +15,12 @@ from plb_cli.core.instance import Instance
 from plb_cli.core.objective import Objective
 from plb_cli.errors import InputError, require_count, require_number, require_positive
 from plb_cli.fingerprint import Fingerprint, is_users
-from plb_cli.theory import Problem
+from plb_cli.theory import CLASS_PARAMETERS, Problem
 
 if TYPE_CHECKING:
     from plb_cli.core.loop import Loop
     from plb_cli.core.method import Pace, Params
     from plb_cli.core.run import Run
-
-CLASS_PARAMETERS = ("L", "tau", "delta0", "sigma2")
 
 
 class Hints(NamedTuple):

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from plb_cli.core import sampling
-from plb_cli.core.objective import Objective, Vector
+from plb_cli.core.objective import Objective, Vector, as_array
 from plb_cli.errors import InputError
 from plb_cli.theory import Problem
 
@@ -103,7 +103,7 @@ class Instance:
 
     def point(self, x: ArrayLike) -> Vector:
         """x as a new array of doubles. Raises ValueError if it is no point of this instance."""
-        array = np.asarray(x.detach() if hasattr(x, "detach") else x)  # a torch tensor may carry a graph
+        array = as_array(x)
         if array.shape != (self.dimension,) or array.dtype.kind not in "fiub":
             raise ValueError(
                 f"a point of {self.name} is a real vector of shape ({self.dimension},), "

@@ -10,6 +10,11 @@ Vector = NDArray[Any]
 """Doubles in a run. `plb verify` passes rationals and intervals through the same formulas."""
 
 
+def as_array(thing: Any) -> Vector:
+    """Any library's array as NumPy's. A torch tensor must first let go of its graph."""
+    return np.asarray(thing.detach() if hasattr(thing, "detach") else thing)
+
+
 def prog(x: Vector, threshold: float) -> int:
     """prog_δ(x): the last index, counted from 1, with |x_i| > δ, or 0 if there is none."""
     above = (np.abs(x) > threshold).nonzero()[0]

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from plb_cli import theory
 from plb_cli.core.family import Regime, Request
 from plb_cli.core.instance import Instance
-from plb_cli.core.objective import Objective, Vector
+from plb_cli.core.objective import Objective, Vector, as_array
 from plb_cli.errors import InputError, RunError, crash, require_number, require_positive
 from plb_cli.families import scaling
 from plb_cli.families.fixed import FixedFunction, class_regime
@@ -67,7 +67,7 @@ class Given(Objective):
     def _call(self, part: str, y: Vector, shape: tuple[int, ...]) -> Vector:
         try:
             answer = self.functions[part](y.reshape(self.x0.shape).copy())
-            array = np.asarray(answer.detach() if hasattr(answer, "detach") else answer)
+            array = as_array(answer)
         except OverflowError:
             return np.full(shape, math.inf)
         except (Exception, SystemExit) as error:

@@ -16,7 +16,6 @@ from plb_cli.errors import InputError
 from plb_cli.plots import layout, style
 from plb_cli.plots.layout import Sheet, Wishes
 from plb_cli.plots.series import PANEL_SETTINGS, Series, series_of
-from plb_cli.results.curves import distinctions
 from plb_cli.results.schema import Row
 from plb_cli.results.traces import Trace, traces
 
@@ -57,7 +56,7 @@ def convergence_plot(frame: pd.DataFrame, wishes: Wishes) -> tuple[Figure, list[
     panels = [_Panel(dict(zip((*PANEL_SETTINGS, "eps"), key, strict=True)), runs) for key, runs in groups.items()]
     sheet = Sheet(len(panels), "Error against oracle calls", wishes, height=3.6)
     classes = [panel.settings for panel in panels]
-    apart = layout.told_apart(classes) if sheet.overlaid else distinctions(classes, ("instance", "alpha"))
+    apart = sheet.class_labels(classes)
 
     entries: dict[str, Artist] = {}
     for axes in dict.fromkeys(sheet.panels):
@@ -118,8 +117,7 @@ def _set_scales(axes: Axes, panels: list[_Panel], sheet: Sheet) -> None:
         if aimed and not sheet.overlaid and _ceiling(panel, np.ones(1)) is not None:
             calls.append(max(1, theory.gd_calls_bound(replace(panel.problem, delta0=seen[0]))))
     style.log_axes(axes, [min(calls, default=1), max(calls, default=1)], errors, headroom=0.1)
-    labels = {layout.error_label(panel.settings["instance"]) for panel in panels}
-    axes.set(xlabel="oracle calls", ylabel=labels.pop() if len(labels) == 1 else "error")
+    axes.set(xlabel="oracle calls", ylabel=layout.error_label(panel.settings["instance"] for panel in panels))
 
 
 def _bounds(axes: Axes, panel: _Panel, wishes: Wishes) -> list[Artist]:
@@ -163,8 +161,7 @@ def _runs(axes: Axes, panel: _Panel) -> dict[str, Artist]:
 
 
 def _line(axes: Axes, trace: Trace, look: Row) -> None:
-    drawable = (trace.calls > 0) & (trace.errors > 0) & (trace.errors < math.inf)
-    calls, errors = trace.calls[drawable], trace.errors[drawable]
+    calls, errors = trace.calls[trace.drawable], trace.errors[trace.drawable]
     x = np.clip(np.nan_to_num(trace.calls[-1]), *axes.get_xlim())
     y = np.clip(np.nan_to_num(trace.errors[-1], nan=math.inf), *axes.get_ylim())
     if at_zero := trace.errors[-1] <= 0:

@@ -2,7 +2,7 @@
 
 import math
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
@@ -76,6 +76,10 @@ class Sheet:
     def shares_legend(self) -> bool:
         """Whether the curves are named below the figure, and not each in its panel."""
         return len(set(self.panels)) == 1
+
+    def class_labels(self, classes: list[Row]) -> list[str]:
+        """What tells the classes apart: in the legend if they share a panel, and otherwise in the panels' names."""
+        return _told_apart(classes) if self.overlaid else distinctions(classes, ("instance", "alpha"))
 
     def name_panel(self, axes: Axes, name: str) -> None:
         """Say what a panel shows, unless the user's title does."""
@@ -186,7 +190,7 @@ def class_name(settings: Row, distinction: str) -> str:
     return symbols(", ".join(word for word in words if word))
 
 
-def told_apart(classes: list[Row]) -> list[str]:
+def _told_apart(classes: list[Row]) -> list[str]:
     """For classes that share a panel, the fewest words that tell each from the others."""
     differs = {key: len({each[key] for each in classes}) > 1 for key in ("instance", "alpha")}
     rest = distinctions(classes, ("instance", "alpha"))
@@ -201,7 +205,7 @@ def symbols(text: str) -> str:
     return text
 
 
-def error_label(instance: str | None) -> str:
-    """What an instance's error is."""
-    family = families.of_rows(instance)
-    return family.error_label if family else "error"
+def error_label(instances: Iterable[str | None]) -> str:
+    """What the error of some instances is, if they agree on that."""
+    labels = {family.error_label if family else "error" for family in map(families.of_rows, instances)}
+    return labels.pop() if len(labels) == 1 else "error"

@@ -48,7 +48,7 @@ def rate_plot(frame: pd.DataFrame, wishes: Wishes) -> tuple[Figure, list[str]]:
         raise InputError("runs to a target and runs for a budget have different axes, and cannot share one panel")
 
     drawn: defaultdict[Axes, list[Drawn]] = defaultdict(list)
-    apart = layout.told_apart(classes) if sheet.overlaid else distinctions(classes, ("instance", "alpha"))
+    apart = sheet.class_labels(classes)
     colours = class_colours([each["alpha"] for each in classes])
     for axes, group, settings, label, colour in zip(
         sheet.panels, groups.values(), classes, apart, colours, strict=True
@@ -162,8 +162,7 @@ def _slopes(curve: Curve, sheet: Sheet) -> str:
 
 
 def _label_axes(axes: Axes, group: list[Curve], ratio: bool) -> None:
-    errors = {layout.error_label(curve.settings["instance"]) for curve in group}
-    error = errors.pop() if len(errors) == 1 else "error"
+    error = layout.error_label(curve.settings["instance"] for curve in group)
     if group[0].by_budget:
         axes.set(xlabel="budget (oracle calls)", ylabel="error / floor" if ratio else error)
     else:

@@ -13,7 +13,7 @@ from plb_cli.core.family import Regime
 from plb_cli.errors import InputError
 from plb_cli.results import identity
 from plb_cli.results.line import Line
-from plb_cli.results.schema import CURVE, Row
+from plb_cli.results.schema import CURVE, FINISHED, Row
 
 SAME_AT_A_POINT = ("step", "batch", "chain_length", "dimension", "q")
 """These may change along a curve, but not between the seeds of one point."""
@@ -131,7 +131,7 @@ def dividing_columns(table: pd.DataFrame, along: str = "x") -> tuple[list[str], 
 def _usable(table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     """Add y and `censored`, and leave out the rows that have no place on log axes."""
     by_budget = table["goal"] == "budget"
-    finished = table["status"].isin(["budget", "stopped"]).where(by_budget, table["status"] == "reached")
+    finished = table["status"].isin(FINISHED["budget"]).where(by_budget, table["status"].isin(FINISHED["eps"]))
     table = table.assign(y=table["final_error"].where(by_budget, table["oracle_calls"]), censored=~finished)
     bad_x, bad_y = (~table[name].between(0, math.inf, inclusive="neither") for name in "xy")
     bad = bad_x | (bad_y & finished)

@@ -21,6 +21,8 @@ RESULT_COLUMNS = (*_SETUP, *_OUTCOME, "version", *ADDED_COLUMNS)
 TRACE_COLUMNS = (*_SETUP, "calls", "error", "status", "lower_bound", "upper_bound", "version", *ADDED_COLUMNS)
 TEXT_COLUMNS = (*_NAMES[:3], "constants", "status", "left_sublevel", "version", "params", "code", "goal")
 GOALS = ("eps", "budget")
+FINISHED = {"eps": ("reached",), "budget": ("budget", "stopped")}
+"""For each goal, the statuses of a run whose result can be fitted."""
 
 CURVE = (*_NAMES, *_CLASS, "params", "goal")
 """What the user asked for, but for ε, budget and seed. The rows of one curve agree in all of it."""

@@ -22,6 +22,11 @@ class Trace:
     calls: Vector
     errors: Vector
 
+    @property
+    def drawable(self) -> Vector:
+        """Whether each point has a place on log axes."""
+        return (self.calls > 0) & (self.errors > 0) & (self.errors < np.inf)
+
 
 def traces(frame: pd.DataFrame) -> tuple[list[Trace], list[str]]:
     """Split rows into runs. A trace starts at 0 calls, and only a whole one has a status in its last row."""
@@ -42,8 +47,7 @@ def traces(frame: pd.DataFrame) -> tuple[list[Trace], list[str]]:
             repeated, ended = repeated + max(len(ended) - 1, 0), (standing or ended)[-1:]
         whole += ended
 
-    drawable = [(run.calls > 0) & (run.errors > 0) & (run.errors < np.inf) for run in whole]
-    lost = [(run.calls != 0) & ~mask for run, mask in zip(whole, drawable, strict=True)]
+    lost = [(run.calls != 0) & ~run.drawable for run in whole]
     counts = {
         "trace(s) stand again further on; the later one is used.": repeated,
         "trace(s) were not written to the end and are left out.": broken,

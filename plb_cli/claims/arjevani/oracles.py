@@ -42,19 +42,12 @@ def _points(scope: Scope) -> list[Vector]:
     return [*np.array(FRONTS, float), *search.starts(scope, 4, ARJEVANI_LEVELS)[:: scope.pick(6, 1)]]
 
 
-def _both(chain: Objective, x: Vector) -> Vector:
-    """The answers for z = 0 and z = 1, weighted so that squared distances between them are means over z."""
-    return np.concatenate(
-        [math.sqrt(1 - P) * chain.noisy_gradient(x, 0), math.sqrt(P) * chain.noisy_gradient(x, 1 / P)]
-    )
-
-
 def _varsigma(scope: Scope, chain: Objective, points: Sequence[Vector]) -> Extreme:
     """The largest √(variance·p/(1−p)), over both values of z."""
 
     def deviation(x: Vector) -> float:
         mean = np.outer(np.sqrt([1 - P, P]), chain.gradient(x)).ravel()
-        return float(np.linalg.norm(_both(chain, x) - mean)) * math.sqrt(P / (1 - P))
+        return float(np.linalg.norm(cases.both_answers(chain, P, x) - mean)) * math.sqrt(P / (1 - P))
 
     return search.maximise(scope, deviation, points, cost=10)
 
@@ -63,7 +56,7 @@ def _lbar(scope: Scope, chain: Objective, points: Sequence[Vector]) -> Extreme:
     """The largest √(p·E‖g(x,z) − g(y,z)‖²)/‖x − y‖."""
 
     def ratio(x: Vector) -> float:
-        return math.sqrt(P) * search.stretch(lambda y: _both(chain, y), x)
+        return math.sqrt(P) * search.stretch(lambda y: cases.both_answers(chain, P, y), x)
 
     return search.maximise(scope, ratio, points, cost=40)
 
@@ -231,7 +224,8 @@ def _theorem(scope: Scope, name: str, eps: float) -> Finding:
     """The scaled instance is in its class, and the fastest method's mean error at the lower bound is above ε."""
     instance = request(name, L=3.0, sigma2=0.5).build(eps)
     problem, chain, p = instance.problem, instance.objective, instance.q or math.nan
-    family = arjevani_scaling.MSS if name.endswith("mss") else arjevani_scaling.BV
+    family = instance.family
+    assert isinstance(family, ArjevaniFamily)
     smoothness = (family.lbar1 / math.sqrt(p) if family.lbar1 else family.l1) / instance.step_unit
     variance = (family.varsigma * instance.gradient_unit) ** 2 * (1 - p) / p
     gap = instance.scale * arjevani_scaling.GAP_PER_LINK * chain.length

@@ -12,7 +12,7 @@ from plb_cli.claims.evidence import search
 from plb_cli.claims.evidence.base import Extreme, Finding, Scope, at_most
 from plb_cli.core.evaluator import Evaluator
 from plb_cli.core.instance import Instance
-from plb_cli.core.objective import Vector
+from plb_cli.core.objective import Objective, Vector
 from plb_cli.core.oracle import Oracle
 from plb_cli.core.recorder import Outcome
 from plb_cli.engine.measure import measure
@@ -95,6 +95,12 @@ def reveals(instance: Instance, calls: int, seeds: int) -> Vector:
                 x = np.where(evaluator.query(x, evaluator.draw(1))[1] != 0, optimum, x)
             counts.append(np.count_nonzero(x))
     return np.array(counts).reshape(seeds, 2).T
+
+
+def both_answers(chain: Objective, q: float, x: Vector) -> Vector:
+    """The answers for z = 0 and z = 1, weighted so that squared distances between them are means over z."""
+    hidden, shown = chain.noisy_gradient(x, 0), chain.noisy_gradient(x, 1 / q)
+    return np.concatenate([math.sqrt(1 - q) * hidden, math.sqrt(q) * shown])
 
 
 def rotated_gated(scope: Scope, m: int = 5, q: float = 1.0) -> Clipped:

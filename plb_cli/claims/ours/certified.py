@@ -25,6 +25,7 @@ from plb_cli.claims.sublevel.gated_chain import PIECES
 from plb_cli.families import clipping
 from plb_cli.families.gated import constants as gated_constants
 from plb_cli.families.gated import function as gated
+from plb_cli.families.gated.constants import certified
 
 SECTION = Section("Ours: the certified constants")
 GATE = (1 / 2, 1)
@@ -34,10 +35,6 @@ OUTSIDE = (1, 3, math.inf)
 
 OPEN_GATE = 0.995328
 """Θ(0.98)."""
-
-
-def _constants() -> gated_constants.GatedConstants:
-    return gated_constants.GATED_CONSTANTS["certified"]
 
 
 def _theta_slope(t: Any) -> Any:
@@ -127,7 +124,7 @@ def _clipped_hessian() -> Finding:
 
         return function
 
-    limit = _constants().smoothness
+    limit = certified().smoothness
     return all_of(
         interval.below(min(49.9, limit), bound(2), OUTSIDE),
         interval.below(min(49.9, limit), bound(1), OUTSIDE),
@@ -147,7 +144,7 @@ SECTION.proved(
     "B(t) + ηt²/2 ≥ 0.02497, and 4 − 2·0.02497 + φ(0)/5 ≤ 4.03.",
     lambda: all_of(
         interval.above(0.02497, lambda t: gated.well(t) + gated.ETA / 2 * t * t, PIECES),
-        _arithmetic(4 - 2 * arb(0.02497) + evaluate(gated.phi, arb(0), Branches())[0] / 5, _constants().gap),
+        _arithmetic(4 - 2 * arb(0.02497) + evaluate(gated.phi, arb(0), Branches())[0] / 5, certified().gap),
     ),
 )
 
@@ -214,7 +211,7 @@ SECTION.proved(
     CONSTRUCTION,
 )
 def _assembly(scope: Scope) -> Finding:
-    constants, floor = _constants(), arb(gated_constants.CERTIFIED_GRADIENT_FLOOR)
+    constants, floor = certified(), arb(gated_constants.CERTIFIED_GRADIENT_FLOOR)
     needed = [(constants.gap / floor**2, constants.quadratic_pl), (arb(10) / 5, constants.quadratic_pl)]
     needed += [(constants.gap / floor ** arb(alpha), constants.tau(alpha)) for alpha in np.linspace(1, 2, 21).tolist()]
     needed += [(arb(constants.c0), (4 - 1 / 20 - 1) / 2)]

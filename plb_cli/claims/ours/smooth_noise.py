@@ -20,12 +20,10 @@ from plb_cli.claims.evidence.base import (
     all_of,
     at_least,
     at_most,
-    never,
-    point,
 )
 from plb_cli.claims.sublevel import gated_oracle
 from plb_cli.core.instance import Instance
-from plb_cli.core.objective import Vector, prog
+from plb_cli.core.objective import Vector
 from plb_cli.engine.measure import measure
 from plb_cli.engine.plan import Options, plan
 from plb_cli.families import request
@@ -73,9 +71,8 @@ def _variance(scope: Scope) -> Finding:
     "ours:mss-chain", "It is a probability-q zero-chain: prog_0(g) ≤ prog_(1/4)(y) + z.", "sampled", SEARCHED
 )
 def _zero_chain(scope: Scope) -> Finding:
-    chain, points = gated.SmoothlyGated(6, 0.1), search.starts(scope, 6, (*LEVELS, 0.25), scope.pick(40, 2000))
-    leaks = [(x, z) for x in points for z in (0, 1) if prog(chain.noisy_gradient(x, z / 0.1), 0) > prog(x, 1 / 4) + z]
-    return never([f"z = {z}, y = {point(x)}" for x, z in leaks], 2 * len(points))
+    points = search.starts(scope, 6, (*LEVELS, 0.25), scope.pick(40, 2000))
+    return gated_oracle.zero_chain(gated.SmoothlyGated(6, 0.1), points, "y")
 
 
 @SECTION.claim(
@@ -104,19 +101,12 @@ def _smooth(scope: Scope) -> Finding:
     def field(y: Vector) -> Vector:
         return chain.noisy_gradient(y, 1.0) - chain.noisy_gradient(y, 0.0)
 
-    def both(y: Vector) -> Vector:
-        """The answers for z = 0 and z = 1, weighted so that squared distances between them are means over z."""
-        q = chain.inner.q
-        return np.concatenate(
-            [math.sqrt(1 - q) * chain.noisy_gradient(y, 0), math.sqrt(q) * chain.noisy_gradient(y, 1 / q)]
-        )
-
     # The starts straddle the places where the indicator of the paper's oracle jumps.
     heads = [(0.75, 0.26), (1, 0.2501), (1, 0.25 - 5e-7), (1, 0.5 - 5e-7), (0.9, -0.3, 0.26), (36, 0.3)]
     points = [np.pad(head, (0, 10 - len(head))) for head in heads] + search.starts(scope, 10, LEVELS)[
         :: scope.pick(8, 2)
     ]
-    whole = search.lipschitz(scope, both, points[:3])
+    whole = search.lipschitz(scope, lambda y: cases.both_answers(chain, chain.inner.q, y), points[:3])
     return all_of(
         at_most(smooth.NOISE_SLOPE, search.lipschitz(scope, field, points)), at_most(smooth.smoothness(1e-4), whole)
     )

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 from fractions import Fraction
+from itertools import product
 
 import numpy as np
 
@@ -52,6 +53,15 @@ def unbiased(tried: Cases) -> Finding:
     return never([f"q = {q}, x = {point(x)}" for chain, q, x in tried if moments(chain, q, x)[0].any()], len(tried))
 
 
+def zero_chain(chain: gated.Gated, points: list[Vector], letter: str) -> Finding:
+    """The cases in which an answer reaches past prog_(1/4) + z. `letter` is the statement's name for the point."""
+    leaks = []
+    for x, z in product(points, (0, 1)):
+        if prog(chain.noisy_gradient(x, z / chain.q), 0) > prog(x, 1 / 4) + z:
+            leaks.append(f"z = {z}, {letter} = {point(x)}")
+    return never(leaks, 2 * len(points))
+
+
 def variance_share(tried: Cases, bound: Callable[[float], float]) -> Finding:
     """The largest variance, as a share of its bound."""
     shares = [
@@ -67,9 +77,8 @@ def _d_12_1(scope: Scope) -> Finding:
 
 @SECTION.claim("D.12(2)", "g_(m,q) is a probability-q zero-chain: prog_0(g) ≤ prog_(1/4)(x) + z.", "sampled", SEARCHED)
 def _d_12_2(scope: Scope) -> Finding:
-    chain, points = gated.Gated(6, 0.1), search.starts(scope, 6, (*GATED_LEVELS, 0.1), scope.pick(40, 2000))
-    leaks = [(x, z) for x in points for z in (0, 1) if prog(chain.noisy_gradient(x, z / 0.1), 0) > prog(x, 1 / 4) + z]
-    return never([f"z = {z}, x = {point(x)}" for x, z in leaks], 2 * len(points))
+    points = search.starts(scope, 6, (*GATED_LEVELS, 0.1), scope.pick(40, 2000))
+    return zero_chain(gated.Gated(6, 0.1), points, "x")
 
 
 @SECTION.claim(

@@ -52,3 +52,8 @@ GATED_CONSTANTS = {
     "paper": GatedConstants("paper", 1829.0, 5.0, 2400.0, 0.25),
     "certified": CertifiedConstants("certified", 50.0, 4.03, 4.03 / CERTIFIED_GRADIENT_FLOOR**2, 1.475),
 }
+
+
+def certified() -> GatedConstants:
+    """The table's sharper constants."""
+    return GATED_CONSTANTS["certified"]

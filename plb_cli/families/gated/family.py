@@ -160,7 +160,7 @@ class RotatedGatedFamily(_Scaled):
         return Family.for_budget(self, request, budget)
 
     def ideal(self, instance: Instance) -> Params:
-        raise InputError("ideal needs to see a chain's own coordinates, and the rotation hides them")
+        raise InputError(rotation.NO_IDEAL)
 
 
 class GatedFamily(_Scaled):

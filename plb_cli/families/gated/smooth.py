@@ -10,8 +10,8 @@ from plb_cli.core.instance import Instance
 from plb_cli.core.method import Params
 from plb_cli.errors import InputError
 from plb_cli.families import chains, scaling
-from plb_cli.families.gated import constants as gated_constants
 from plb_cli.families.gated import function
+from plb_cli.families.gated.constants import certified
 from plb_cli.families.gated.family import RESOLUTION, OnGatedChain
 from plb_cli.theory import Problem
 
@@ -23,29 +23,25 @@ SWEEP = [0.016 * 2 ** (-i / 2) for i in range(7)]
 """G/σ."""
 
 
-def _constants() -> gated_constants.GatedConstants:
-    return gated_constants.GATED_CONSTANTS["certified"]
-
-
 def smoothness(q: float) -> float:
     """ℓ = √(L₀² + 16(1−q)/q), the mean-squared smoothness in chain units."""
-    return math.sqrt(_constants().smoothness ** 2 + NOISE_SLOPE**2 * (1 - q) / q)
+    return math.sqrt(certified().smoothness ** 2 + NOISE_SLOPE**2 * (1 - q) / q)
 
 
 def gradient_unit(problem: Problem) -> float:
     """G = (8.06ε/τ)^(1/α)/0.414, at which a chain with S·m = 2ε has the class's τ."""
-    return (2 * problem.eps * _constants().tau(problem.alpha) / problem.tau) ** (1 / problem.alpha)
+    return (2 * problem.eps * certified().tau(problem.alpha) / problem.tau) ** (1 / problem.alpha)
 
 
 def eps_at(problem: Problem, unit: float) -> float:
     """The inverse of `gradient_unit`."""
-    return problem.tau * unit**problem.alpha / (2 * _constants().tau(problem.alpha))
+    return problem.tau * unit**problem.alpha / (2 * certified().tau(problem.alpha))
 
 
 def shape(problem: Problem) -> tuple[float, float]:
     """q = 1/(1 + eσ²/G²), and m = 2εL̄/(G²ℓ) before it is rounded down."""
     unit = min(max(gradient_unit(problem), 1e-150), 1e150)
-    q = max(_constants().reveal_probability(problem.sigma2 / unit**2), 1e-300)
+    q = max(certified().reveal_probability(problem.sigma2 / unit**2), 1e-300)
     return q, min(2 * (problem.eps / unit) * (problem.L / unit) / smoothness(q), 1e300)
 
 
@@ -61,7 +57,7 @@ class SmoothFamily(OnGatedChain):
 
     def largest_eps(self, problem: Problem) -> float:
         """The initial gap is at most 4.03·S·m = 8.06ε."""
-        return problem.delta0 / (2 * _constants().gap)
+        return problem.delta0 / (2 * certified().gap)
 
     def build(self, problem: Problem, request: Request) -> Instance:
         if problem.eps > self.largest_eps(problem):
@@ -83,7 +79,7 @@ class SmoothFamily(OnGatedChain):
             scaling.require_double("the scale S", 2 * problem.eps / m),
             function.clipped(m, q, function.SmoothlyGated),
         )
-        radius, bound = scaling.require_double("the length unit r", scale / unit, 1e145), _constants().c0 * m / q
+        radius, bound = scaling.require_double("the length unit r", scale / unit, 1e145), certified().c0 * m / q
         resolution = scale * RESOLUTION * chain.minimum
         return Instance(self, problem, chain, scale, radius, "certified", q, bound, resolution=resolution)
 
@@ -94,7 +90,7 @@ class SmoothFamily(OnGatedChain):
 
         def outlasts(eps: float) -> bool:
             q, m = shape(replace(problem, eps=eps))
-            return _constants().c0 * (m if size is None else max(size, math.floor(m))) / q >= budget
+            return certified().c0 * (m if size is None else max(size, math.floor(m))) / q >= budget
 
         while True:
             eps = eps if outlasts(eps) else theory.boundary(outlasts, 1e-280, eps)[0]
@@ -135,7 +131,7 @@ class SmoothFamily(OnGatedChain):
     def regime(self, row: dict[str, Any]) -> Regime:
         """The bound is a multiple of ε^(1−2/α)/(qℓ). With much noise, 1/q grows as ε^(−2/α) and ℓ as its root."""
         alpha, share = row["alpha"], chains.noise_share(row)
-        in_smoothness = 1 - (_constants().smoothness / smoothness(row["q"])) ** 2 if row["q"] > 0 else share
+        in_smoothness = 1 - (certified().smoothness / smoothness(row["q"])) ** 2 if row["q"] > 0 else share
         if in_smoothness > 0.98:
             return Regime(theory.smooth_noise_slope(alpha))
         note = (

@@ -97,7 +97,7 @@ class RotatedYFLFamily(_Scaled):
         return self.shortened_sweep(YFLFamily(), request)
 
     def ideal(self, instance: Instance) -> Params:
-        raise InputError("ideal needs to see a chain's own coordinates, and the rotation hides them")
+        raise InputError(rotation.NO_IDEAL)
 
 
 class YFLFamily(_Scaled):
