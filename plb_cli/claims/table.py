@@ -67,7 +67,9 @@ def select(names: Sequence[str]) -> list[Claim]:
     """
 
     def picks(name: str, claim: Claim) -> bool:
-        return bool(re.search(rf"^{re.escape(name)}($|[(:.-])|:{re.escape(name)}$(?<=E\d)", claim.id, re.IGNORECASE))
+        is_start = rf"^{re.escape(name)}($|[(:.-])"
+        is_erratum = rf":{re.escape(name)}$(?<=E\d)"
+        return bool(re.search(f"{is_start}|{is_erratum}", claim.id, re.IGNORECASE))
 
     for name in names:
         if not any(picks(name, claim) for claim in CLAIMS):

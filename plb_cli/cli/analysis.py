@@ -86,7 +86,8 @@ def plot(
     wishes = Wishes(size, title, labels, ratio)
     frame, notes = frames.load(sources := _found_in(files))
     if out is None:
-        stem = sources[0].stem if len(sources) == 1 else "rates" if "oracle_calls" in frame else "convergence"
+        kind = "rates" if "oracle_calls" in frame else "convergence"
+        stem = sources[0].stem if len(sources) == 1 else kind
         out = sources[0].with_name(f"{stem}{'-ratio' if ratio else ''}.png")
         if out.exists() and not style.is_ours(out):
             raise InputError(f"{out} was not drawn by plb and would be overwritten; name a file with -o")

@@ -117,6 +117,7 @@ def _run(out: Path, trace: Path | None, jobs: int, best: bool, **given: Any) -> 
         click.echo(summary.table(report.rows))
         stored = f"; {report.skipped} already there, skipped" if report.skipped else ""
         click.echo(f"{len(written)} row(s) {'written to standard output' if to_stdout else f'added to {out}'}{stored}.")
+        # The first instance's caveat at each α. The key is text because a missing α, NaN, does not equal itself.
         caveats = {run.instance.problem.alpha.hex(): run.instance.caveat for run in reversed(runs)}
         printing.notes([*report.notes, *reversed(caveats.values()), *summary.advice(report.rows)])
         if following := summary.next_commands(report.rows, None if to_stdout else out, trace):

@@ -10,7 +10,7 @@ from plb_cli.core.instance import Instance
 from plb_cli.core.loop import drive
 from plb_cli.core.objective import Vector
 from plb_cli.core.oracle import Oracle
-from plb_cli.core.recorder import Outcome, Progress, Recorder
+from plb_cli.core.recorder import Outcome, Progress, Recorder, Status
 from plb_cli.core.run import Run
 from plb_cli.errors import InputError, RunError, crash
 from plb_cli.methods import loading
@@ -101,12 +101,19 @@ def _mean_of(count: int, run: Run, instance: Instance, progress: Progress | None
             through_oracle(run, seed, curve)
             if progress:
                 progress(horizon / run.budget * len(curves) / count)
-        recorder, ends = _follow_mean(curves, Recorder(instance, run.budget)), {curve.status for curve in curves}
+        recorder = _follow_mean(curves, Recorder(instance, run.budget))
+        ends = {curve.status for curve in curves}
         if recorder.status or "budget" not in ends or horizon == run.budget:
-            fallback = "diverged" if "diverged" in ends else "budget" if "budget" in ends else "stopped"
-            recorder.status = recorder.status or fallback  # type: ignore[assignment]
+            recorder.status = recorder.status or _gravest(ends)
             return recorder.outcome()
         horizon = min(run.budget, 4 * horizon)
+
+
+def _gravest(ends: set[Status | None]) -> Status:
+    """The status of a mean that fell short of ε, from those of its runs."""
+    if "diverged" in ends:
+        return "diverged"
+    return "budget" if "budget" in ends else "stopped"
 
 
 def _follow_mean(curves: list[_WholeCurve], recorder: Recorder) -> Recorder:

@@ -66,17 +66,19 @@ class Performer:
 
     def perform_best(self, searches: Sequence[search.Search], progress: Progress | None = None) -> Report:
         """Each search, and then its winner. Rows are stored after every few searches, so an interruption loses none."""
-        efforts = [_effort(each.candidates[0][0]) * (len(each.candidates) + 1) for each in searches]
-        favourites: dict[int, int] = {}
+        efforts = [_effort(each.first_run) * (len(each.candidates) + 1) for each in searches]  # + 1 for the winner
+        last_winners: dict[int, int] = {}  # by method; the next search tries that candidate first
         for first in range(0, len(searches), self.jobs):
+            after = first + self.jobs
             group = [
-                replace(each, favourite=favourites.get(id(each.candidates[0][0].method), 0))
-                for each in searches[first : first + self.jobs]
+                replace(each, favourite=last_winners.get(id(each.first_run.method), 0))
+                for each in searches[first:after]
             ]
-            start, end = sum(efforts[:first]) / sum(efforts), sum(efforts[: first + self.jobs]) / sum(efforts)
+            # The group's stretch of the progress bar: searching up to its middle, and then running the winners.
+            start, end = sum(efforts[:first]) / sum(efforts), sum(efforts[:after]) / sum(efforts)
             middle = end - (end - start) / (len(group[0].candidates) + 1)
             for each, index in carry_out(search.choose, group, self.jobs, _part(progress, start, middle)):
-                favourites[id(each.candidates[0][0].method)] = index
+                last_winners[id(each.first_run.method)] = index
                 self._note(each.edge_notes(index))
                 self.perform(each.winners(index), _part(progress, middle, end))
         return self.report

@@ -25,6 +25,11 @@ class Search:
     favourite: int = 0
     """The candidate to try first, so that the others are cut off early. It never changes who wins."""
 
+    @property
+    def first_run(self) -> Run:
+        """It has the method and the instance that all the runs share."""
+        return self.candidates[0][0]
+
     def winners(self, index: int) -> list[Run]:
         """The runs that report a winner."""
         runs = self.candidates[index]

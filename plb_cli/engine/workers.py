@@ -72,7 +72,9 @@ def _open(index: int, parcel: bytes, parent: int, folder: str, path: list[str]) 
     import cloudpickle
 
     if os.getpid() != parent:
-        if signal.signal(signal.SIGINT, signal.SIG_IGN) is not signal.SIG_IGN or threading.active_count() == 1:
+        handler_before = signal.signal(signal.SIGINT, signal.SIG_IGN)
+        is_first_task = handler_before is not signal.SIG_IGN or threading.active_count() == 1
+        if is_first_task:
             threading.Thread(target=_follow, args=(os.getppid(),), daemon=True).start()
         os.dup2(2, 1)
         os.chdir(folder)

@@ -4,6 +4,9 @@ A kernel is `kernel(x, weight, answer, front, work, constants)`. It writes the a
 `front[0]` past the coordinates that this reveals, and returns the error. What is out of the ordinary, such as a wrong
 length or a coordinate that was not revealed, makes it return NaN, and the NumPy definition then decides. A kernel keeps
 no running sum, so its result depends on x alone and not on the queries before it.
+
+The *front* is the number of coordinates that answers have revealed. The *live* coordinates are those in which the
+answer at x can be non-zero: up to the last non-zero one of x, and one more.
 """
 
 from typing import Any

@@ -59,9 +59,9 @@ class FixedFunction(Family):
 
     def steps(self, instance: Instance, pace: Pace) -> float:
         """Four times GD's upper bound, where the class gives one."""
-        problem = instance.problem
-        bound = 4 * theory.gd_calls_bound(problem) if problem.is_pl_class else 1e5 if instance.exact else 0
-        return min(max(bound, 1e4), 1e6)
+        if not instance.problem.is_pl_class:
+            return 1e5 if instance.exact else 1e4
+        return min(max(4 * theory.gd_calls_bound(instance.problem), 1e4), 1e6)
 
     def mean_over(self, instance: Instance) -> int | None:
         """With noise, a single run passes the minimiser by luck."""

@@ -143,7 +143,8 @@ class Function(FixedFunction):
     def exact_instance(self, problem: Problem) -> Instance:
         given = Given(self.name, {"value": self.value, "gradient": self.gradient}, self.x0, self.minimum)
         with np.errstate(all="ignore"):
-            gap, _ = given.error(given.start), given.gradient(given.start)
+            gap = given.error(given.start)
+            given.gradient(given.start)  # so that a faulty one is reported before any run
         if not 0 < gap < 1e90:
             raise InputError(f"at x0, {self.name} must lie above its minimum by less than 1e90, but the gap is {gap:g}")
         return Instance(self, replace(problem, delta0=gap), given, resolution=ROUNDING * abs(self.minimum))

@@ -4,6 +4,7 @@ import sys
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
 from typing import Any, NoReturn
@@ -34,26 +35,25 @@ def adapt(found: Any, name: str) -> Method | None:
     """The method for one of the libraries' objects, or None. A library that is not yet imported cannot have made it."""
     torch, optax, scipy = (sys.modules.get(module) for module in ("torch", "optax", "scipy.optimize"))
     home = str(getattr(found, "__module__", "")).partition(".")[0]
+    with_batch = partial(_hinted_batch, {})
     if torch and isinstance(found, type) and issubclass(found, torch.optim.Optimizer):
         parameters = {"batch": 1} | keyword_parameters(found)
         stopping = {key: 0.0 for key in parameters if key.startswith("tolerance_")}
-        method = partial(Method, name, partial(run_torch, found), partial(_hinted_batch, stopping))
+        method = Method(name, partial(run_torch, found), partial(_hinted_batch, stopping), parameters=parameters)
     elif optax and isinstance(found, optax.GradientTransformation):
-        parameters = {"batch": 1}
-        method = partial(Method, name, partial(run_optax, lambda: found), partial(_hinted_batch, {}))
-        home = ""
+        method = Method(name, partial(run_optax, lambda: found), with_batch, parameters={"batch": 1})
+        home = ""  # the user put it together, so it counts as their code
     elif home == "optax" and callable(found):
         parameters = {"batch": 1} | keyword_parameters(found, skip=0)
-        method = partial(Method, name, partial(run_optax, found), partial(_hinted_batch, {}))
+        method = Method(name, partial(run_optax, found), with_batch, parameters=parameters)
     elif scipy and found is scipy.minimize:
-        parameters = keyword_parameters(deterministic.minimize)
-        method = partial(Method, name, deterministic.minimize, deterministic.value_unit, needs="function values")
+        method = Method(name, deterministic.minimize, deterministic.value_unit, needs="function values")
     else:
         return None
+    # A library's own optimizer is known by the library's version. A user's gets its fingerprint later.
     library = sys.modules.get(home)
     code = "" if is_users(library) else digest(f"{home} {getattr(library, '__version__', '')}")
-    draft = method(parameters=parameters)
-    return method(parameters=parameters, check=partial(_try_out, draft), code=code, tosses_coins=not code)
+    return replace(method, check=partial(_try_out, method), code=code, tosses_coins=not code)
 
 
 def _hinted_batch(fixed: Params, instance: Instance, tuning: str | None, given: Params) -> Params:

@@ -154,7 +154,8 @@ def _points(table: pd.DataFrame) -> pd.DataFrame:
     """One row for each curve and x: its first run's columns, and what its seeds give together."""
     point = identity.numbered(table, ["curve", "x"])
     by_budget = table["goal"] == "budget"
-    lower = table["eps"].where(table["lower_bound"].notna()).where(by_budget, table["lower_bound"])
+    floor = table["eps"].where(table["lower_bound"].notna())  # in a run for a budget, eps holds the proved floor
+    lower = floor.where(by_budget, table["lower_bound"])
     heights, first = table["y"].groupby(point), ~pd.Series(point).duplicated().to_numpy()
     mixed = [name for name in (*SAME_AT_A_POINT, "version") if table[name].nunique() > 1]
     points = table[first].reset_index(drop=True)

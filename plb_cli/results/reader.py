@@ -207,9 +207,11 @@ class _Sheet:
         values = {}
         for name, column in columns.items():
             distinct = parsed[name] if name in numeric else np.array([_text(name, t) for t in column.texts], object)
-            for text, value in zip(column.texts, distinct, strict=True) if name in CHOICES else ():
-                if value not in (None, *CHOICES[name]):
-                    raise InputError(f"{place(name, text)}: {name} {value!r} is none of {', '.join(CHOICES[name])}")
+            if name in CHOICES:
+                for text, value in zip(column.texts, distinct, strict=True):
+                    if value not in (None, *CHOICES[name]):
+                        choices = ", ".join(CHOICES[name])
+                        raise InputError(f"{place(name, text)}: {name} {value!r} is none of {choices}")
             values[name] = pd.Series(distinct[column.codes], self.line, distinct.dtype, copy=False)
         return pd.DataFrame(values, copy=False), decimal_points
 

@@ -40,10 +40,11 @@ class Branches:
         """The sign with which the formula is to go on."""
         if self.path is not None:
             sign = self.path[len(self.signs)]
-        elif not (sign := certain_sign(difference.terms[0])) and not (
-            self.at_a_point and difference.terms[0].is_zero()
-        ):
-            raise Undecided
+        else:
+            sign = certain_sign(difference.terms[0])
+            is_exact_tie = self.at_a_point and difference.terms[0].is_zero()
+            if sign == 0 and not is_exact_tie:
+                raise Undecided
         self.signs.append(sign)
         self.differences.append(difference)
         return sign

@@ -1,8 +1,9 @@
 """Many runs of SGD at once on one of the examples, with errors of any kind in its gradients."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
+from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -86,11 +87,12 @@ def follow(
     """Run SGD with step 1/L on an example at its own scale, and show `watch` each step."""
     problem, radial = instance.problem, getattr(instance.objective, "inner", instance.objective)
     assert isinstance(radial, Radial) and math.isclose(instance.scale, 1) and math.isclose(instance.radius, 1)
-    remaining: Iterator[int] = iter(range(steps - 1, -1, -1))
+    taken = count(1)
 
     def report(step: Step) -> bool:
+        """Returns whether to go on."""
         watch(step)
-        return next(remaining) > 0
+        return next(taken) < steps
 
     oracle: Any = _Perturbed(
         Copies(radial, runs), lambda gradients, b: errors(rng, gradients, problem.sigma2 / b), report

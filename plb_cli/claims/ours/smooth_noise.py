@@ -103,9 +103,8 @@ def _smooth(scope: Scope) -> Finding:
 
     # The starts straddle the places where the indicator of the paper's oracle jumps.
     heads = [(0.75, 0.26), (1, 0.2501), (1, 0.25 - 5e-7), (1, 0.5 - 5e-7), (0.9, -0.3, 0.26), (36, 0.3)]
-    points = [np.pad(head, (0, 10 - len(head))) for head in heads] + search.starts(scope, 10, LEVELS)[
-        :: scope.pick(8, 2)
-    ]
+    points = [np.pad(head, (0, 10 - len(head))) for head in heads]
+    points += search.starts(scope, 10, LEVELS)[:: scope.pick(8, 2)]
     whole = search.lipschitz(scope, lambda y: cases.both_answers(chain, chain.inner.q, y), points[:3])
     return all_of(
         at_most(smooth.NOISE_SLOPE, search.lipschitz(scope, field, points)), at_most(smooth.smoothness(1e-4), whole)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
@@ -28,7 +29,10 @@ def _finished_up_to(instance: Instance, stack: Stack, index: int, head: Vector) 
     """The x at which the chains before one are finished, and it and the later ones start with `head`."""
     y = np.zeros(stack.length)
     for j, (part, _, unit) in enumerate(stack.parts()):
-        y[part][: len(head) if j >= index else None] = unit * (head[: stack.lengths[j]] if j >= index else 1)
+        if j < index:
+            y[part] = unit
+        else:
+            y[part][: len(head)] = unit * head[: stack.lengths[j]]
     return instance.radius * y
 
 
@@ -52,6 +56,15 @@ def _smooth(scope: Scope) -> Finding:
     return at_most(1, *shares)
 
 
+def _pl_share(instance: Instance, stack: Stack, initial_gap: float, index: int, head: Vector) -> float:
+    """gap/(τ‖∇f‖^α) at a point of `_finished_up_to`, if that lies in the sublevel set and above rounding."""
+    x, problem = _finished_up_to(instance, stack, index, head), instance.problem
+    gap, slope = instance.error(x), float(np.linalg.norm(instance.gradient(x)))
+    if not instance.resolution < gap <= initial_gap:
+        return -math.inf
+    return gap / max(problem.tau * slope**problem.alpha, 1e-300)
+
+
 @SECTION.claim(
     "ours:stack-tau",
     "On its sublevel set yfl-stack is α-PŁ with the class's τ, and its initial gap is at most Δ₀.",
@@ -63,16 +76,9 @@ def _tau(scope: Scope) -> Finding:
     shares = []
     for instance, stack in _stacks(scope):
         problem, start = instance.problem, instance.error(instance.x0)
-
-        def share(index: int, head: Vector, instance: Instance = instance, stack: Stack = stack) -> float:
-            x = _finished_up_to(instance, stack, index, head)
-            gap, slope = instance.error(x), float(np.linalg.norm(instance.gradient(x)))
-            admissible = instance.resolution < gap <= start  # noqa: B023
-            return gap / max(instance.problem.tau * slope**instance.problem.alpha, 1e-300) if admissible else -math.inf
-
         for index in scope.pick((0, 2), (0, 1, 2)):
             heads = [stalled_head(6), np.zeros(8)]
-            found = search.maximise(scope, lambda head, index=index: share(index, head), heads, cost=60)  # type: ignore[misc]
+            found = search.maximise(scope, partial(_pl_share, instance, stack, start, index), heads, cost=60)
             shares.append(found.on(f"α = {problem.alpha:g}, {index} chains finished"))
     capped = request("yfl-stack", 1, delta0=0.01).for_budget(16)
     return all_of(at_most(1, *shares), at_most(0.01, Extreme(capped.error(capped.x0), "the initial gap at Δ₀ = 0.01")))

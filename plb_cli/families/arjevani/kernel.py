@@ -69,7 +69,7 @@ def _gradient(y: Vector, live: int, table: Vector, gradient: Vector) -> float:
 def split_answer(y: Vector, live: int, oracle: int, table: Vector, steady: Vector, noisy: Vector) -> float:
     """Split the answer at y as steady + (z/p)·noisy, and return ‖∇F_T(y)‖. Hidden coordinates get steady = 0."""
     value = _gradient(y, live, table, steady)
-    norm = math.sqrt(fast.total(steady[:live], squared=True)) + 0 * value
+    norm = math.sqrt(fast.total(steady[:live], squared=True)) + 0 * value  # NaN if the value is
     for i in range(live):
         noisy[i] = 0.0
 

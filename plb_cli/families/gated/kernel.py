@@ -73,7 +73,10 @@ def noisy_coordinate(y: Vector, live: int, shrink: float, smooth: bool) -> tuple
 
 @compiled
 def _terms(clipped: Vector, heights: Vector, gradient: Vector, live: int, values: Vector) -> float:
-    """F_N and ∇F_N on the live coordinates. `clipped` starts with a ghost 1, and `heights` ends with a ghost 1."""
+    """F_N and ∇F_N on the live coordinates.
+
+    An extra 1 before `clipped` opens the first gate, and one after `heights` switches off the link past the end.
+    """
     before, here, following = clipped[:live], clipped[1:], heights[1:]
     for i in range(live):
         values[i], slope = term(gate(before[i])[0], here[i], heights[i])

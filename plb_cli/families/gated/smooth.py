@@ -75,26 +75,30 @@ class SmoothFamily(OnGatedChain):
                 f"at eps = {problem.eps:g} the chain of {self.name} would have m = {m}, and it needs {SHORTEST}; "
                 f"L = {enough:g} would admit this eps"
             )
-        scale, chain = (
-            scaling.require_double("the scale S", 2 * problem.eps / m),
-            function.clipped(m, q, function.SmoothlyGated),
-        )
-        radius, bound = scaling.require_double("the length unit r", scale / unit, 1e145), certified().c0 * m / q
+        scale = scaling.require_double("the scale S", 2 * problem.eps / m)
+        radius = scaling.require_double("the length unit r", scale / unit, 1e145)
+        chain, bound = function.clipped(m, q, function.SmoothlyGated), certified().c0 * m / q
         resolution = scale * RESOLUTION * chain.minimum
         return Instance(self, problem, chain, scale, radius, "certified", q, bound, resolution=resolution)
 
     def for_budget(self, request: Request, budget: int) -> Instance:
         """The bound is a sawtooth in ε. Start where it would meet the budget if m were not rounded, and go down."""
         problem = request.problem()
-        eps, size = self.largest_eps(problem), None
+        eps = self.largest_eps(problem)
+        size: int | None = None  # the whole m of the round before; the first round leaves m unrounded
 
         def outlasts(eps: float) -> bool:
             q, m = shape(replace(problem, eps=eps))
-            return certified().c0 * (m if size is None else max(size, math.floor(m))) / q >= budget
+            if size is not None:
+                m = max(size, math.floor(m))
+            return certified().c0 * m / q >= budget
 
         while True:
-            eps = eps if outlasts(eps) else theory.boundary(outlasts, 1e-280, eps)[0]
-            if size == (size := math.floor(shape(replace(problem, eps=eps))[1])) or size < SHORTEST:
+            if not outlasts(eps):
+                eps, _ = theory.boundary(outlasts, 1e-280, eps)
+            _, m = shape(replace(problem, eps=eps))
+            previous, size = size, math.floor(m)
+            if size == previous or size < SHORTEST:
                 return request.build(eps)
 
     def sweep(self, request: Request, long: bool) -> list[Instance]:

@@ -3,7 +3,7 @@
 A coordinate that a step left unchanged stays so until a neighbour moves, and those ahead of the front are exact zeros.
 Skipping both is no approximation: the iterates equal those of `function.YFL` bit for bit, whatever the step size.
 
-A *padded* point is y between its two ghosts, y_0 = 1 and y_(N+1) = y_N.
+A *padded* point is y with an extra coordinate at each end, y_0 = 1 and y_(N+1) = y_N.
 """
 
 import math

@@ -78,10 +78,13 @@ class Stack(Objective):
         """The proved τ. The gap lies under several lines in ‖∇h‖², so gap/‖∇h‖^α is largest where two of them cross."""
         lengths = np.array(self.lengths)
         beyond = [47 / 64 * (self.weights * lengths)[j + 1 :].sum() for j in range(len(lengths))]
-        lines = [(0.0, self.initial_gap()), *zip(function.PL * lengths, beyond, strict=True)]
-        corners = [(height - lower) / (steeper - slope) for (slope, height), (steeper, lower) in combinations(lines, 2)]
-        gaps = [min(slope * squared + height for slope, height in lines) for squared in corners]
-        return float(max(gap / squared ** (self.alpha / 2) for gap, squared in zip(gaps, corners, strict=True)))
+        lines = [(0.0, self.initial_gap()), *zip(function.PL * lengths, beyond, strict=True)]  # slope and height
+        ratios = []
+        for (flatter, higher), (steeper, lower) in combinations(lines, 2):
+            squared = (higher - lower) / (steeper - flatter)  # ‖∇h‖² where the two cross
+            gap = min(slope * squared + height for slope, height in lines)
+            ratios.append(gap / squared ** (self.alpha / 2))
+        return float(max(ratios))
 
 
 @lru_cache
