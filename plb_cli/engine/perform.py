@@ -8,8 +8,8 @@ from plb_cli.core.recorder import Outcome, Progress
 from plb_cli.core.run import Run
 from plb_cli.engine import search
 from plb_cli.engine.measure import measure
-from plb_cli.engine.workers import carry_out
-from plb_cli.errors import InputError, require_count
+from plb_cli.engine.workers import carry_out, worker_count
+from plb_cli.errors import InputError
 from plb_cli.results import schema
 from plb_cli.results.schema import Row
 from plb_cli.results.store import Store
@@ -38,7 +38,7 @@ class Performer:
     ) -> None:
         if out and trace and out.resolve() == trace.resolve():
             raise InputError(f"results and traces cannot share the file {out}")
-        self.jobs, self.on_row = require_count("jobs", jobs), on_row
+        self.jobs, self.on_row = worker_count(jobs), on_row
         self.results, self.traces = Store(out, schema.RESULT_COLUMNS), Store(trace, schema.TRACE_COLUMNS)
         self.report = Report(notes=self.results.notes + self.traces.notes)
 
@@ -77,7 +77,10 @@ class Performer:
             # The group's stretch of the progress bar: searching up to its middle, and then running the winners.
             start, end = sum(efforts[:first]) / sum(efforts), sum(efforts[:after]) / sum(efforts)
             middle = end - (end - start) / (len(group[0].candidates) + 1)
-            for each, index in carry_out(search.choose, group, self.jobs, _part(progress, start, middle)):
+            choices = carry_out(search.choose, group, self.jobs, _part(progress, start, middle))
+            chosen = {id(each): index for each, index in choices}
+            for each in group:  # in the order of the plan, whichever search ended first
+                index = chosen[id(each)]
                 last_winners[id(each.first_run.method)] = index
                 self._note(each.edge_notes(index))
                 self.perform(each.winners(index), _part(progress, middle, end))

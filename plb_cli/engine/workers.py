@@ -16,6 +16,11 @@ Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 
+def worker_count(jobs: int) -> int:
+    """The processes that `jobs` stands for: at most one a core."""
+    return min(require_count("jobs", jobs), os.cpu_count() or 1)
+
+
 def carry_out(
     work: Callable[[Task, Progress | None], Result],
     tasks: Sequence[Task],
@@ -30,7 +35,7 @@ def carry_out(
         if progress:
             progress((made + share * effort(task)) / total)
 
-    workers = min(require_count("jobs", jobs), len(tasks), os.cpu_count() or 1)
+    workers = min(worker_count(jobs), len(tasks))
     if workers > 1:
         for index, result in _in_parallel(work, tasks, workers):
             yield (task := tasks[index]), result
@@ -48,12 +53,14 @@ def _in_parallel(work: Callable[..., Any], tasks: Sequence[Any], workers: int) -
     import joblib
     from joblib.externals.loky import BrokenProcessPool
 
+    from plb_cli.engine.pool import StoppablePool
+
     try:
         parcels = [cloudpickle.dumps((work, task)) for task in tasks]
     except Exception as error:
         raise InputError(f"jobs above 1 must copy your code to other processes, and cannot: {error}") from None
     surroundings = os.getpid(), os.getcwd(), sys.path
-    pool = joblib.Parallel(workers, batch_size=1, return_as="generator_unordered")
+    pool = joblib.Parallel(workers, StoppablePool(), batch_size=1, return_as="generator_unordered")
     results = pool(joblib.delayed(_open)(index, parcel, *surroundings) for index, parcel in enumerate(parcels))
     try:
         for index, result in results:
