@@ -149,3 +149,20 @@ def test_a_refusal_says_what_the_certified_constants_would_admit(plb):
     line = "run-sgd --alpha 1 --L 1 --tau 1 --seeds 1"
     reach = plb(f"{line} --eps 1e-3", 2).stderr.split("--constants certified admits eps up to ")[1].strip()
     assert "reached" in plb(f"{line} --eps {reach} --constants certified").stdout
+
+
+def test_instances_that_share_a_panel_have_one_colour_each_in_every_plot(tmp_path):
+    def colours(table):
+        axes = plb_cli.plot(table, ax=Figure().subplots()).axes[0]
+        entries = zip(axes.get_legend().get_texts(), axes.get_legend().legend_handles, strict=True)
+        return [line.get_color() for text, line in entries if text.get_text().startswith("GD,")]
+
+    by_alpha = [plb_cli.build("yfl", alpha=alpha, eps=1e-3) for alpha in (1.25, 1.75)]
+    plb_cli.run(by_alpha, "gd", trace=tmp_path / "two.csv")
+    results = plb_cli.run([each for alpha in (1.25, 1.75) for each in plb_cli.sweep("yfl", alpha=alpha)[:3]], "gd")
+    assert colours(plb_cli.read(tmp_path / "two.csv")) == colours(results)
+    assert len(set(colours(results))) == 2
+
+    by_eps = [plb_cli.build("yfl", alpha=1.5, eps=1e-3 / 2**halvings) for halvings in range(10)]
+    plb_cli.run(by_eps, "gd", trace=tmp_path / "ten.csv")
+    assert len(set(colours(plb_cli.read(tmp_path / "ten.csv")))) == 10

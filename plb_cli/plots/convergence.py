@@ -15,7 +15,7 @@ from plb_cli.core.objective import Vector
 from plb_cli.errors import InputError
 from plb_cli.plots import layout, style
 from plb_cli.plots.layout import Sheet, Wishes
-from plb_cli.plots.series import PANEL_SETTINGS, Series, series_of
+from plb_cli.plots.series import PANEL_SETTINGS, Series, class_colours, series_of
 from plb_cli.results.schema import Row
 from plb_cli.results.traces import Trace, traces
 
@@ -57,14 +57,14 @@ def convergence_plot(frame: pd.DataFrame, wishes: Wishes) -> tuple[Figure, list[
     sheet = Sheet(len(panels), "Error against oracle calls", wishes, height=3.6)
     classes = [panel.settings for panel in panels]
     apart = sheet.class_labels(classes)
+    colours = class_colours([each["alpha"] for each in classes])
 
     entries: dict[str, Artist] = {}
     for axes in dict.fromkeys(sheet.panels):
         _set_scales(axes, [panel for panel, home in zip(panels, sheet.panels, strict=True) if home is axes], sheet)
     keys: dict[str, Artist] = {}
-    for index, (axes, panel, label) in enumerate(zip(sheet.panels, panels, apart, strict=True)):
+    for axes, panel, label, colour in zip(sheet.panels, panels, apart, colours, strict=True):
         if sheet.overlaid:  # bounds and targets differ between the instances, so only the runs are drawn
-            colour = style.palette()[index % len(style.palette())]
             panel.runs = [
                 (trace, replace(one, name=f"{one.name}, {label}", colour=colour)) for trace, one in panel.runs
             ]
