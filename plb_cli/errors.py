@@ -9,6 +9,8 @@ from traceback import StackSummary, TracebackException
 from typing import Any
 
 PACKAGE = Path(__file__).parent
+EASIER_GOAL = "a larger eps (or a smaller budget, where that sets eps)"
+"""What a refusal advises when the instance asked for is too large."""
 
 
 class InputError(ValueError):
@@ -47,7 +49,7 @@ def require_fraction(name: str, value: Any) -> float:
 def require_count(name: str, value: Any, least: int = 1) -> int:
     """A whole number as an int. Floats such as 1e9 pass, since that is how large counts are typed."""
     if not (least <= require_number(name, value) < 1e300 and value == int(value)):
-        raise InputError(f"{name} must be a whole number from {least} to 1e300, not {value}")
+        raise InputError(f"{name} must be a whole number from {least} to below 1e300, not {value}")
     return int(value)
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal, localcontext
 
-from plb_cli.errors import InputError
+from plb_cli.errors import EASIER_GOAL, InputError
 
 PRECISE = Context(prec=50, Emax=MAX_EMAX, Emin=MIN_EMIN, traps=[])
 """Sizes and batches are settled in this arithmetic, so that a boundary case gets the exact whole number."""
@@ -128,7 +128,7 @@ def require_batch(batch: Decimal | float) -> int:
     """A batch rounded up, and refused if counts made of it would leave the doubles."""
     if not batch < 1e280:
         raise InputError(
-            "these parameters need a batch or a count above 1e280, beyond what doubles can hold; use a larger eps"
+            f"these parameters need a batch or a count above 1e280, beyond what doubles can hold; use {EASIER_GOAL}"
         )
     return max(1, math.ceil(float(batch)))
 

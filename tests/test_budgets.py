@@ -130,3 +130,11 @@ def test_the_stacks_fast_oracle_answers_as_numpy_does():
 )
 def test_refusals(plb, options, cause):
     assert cause in plb(f"run {options} --method sgd", 2).stderr
+
+
+def test_a_budget_whose_chain_is_too_short_is_refused_in_its_own_terms():
+    with pytest.raises(InputError, match=r"for a budget of 10 .* m = 2, and it needs 5; a larger L"):
+        build("gated-mss", alpha=1, budget=10)
+    assert build("gated-mss", alpha=1, budget=10, L=1e4).lower_bound >= 10
+    with pytest.raises(InputError, match="a smaller budget"):
+        build("arjevani-bv", budget=1e100)

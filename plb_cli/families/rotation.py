@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from plb_cli.core.instance import Instance
-from plb_cli.errors import InputError, require_count
+from plb_cli.errors import EASIER_GOAL, InputError, require_count
 from plb_cli.families.clipping import Clipped
 
 NO_IDEAL = "ideal needs to see a chain's own coordinates, and the rotation hides them"
@@ -33,5 +33,5 @@ def require_memory(rows: int, columns: int) -> None:
     if 8 * rows * columns > MAX_MATRIX_BYTES:
         raise InputError(
             f"this rotation needs a {rows:.6g} × {columns} matrix, past the memory limit of "
-            f"{MAX_MATRIX_BYTES >> 20} MiB; use a larger eps or a smaller dimension"
+            f"{MAX_MATRIX_BYTES >> 20} MiB; use a smaller dimension, or {EASIER_GOAL}"
         )

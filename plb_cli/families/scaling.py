@@ -3,7 +3,7 @@
 import math
 from decimal import MAX_EMAX, MIN_EMIN, ROUND_CEILING, ROUND_FLOOR, Context, Decimal, localcontext
 
-from plb_cli.errors import InputError
+from plb_cli.errors import EASIER_GOAL, InputError
 from plb_cli.theory import PRECISE, Problem, typed
 
 MAX_LENGTH = 10**8
@@ -26,7 +26,7 @@ def require_double(name: str, value: float, limit: float = 1e290) -> float:
     if not 1 / limit <= value <= limit:
         raise InputError(
             f"these parameters put {name} outside {1 / limit:g} to {limit:g}, beyond what doubles can hold; "
-            "use a larger eps or less extreme parameters"
+            f"use less extreme parameters, or {EASIER_GOAL}"
         )
     return value
 
@@ -34,7 +34,7 @@ def require_double(name: str, value: float, limit: float = 1e290) -> float:
 def require_length(length: float) -> None:
     """Refuse a chain above the stated limit."""
     if length > MAX_LENGTH:
-        raise InputError(f"these parameters need a chain of more than {MAX_LENGTH:.0e} coordinates; use a larger eps")
+        raise InputError(f"these parameters need a chain of more than {MAX_LENGTH:.0e} coordinates; use {EASIER_GOAL}")
 
 
 def require_above_target(name: str, gap: float, eps: float) -> None:

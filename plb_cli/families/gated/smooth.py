@@ -98,7 +98,12 @@ class SmoothFamily(OnGatedChain):
                 eps, _ = theory.boundary(outlasts, 1e-280, eps)
             _, m = shape(replace(problem, eps=eps))
             previous, size = size, math.floor(m)
-            if size == previous or size < SHORTEST:
+            if size < SHORTEST:
+                raise InputError(
+                    f"for a budget of {budget:g} the chain of {self.name} would have m = {size}, "
+                    f"and it needs {SHORTEST}; a larger L makes it longer"
+                )
+            if size == previous:
                 return request.build(eps)
 
     def sweep(self, request: Request, long: bool) -> list[Instance]:
