@@ -39,6 +39,12 @@ def combine(*codes: str) -> str:
     return digest(" ".join(present)) if len(present) > 1 else "".join(present)
 
 
+def name_of(thing: Any, otherwise: str) -> str:
+    """A callable's own name. A lambda has none, so its fingerprint tells it from other lambdas."""
+    name: str = getattr(thing, "__name__", otherwise)
+    return f"lambda-{Fingerprint(thing).code}" if name == "<lambda>" else name
+
+
 def value_text(value: Any) -> str:
     """A parameter's value without spaces. Equal numbers give equal text, whatever their type."""
     if isinstance(value, bool | np.bool_) or value is None:

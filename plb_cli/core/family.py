@@ -117,15 +117,18 @@ class Family(ABC):
         """The batch for step 1/L that needs only the class."""
         return theory.textbook_batch(instance.problem, instance.budget)
 
-    def tuned_sgd(self, instance: Instance, batch: int | None) -> Params:
-        """The arguments of `sgd` with the tuning `tuned`."""
+    def hinted(self, instance: Instance, batch: int | None) -> Params:
+        """The step and batch of `hints`, as a method's arguments."""
         step, batch, _ = self.hints(instance, batch)
         return {"step": step, "batch": batch}
 
+    def tuned_sgd(self, instance: Instance, batch: int | None) -> Params:
+        """The arguments of `sgd` with the tuning `tuned`."""
+        return self.hinted(instance, batch)
+
     def tuned_recursive(self, instance: Instance, batch: int | None) -> Params:
         """The arguments of `page` and `spider` with the tuning `tuned`."""
-        step, batch, _ = self.hints(instance, batch)
-        return {"step": step, "batch": batch}
+        return self.hinted(instance, batch)
 
     def ideal(self, instance: Instance) -> Params:
         """The arguments of `ideal`: a point near the minimiser, and a batch."""
@@ -227,7 +230,7 @@ class Request:
         chosen = [
             f"{name} = {getattr(used, name):g}"
             for name in self.family.defaults(asked.alpha, self.constants)
-            if repr(getattr(used, name)) != repr(getattr(asked, name))
+            if repr(getattr(used, name)) != repr(getattr(asked, name))  # as text, so that NaN equals itself
         ]
         if not chosen:
             return instances

@@ -67,6 +67,7 @@ class Performer:
     def perform_best(self, searches: Sequence[search.Search], progress: Progress | None = None) -> Report:
         """Each search, and then its winner. Rows are stored after every few searches, so an interruption loses none."""
         efforts = [_effort(each.first_run) * (len(each.candidates) + 1) for each in searches]  # + 1 for the winner
+        total, end = sum(efforts), 0.0
         last_winners: dict[int, int] = {}  # by method; the next search tries that candidate first
         for first in range(0, len(searches), self.jobs):
             after = first + self.jobs
@@ -75,7 +76,7 @@ class Performer:
                 for each in searches[first:after]
             ]
             # The group's stretch of the progress bar: searching up to its middle, and then running the winners.
-            start, end = sum(efforts[:first]) / sum(efforts), sum(efforts[:after]) / sum(efforts)
+            start, end = end, end + sum(efforts[first:after]) / total
             middle = end - (end - start) / (len(group[0].candidates) + 1)
             choices = carry_out(search.choose, group, self.jobs, _part(progress, start, middle))
             chosen = {id(each): index for each, index in choices}

@@ -17,7 +17,7 @@ from plb_cli.core.objective import Objective, Vector, as_array
 from plb_cli.errors import InputError, RunError, crash, require_number, require_positive
 from plb_cli.families import scaling
 from plb_cli.families.fixed import FixedFunction, class_regime
-from plb_cli.fingerprint import Fingerprint
+from plb_cli.fingerprint import Fingerprint, name_of
 from plb_cli.theory import Problem
 
 ROUNDING = 1e-13
@@ -117,7 +117,7 @@ class Function(FixedFunction):
             key: math.nan if each is None else require_positive(key, each) for key, each in (("L", L), ("tau", tau))
         }
         self.stated_alpha = math.nan if alpha is None else self.alpha(require_number("alpha", alpha))
-        own = name or getattr(value, "__name__", "function").replace("<lambda>", f"lambda-{Fingerprint(value).code}")
+        own = name or name_of(value, "function")
         if not (isinstance(own, str) and own.isprintable()):
             raise InputError(f"a function's name must be printable text on one line, not {own!r}")
         self.name = f"user:{own}"

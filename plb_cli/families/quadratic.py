@@ -149,7 +149,7 @@ class QuadraticFamily(SeeksStationaryPoint, HiddenSign):
         """ε halves from σ/10."""
         problem = request.problem()
         start = min(math.sqrt(problem.sigma2) / 10 or math.inf, self.largest_eps(problem) / 2)
-        return [request.build(float(f"{start / 2**i:.6g}")) for i in range(5 if long else 3)]
+        return [request.build(scaling.six_digits(start / 2**i)) for i in range(5 if long else 3)]
 
     def regime(self, row: dict[str, Any]) -> Regime:
         return Regime(math.nan if row["sigma2"] == 0 else -2)

@@ -10,6 +10,11 @@ MAX_LENGTH = 10**8
 """The longest chain that is built."""
 
 
+def six_digits(value: float) -> float:
+    """The nearest six-digit decimal, so that a user can type again what a sweep chose."""
+    return float(f"{value:.6g}")
+
+
 def round_down(value: Decimal | float, digits: int = 3) -> Decimal:
     """The largest short decimal strictly below `value`: an ε that is safe to suggest."""
     context = Context(digits, ROUND_FLOOR, MIN_EMIN, MAX_EMAX)

@@ -11,7 +11,7 @@ from plb_cli import usercode
 from plb_cli.core.method import Method, Params
 from plb_cli.core.oracle import Oracle
 from plb_cli.errors import InputError
-from plb_cli.fingerprint import Fingerprint, attribute_values, closure_values
+from plb_cli.fingerprint import Fingerprint, attribute_values, closure_values, name_of
 from plb_cli.methods import adapters
 
 WHAT_A_METHOD_IS = (
@@ -79,8 +79,7 @@ def _name(found: Any) -> str:
         return found.name
     if isinstance(found, partial):
         return _name(found.func)
-    name = getattr(found, "__name__", type(found).__name__)
-    return f"lambda-{Fingerprint(found).code}" if name == "<lambda>" else name  # two lambdas are two methods
+    return name_of(found, type(found).__name__)
 
 
 def _built_in_values(found: Any) -> Params:

@@ -22,8 +22,7 @@ def _textbook(instance: Instance, given: Params) -> Params:
 def _constant_step(instance: Instance, tuning: str | None, given: Params) -> Params:
     if tuning == "textbook":
         return _textbook(instance, given)
-    step, batch, _ = instance.family.hints(instance, given.get("batch"))
-    return {"step": step, "batch": batch}
+    return instance.family.hinted(instance, given.get("batch"))
 
 
 def _sgd(instance: Instance, tuning: str | None, given: Params) -> Params:

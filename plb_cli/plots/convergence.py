@@ -16,7 +16,7 @@ from plb_cli.errors import InputError
 from plb_cli.plots import layout, style
 from plb_cli.plots.layout import Sheet, Wishes
 from plb_cli.plots.series import PANEL_SETTINGS, Series, class_colours, series_of
-from plb_cli.results.schema import Row
+from plb_cli.results.schema import FINISHED, Row
 from plb_cli.results.traces import Trace, traces
 
 CEILING = 100
@@ -81,7 +81,8 @@ def convergence_plot(frame: pd.DataFrame, wishes: Wishes) -> tuple[Figure, list[
 
 
 def _fell_short(trace: Trace) -> bool:
-    finished = ("reached", "", *(("budget", "stopped") if trace.settings["goal"] == "budget" else ()))
+    """Unlike a fit, a trace can show a run that ended early at the minimum, or whose file gives no status."""
+    finished = ("reached", "", *FINISHED.get(trace.settings["goal"], ()))
     return trace.end["status"] not in finished
 
 

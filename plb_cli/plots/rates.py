@@ -50,6 +50,7 @@ def rate_plot(frame: pd.DataFrame, wishes: Wishes) -> tuple[Figure, list[str]]:
     drawn: defaultdict[Axes, list[Drawn]] = defaultdict(list)
     apart = sheet.class_labels(classes)
     colours = class_colours([each["alpha"] for each in classes])
+    shared = {key: value if all(each[key] == value for each in classes) else None for key, value in classes[0].items()}
     for axes, group, settings, label, colour in zip(
         sheet.panels, groups.values(), classes, apart, colours, strict=True
     ):
@@ -59,9 +60,6 @@ def rate_plot(frame: pd.DataFrame, wishes: Wishes) -> tuple[Figure, list[str]]:
                 drawn[axes].append(Drawn(curve, replace(series, colour=colour), label, regime))
             else:
                 drawn[axes].append(Drawn(curve, series, "", regime))
-        shared = {
-            key: value if all(other[key] == value for other in classes) else None for key, value in settings.items()
-        }
         sheet.name_panel(axes, layout.class_name(shared, "") if sheet.overlaid else layout.class_name(settings, label))
 
     entries = [entry for axes, panel in drawn.items() for entry in _panel(axes, panel, sheet)]

@@ -145,7 +145,7 @@ class ArjevaniFamily(SeeksStationaryPoint):
         too_rare = self.mean_squared_smooth and p < chains.RARE / 100  # PAGE's step shrinks as √p
         if problem.sigma2 > 0 and (p > chains.RARE or (too_rare and None in (request.delta0, request.L))):
             request, start = self._start_at_default_p(request, length)
-        return [request.build(float(f"{start / math.sqrt(2) ** i:.6g}")) for i in range(count)]
+        return [request.build(scaling.six_digits(start / math.sqrt(2) ** i)) for i in range(count)]
 
     def _start_at_default_p(self, request: Request, length: float) -> tuple[Request, float]:
         """The ε that gives the default grid's first p, and a class that the user left room for and gives this T."""
@@ -153,11 +153,11 @@ class ArjevaniFamily(SeeksStationaryPoint):
         start = self.grid[0] * math.sqrt(problem.sigma2)
         excess = self.links(replace(problem, eps=start)) / length
         if request.delta0 is None:
-            return replace(request, delta0=float(f"{problem.delta0 / excess:.6g}")), start
+            return replace(request, delta0=scaling.six_digits(problem.delta0 / excess)), start
         if request.L is None:
-            return replace(request, L=float(f"{problem.L / excess:.6g}")), start
+            return replace(request, L=scaling.six_digits(problem.L / excess)), start
         if request.sigma2 is None:
-            return replace(request, sigma2=float(f"{excess:.6g}")), start * math.sqrt(excess)
+            return replace(request, sigma2=scaling.six_digits(excess)), start * math.sqrt(excess)
         if excess > 16:
             raise InputError(
                 f"with this class, the noise slope starts only at chains of length {excess * length:.3g}, too long for "

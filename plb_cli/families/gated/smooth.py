@@ -115,16 +115,16 @@ class SmoothFamily(OnGatedChain):
         shortfall = self._last_size(usual) / self._last_size(problem)
         if not 1 / 4 < shortfall < 1.5:
             if request.L is None:
-                request = replace(request, L=float(f"{problem.L * shortfall:.6g}"))
+                request = replace(request, L=scaling.six_digits(problem.L * shortfall))
             elif request.tau is None:
-                request = replace(request, tau=float(f"{problem.tau * shortfall:.6g}"))
+                request = replace(request, tau=scaling.six_digits(problem.tau * shortfall))
             elif not 1 / 100 < shortfall < 1.5:
                 raise InputError(
                     f"with this class, the chains of a sweep would be {1 / shortfall:.3g} times their usual length; "
                     "leave L or tau open for the sweep to choose, or give eps"
                 )
         problem = request.problem()
-        targets = [float(f"{eps_at(problem, share * math.sqrt(problem.sigma2)):.6g}") for share in SWEEP]
+        targets = [scaling.six_digits(eps_at(problem, share * math.sqrt(problem.sigma2))) for share in SWEEP]
         if request.delta0 is None and targets[0] > self.largest_eps(problem):
             request = replace(request, delta0=10 * targets[0])
         return [request.build(eps) for eps in targets]
