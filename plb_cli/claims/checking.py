@@ -42,11 +42,9 @@ class Result:
             return ""
         if finding.secondary:
             return f"in a further check of this claim, {finding.what or 'the extreme value'}"
-        return (
-            self.claim.found
-            if self.claim.found and not isinstance(finding.found, str)
-            else finding.what or self.claim.found
-        )
+        if isinstance(finding.found, str):
+            return finding.what or self.claim.found
+        return self.claim.found or finding.what
 
     def row(self) -> Row:
         """The line of `verify --out`. The statement ends with how far the evidence reaches."""

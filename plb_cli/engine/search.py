@@ -99,7 +99,8 @@ def _trials(run: Run) -> list[Run]:
     if run.seed is None:
         return [run]
     varies = instance.objective.random and not instance.family.mean_over(instance)
-    return [replace(run, seed=seed) for seed in SEARCH_SEEDS[: None if varies else 1]]
+    seeds = SEARCH_SEEDS if varies else SEARCH_SEEDS[:1]
+    return [replace(run, seed=seed) for seed in seeds]
 
 
 def _race(trials: list[Run], limit: int) -> tuple[int, Outcome]:

@@ -7,6 +7,7 @@ import threading
 import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any, TypeVar
 
 from plb_cli.core.recorder import Progress
@@ -31,21 +32,22 @@ def carry_out(
     """Yield each task with its result, the moment that it ends. `progress` hears the share of the effort made."""
     total, made = sum(map(effort, tasks)), 0.0
 
-    def report(share: float) -> None:
+    def report(task: Task, share: float) -> None:
         if progress:
             progress((made + share * effort(task)) / total)
 
     workers = min(worker_count(jobs), len(tasks))
     if workers > 1:
         for index, result in _in_parallel(work, tasks, workers):
-            yield (task := tasks[index]), result
+            task = tasks[index]
+            yield task, result
+            report(task, 1)
             made += effort(task)
-            report(0)
         return
     for task in tasks:
-        yield task, work(task, progress and report)
+        yield task, work(task, partial(report, task) if progress else None)
+        report(task, 1)
         made += effort(task)
-        report(0)
 
 
 def _in_parallel(work: Callable[..., Any], tasks: Sequence[Any], workers: int) -> Iterator[tuple[int, Any]]:

@@ -62,7 +62,9 @@ def example(alpha: float, share: float = 1e-3) -> Instance:
 
 def label(instance: Instance) -> str:
     """An instance in a few words."""
-    parameters = ", ".join(f"{name} = {value!r}" for name, value in vars(instance.problem).items() if value == value)
+    parameters = ", ".join(
+        f"{name} = {value!r}" for name, value in vars(instance.problem).items() if not math.isnan(value)
+    )
     return f"{instance.name} with {parameters}"
 
 

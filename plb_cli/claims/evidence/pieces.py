@@ -54,10 +54,12 @@ class Piece:
         return branches.differences
 
     def _prove_path(self) -> None:
-        for tail in self.tails if self.path else ():
+        if not self.path:  # the formula makes no comparison
+            return
+        for tail in self.tails:
             if [certain_sign(difference.terms[0]) for difference in self._differences(tail)] != self.path:
                 raise Unproved(f"the formula may have a breakpoint beyond |t| = {TAIL_START}")
-        cells = [(self.low, self.high)] if self.path else []
+        cells = [(self.low, self.high)]
         for _ in range(MAX_CELLS):
             if not cells:
                 return

@@ -36,7 +36,9 @@ def maximise(scope: Scope, objective: Score, points: Sequence[Vector], cost: int
     """
     values = np.array([objective(x) for x in points])
     best = Extreme(math.nan, "no admissible point, or a value that is not a number")
-    for index in np.argsort(-values)[: scope.pick(1, 2)] if not np.isnan(values).any() else ():
+    if np.isnan(values).any():
+        return best
+    for index in np.argsort(-values)[: scope.pick(1, 2)]:
         x, value = points[index], values[index]
         for _ in range(scope.pick(60, 1500) // cost):
             moving = scope.rng.random(len(x)) < scope.rng.choice([0, 0.3, 1])
