@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo install test lint verify figures benchmark
+.PHONY: demo install test test-slow lint verify figures benchmark
 
 demo: install
 	$(BIN)/plb run-sgd --alpha 1.5 --eps 1e-3
@@ -18,7 +18,10 @@ install: .venv/installed
 	touch $@
 
 test: install
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 -m "not slow"
+
+test-slow: install
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 -m slow
 
 lint: install
 	$(BIN)/ruff check .

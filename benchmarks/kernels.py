@@ -8,7 +8,7 @@ import numpy as np
 
 from benchmarks import dense
 from benchmarks.timing import Target, command, header, row, seconds
-from plb_cli import methods
+from plb_cli import loops, methods
 from plb_cli.core import sampling
 from plb_cli.core.loop import drive
 from plb_cli.core.recorder import Recorder
@@ -39,7 +39,7 @@ def against_dense(name: str, size: int) -> float:
     instance, batch = run.instance, run.arguments.get("batch", 1)
     steps = measure(run).oracle_calls // batch
     kernel, timed = seconds(partial(measure, run), 5), min(steps, DENSE_STEPS)
-    loop, recorder = instance.family.loop(run), Recorder(instance, timed * batch)
+    loop, recorder = loops.loop_for(run), Recorder(instance, timed * batch)
     assert loop is not None
     drive(loop, recorder)
     weights = sampling.reveal_weights(instance.stream(0, "oracle"), batch, instance.q or 1, timed)

@@ -23,7 +23,7 @@ CHAINS = {
 
 def _step_and_update(instance: Instance) -> tuple[float, float]:
     """The mean time of a step over a whole run of SGD, and that of the bare update. The two are timed in turns."""
-    step, batch, _ = instance.family.hints(instance)
+    step, batch, *_ = instance.family.hints(instance)
     names = {"x": np.ones(instance.dimension), "g": np.ones(instance.dimension), "step": step}
     steps, updates = [], []
     for _ in range(9):

@@ -11,17 +11,13 @@ from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack
 import numpy as np
 import pandas as pd
 
-from plb_cli import families, methods
+from plb_cli import analysis, families
 from plb_cli.core.family import Family, Request
 from plb_cli.core.instance import Instance
 from plb_cli.engine import estimate as estimating
-from plb_cli.engine.perform import Performer
-from plb_cli.engine.plan import Options, plan
-from plb_cli.engine.search import searches
+from plb_cli.engine.experiment import Experiment, InstanceGrid
 from plb_cli.errors import DataWarning, InputError
-from plb_cli.results import frames, schema
-from plb_cli.results.curves import curves
-from plb_cli.results.fit import fit_table
+from plb_cli.results import schema
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -46,7 +42,15 @@ class ClassOptions(TypedDict, total=False):
 def build(
     name: str | Family, *, eps: float | None = None, budget: float | None = None, **options: Unpack[ClassOptions]
 ) -> Instance:
-    """The instance for one target accuracy, or for one budget. A rotation or a hidden sign is that of seed 0."""
+    """The instance for one target accuracy, or for one budget. A rotation or a hidden sign is that of seed 0.
+
+    Args:
+        name: A name in `FAMILIES`, `"file.py:name"`, a `Function` or a `Family`.
+        eps: The target for the error.
+        budget: In place of `eps`, the calls to spend. The instance's `eps` is then the proved floor.
+        **options: The class: `alpha`, `L`, `tau`, `delta0` and `sigma2`, each with the family's default. Also
+            `constants` ("paper" or "certified"), `rotate` to hide the coordinates, and a rotation's `dimension`.
+    """
     request = _request(name, options)
     if eps is not None and budget is None:
         return request.build(eps).for_seed(0)
@@ -56,7 +60,13 @@ def build(
 
 
 def sweep(name: str | Family, *, long: bool = False, **options: Unpack[ClassOptions]) -> list[Instance]:
-    """The instances of `--sweep`: short chains for a Python method, or with `long` those of `run-gd` and `run-sgd`."""
+    """Instances at several ε on which the predicted slope shows, as with `--sweep`.
+
+    Args:
+        name: As for `build`.
+        long: The longer chains of `run-gd` and `run-sgd`, which are slow for a method written in Python.
+        **options: As for `build`.
+    """
     return [instance.for_seed(0) for instance in _request(name, options).sweep(long)]
 
 
@@ -76,47 +86,69 @@ def run(
     jobs: int = 1,
     out: File | None = None,
     trace: File | None = None,
+    resume: bool = False,
 ) -> pd.DataFrame:
-    """Run a method, or a list of them, as `plb run` does, and return one row a run.
+    """Run methods on instances, as `plb run` does, and return one row a run. Its notes are `DataWarning`s.
 
-    A list of values for a parameter is a grid. Nothing is written unless `out` or `trace` is given.
+    Args:
+        instances: What `build` or `sweep` returns, a list of such instances, or a `Function` with a `budget`.
+        method: A name in `METHODS`, `"file.py:name"`, a function of the oracle, a `Method`, or an optimizer of
+            PyTorch, Optax or SciPy; or a list of them.
+        name: What the rows call a single method of your own.
+        tuning: How a built-in stochastic method picks its step and batch: "tuned", "textbook" or "proved".
+        params: The methods' keyword arguments by name. A list is a grid, and every combination runs.
+        step, batch: Short for those two `params`.
+        best: Search the grid on each instance, and report only the winner.
+        budget: The most calls of a run, or several. A `Function` has no target, and spends them all.
+        seed, seeds: The first seed, and how many. By default the family says how many.
+        jobs: How many runs go at once, each in a process of its own.
+        out: A CSV file to add the rows to. Without it, or `trace`, nothing is written.
+        trace: A CSV file to add each run's error against calls to.
+        resume: Your word that your code has not changed: what `out` has already is skipped.
+
+    Raises:
+        InputError: For a request that cannot be served.
+        RunError: If a method or a function raises an error. Finished rows are in `out`.
     """
     budgets = [] if budget is None else _numbers(budget)
+    chosen: InstanceGrid | list[Instance]
     if isinstance(instances, Family):
         if not budgets:
             raise InputError("give a budget to spend on this function, or run plb_cli.build(function, eps=...)")
-        instances, budgets = [Request(instances).for_budget(each) for each in budgets], []
-    instances = list(instances) if isinstance(instances, Iterable) else [instances]
-    if not all(isinstance(instance, Instance) for instance in instances):
-        raise InputError("run takes what plb_cli.build or plb_cli.sweep returns, or a plb_cli.Function")
-    wanted = method if type(method) in (list, tuple) else [method]
-    if name is not None and len(wanted) > 1:
-        raise InputError("name applies to a single method")
+        chosen = InstanceGrid(instances)
+    else:
+        chosen = list(instances) if isinstance(instances, Iterable) else [instances]
+        if not all(isinstance(instance, Instance) for instance in chosen):
+            raise InputError("run takes what plb_cli.build or plb_cli.sweep returns, or a plb_cli.Function")
     if not isinstance(params, Mapping | None):
         raise InputError(f"params maps names to values, as in params={{'beta': 0.9}}, not {params!r}")
-    grid = {key: _listed(value) for key, value in (params or {}).items()}
-    for key, value in (("step", step), ("batch", batch)):
-        if value is not None:
-            grid[key] = grid.get(key, []) + _numbers(value)
-    resolved = [methods.resolve(each, name) for each in wanted]
-    runs = plan(instances, resolved, Options(tuning, grid, budgets, seed, seeds))
-    performer = Performer(_path("out", out), _path("trace", trace), jobs)
-    report = performer.perform_best(searches(runs)) if best else performer.perform(runs)
+    values = [(key, _listed(value)) for key, value in (params or {}).items()]
+    values += [(key, _numbers(value)) for key, value in (("step", step), ("batch", batch)) if value is not None]
+    methods = method if type(method) in (list, tuple) else [method]
+    experiment = Experiment(chosen, methods, name, tuning, values, best, budgets, seed, seeds)
+    report = experiment.run(_path("out", out), _path("trace", trace), jobs, resume)
     _warn(report.notes)
     return pd.DataFrame(report.rows, columns=schema.RESULT_COLUMNS)
 
 
 def read(*paths: File) -> pd.DataFrame:
-    """The rows of results files, or of trace files. `source` names the file and line of each."""
-    frame, notes = frames.load([_path("read", path) or "" for path in paths])
+    """The rows of results files, or of trace files, in any format. `source` names the file and line of each.
+
+    Args:
+        *paths: The files, which must be all of one kind.
+    """
+    frame, notes = analysis.read([_path("read", path) or Path() for path in paths])
     _warn(notes)
     return frame
 
 
 def fit(results: pd.DataFrame) -> pd.DataFrame:
-    """The table of `plb fit-rate`."""
-    found, notes = curves(_table(results))
-    table = fit_table(found)
+    """The table of `plb fit-rate`: each curve's fitted slope, its 95% interval and the predicted slope.
+
+    Args:
+        results: What `run` or `read` returns.
+    """
+    table, notes = analysis.fit(_table(results))
     _warn(notes)
     return table
 
@@ -131,21 +163,34 @@ def plot(
     ratio: bool = False,
     ax: Axes | None = None,
 ) -> Figure:
-    """The figure of `plb plot`, saved if a path is given. With `ax`, all is drawn on those axes."""
-    from plb_cli.plots import plot_table
-    from plb_cli.plots.layout import Wishes
+    """The figure of `plb plot`: calls against ε from results, or error against calls from traces.
 
-    figure, notes = plot_table(_table(table), _path("path", path), Wishes(size, title, labels, ratio, ax))
+    Args:
+        table: What `run` or `read` returns.
+        path: A .png, .svg or .pdf file to save it to.
+        size: Its width and height in inches.
+        title: Its title; "" for none.
+        labels: A name for each series in the legend's order, or for some by their method.
+        ratio: Draw calls over the lower bound.
+        ax: Your own axes, to draw everything on.
+    """
+    from plb_cli.plots import plot_table
+    from plb_cli.plots.layout import PlotOptions
+
+    figure, notes = plot_table(_table(table), _path("path", path), PlotOptions(size, title, labels, ratio, ax))
     _warn(notes)
     return figure
 
 
 def estimate(function: Family | Instance) -> pd.DataFrame:
-    """The table of `plb estimate`. A refuted constant is a `DataWarning` that names the point."""
-    if not isinstance(function, Instance):
-        request = families.request(function)
-        function = request.family.typical(request)
-    found = estimating.estimate(function)
+    """The table of `plb estimate`: a check of the gradient, and the α, τ and L that a function shows.
+
+    A refuted constant is a `DataWarning` that names the point.
+
+    Args:
+        function: A `Function`, or any instance.
+    """
+    found = estimating.estimate(function if isinstance(function, Instance) else families.request(function).typical())
     _warn(filter(None, (text for each in found for text in (each.note, each.refutation))))
     return pd.DataFrame([each.row() for each in found])
 
@@ -158,7 +203,15 @@ def verify(
     quick: bool = False,
     jobs: int = 1,
 ) -> pd.DataFrame:
-    """The table of `plb verify --out`, for all claims or for those named. A claim that fails has that `status`."""
+    """The table of `plb verify --out`: one row a claim. A claim that fails has that `status`.
+
+    Args:
+        claims: Ids such as "C.8(3)", or their starts such as "D". None picks all.
+        alpha: The exponents to check; by default five from 1 to 1.9.
+        constants: The constants that the gated chain is held to.
+        quick: Shorter searches and fewer cases.
+        jobs: How many checks go at once.
+    """
     from plb_cli.claims import checking, table
 
     chosen = table.select([claims] if isinstance(claims, str) else claims)

@@ -28,11 +28,17 @@ class Problem:
     """
 
     alpha: float
+    """The exponent α of the PŁ inequality f(x) − f* ≤ τ‖∇f(x)‖^α."""
     eps: float
+    """The target ε for the error."""
     L: float
+    """The Lipschitz constant of the gradient."""
     tau: float
+    """The constant τ of the PŁ inequality."""
     delta0: float
+    """The bound Δ₀ on the initial gap."""
     sigma2: float = 0.0
+    """The bound σ² on the variance of one gradient sample."""
 
     @property
     def is_pl_class(self) -> bool:
@@ -122,6 +128,14 @@ def textbook_batch(problem: Problem, budget: int | None = None) -> int:
     with localcontext(PRECISE):
         batch = 2 * typed(problem.sigma2) * (typed(problem.tau) / typed(problem.eps)) ** (2 / typed(problem.alpha))
     return require_batch(batch)
+
+
+def stationary_batch(problem: Problem) -> int:
+    """⌈σ²/ε²⌉, the textbook batch for reaching a gradient norm of ε."""
+    if math.isnan(problem.eps):
+        return 1
+    eps = typed(problem.eps)
+    return require_batch(PRECISE.divide(typed(problem.sigma2), eps * eps))
 
 
 def require_batch(batch: Decimal | float) -> int:

@@ -9,7 +9,7 @@ from plb_cli import theory
 from plb_cli.core import sampling
 from plb_cli.core.instance import Instance
 from plb_cli.core.objective import prog
-from plb_cli.families import chains, clipping, examples, fast, quadratic, recursive, scaling
+from plb_cli.families import chains, clipping, examples, fast, quadratic, scaling
 from plb_cli.families.arjevani import family as arjevani_family
 from plb_cli.families.arjevani import function as arjevani
 from plb_cli.families.function import Given
@@ -22,6 +22,8 @@ from plb_cli.families.yfl import kernel as yfl_kernel
 from plb_cli.families.yfl import stack
 from plb_cli.families.yfl.resisting import Resisting
 from plb_cli.families.yfl.stack import Stack
+from plb_cli.loops import sampled
+from plb_cli.loops import yfl as yfl_loop
 from plb_cli.methods import proved
 
 
@@ -140,8 +142,8 @@ PATCHES = {
     "compiled stack with wrong units": wrap(
         yfl_kernel, "stack_evaluator", lambda made, *_: made.constants.put(3, 1) or made
     ),
-    "compiled step tripled": after_init(recursive.SampledLoop, lambda self: setattr(self, "step", 3 * self.step)),
-    "compiled GD's step tripled": after_init(yfl_kernel.GD, lambda self: setattr(self, "step", 3 * self.step)),
+    "compiled step tripled": after_init(sampled.SampledLoop, lambda self: setattr(self, "step", 3 * self.step)),
+    "compiled GD's step tripled": after_init(yfl_loop.GD, lambda self: setattr(self, "step", 3 * self.step)),
     "the stack's τ too small": times(Stack, "tau", 0.5),
     "the stack's floor too high": times(Stack, "floor", 1.2),
     "batches too small": wrap(proved.Schedule, "__call__", lambda batch, *_: np.ceil(batch / 1e4)),

@@ -27,7 +27,7 @@ def test_their_sgd_is_gd(plb, rows, library):
 
 def test_their_adam_is_ours_on_the_same_draws(library):
     instance = plb_cli.build("gated", alpha=1.5, eps=2.0**-10, tau=2400)
-    ours = plb_cli.run(instance, "adam", seeds=2, step=1e-4, batch=50, params={"floor": 1e-8})
+    ours = plb_cli.run(instance, "adam", seeds=2, step=1e-4, batch=50, params={"eps": 1e-8})
     name, rate = {"torch": ("torch.optim:Adam", "lr"), "optax": ("optax:adam", "learning_rate")}[library]
     theirs = plb_cli.run(instance, name, seeds=2, batch=50, params={rate: 1e-4})
     assert theirs["oracle_calls"].tolist() == ours["oracle_calls"].tolist()
@@ -42,6 +42,7 @@ def test_they_work_far_below_single_precision(library):
     assert counts[0]["oracle_calls"].item() == counts[1]["oracle_calls"].item()
 
 
+@pytest.mark.slow
 def test_their_line_searches_are_counted_and_need_values(plb, rows, library):
     (row,) = rows(plb(f"{YFL} --method {LBFGS[library]}"))
     assert row["status"] == "reached"

@@ -14,6 +14,8 @@ from plb_cli.core.objective import prog
 from plb_cli.families.arjevani import family as arjevani_scaling
 from plb_cli.families.arjevani import function as arjevani
 
+pytestmark = pytest.mark.filterwarnings("ignore::plb_cli.errors.DataWarning")  # test_versions.py checks the notes
+
 BV, MSS, SL = ORACLES = [
     oracle(4, 0.25) for oracle in (arjevani.BoundedVariance, arjevani.MeanSquaredSmooth, arjevani.StatisticalLearning)
 ]
@@ -114,6 +116,7 @@ def test_an_eps_computed_from_t_gives_t_back(T):
         ("quadratic", "sgd", -2, 5),
     ],
 )
+@pytest.mark.slow
 def test_a_sweep_gives_the_rate_above_the_bound(plb, rows, name, method, slope, points):
     plb(f"run --instance {name} --method {method} --sweep")
     (fit,) = rows(plb("fit-rate results/run.csv --out -"))
@@ -124,6 +127,7 @@ def test_a_sweep_gives_the_rate_above_the_bound(plb, rows, name, method, slope, 
     assert (means["error_at_bound"] > means.index).all()
 
 
+@pytest.mark.slow
 def test_the_quadratic_is_measured_by_its_mean_for_any_method():
     def sample_mean(oracle):
         x = oracle.x0

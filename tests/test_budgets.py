@@ -48,6 +48,7 @@ def test_a_budget_gets_the_largest_eps_whose_bound_covers_it(name, alpha, digits
 
 @pytest.mark.parametrize("alpha", [1, 1.25, 1.5, 1.75, 1.9])
 @pytest.mark.parametrize(("command", "numerator"), [("run-gd", 2), ("run-sgd", 4)])
+@pytest.mark.slow
 def test_error_against_budget_has_the_predicted_slope(plb, rows, command, numerator, alpha):
     noisy = {1: (1e6, 1e7, 1e8), 1.25: (1e6, 1e8, 1e10), 1.5: (1e6, 1e9, 1e12), 1.75: (1e9, 1e12, 1e15, 1e18)}
     budgets = (1e3, 1e4, 1e5) if command == "run-gd" else noisy.get(alpha, (1e20, 1e30, 1e40))

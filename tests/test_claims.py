@@ -14,7 +14,7 @@ from plb_cli.families.arjevani import tables
 ROOT = Path(__file__).parents[1]
 
 
-@pytest.mark.parametrize("constants", ["paper", "certified"])
+@pytest.mark.parametrize("constants", ["paper", pytest.param("certified", marks=pytest.mark.slow)])
 def test_every_claim_holds_and_the_report_fits_a_screen(plb, rows, constants):
     result = plb(f"verify --quick --constants {constants} --jobs 1 --out claims.csv")
     found = {row["claim"]: row for row in rows("claims.csv")}
@@ -63,12 +63,14 @@ def test_selecting_claims():
     assert [claim.id for claim in table.select(["C.1", "E1"])] == ["C.1", "D.20:E1"]
 
 
+@pytest.mark.slow
 def test_the_table_in_python_is_the_same_with_workers():
     alone = plb_cli.verify("D.3", quick=True)
     assert set(alone["uses"]) >= {"D.2"}
     assert alone.equals(plb_cli.verify("D.3", quick=True, jobs=2))
 
 
+@pytest.mark.slow
 def test_exponents_near_the_ends_of_the_range():
     found = plb_cli.verify(alpha=[1.001, 1.999], quick=True)
     assert found[found["status"] == "fails"]["claim"].tolist() == []
@@ -80,6 +82,7 @@ def test_every_checkable_claim_has_a_fault_that_makes_it_fail():
 
 
 @pytest.mark.parametrize("fault", PATCHES)
+@pytest.mark.slow
 def test_a_planted_fault_fails_its_claims(fault):
     tables.table()  # made before the fault, as it is in a real run
     chosen = [claim for claim in table.CLAIMS if claim.id in EXPOSES[fault]]

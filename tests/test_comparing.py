@@ -92,6 +92,7 @@ def test_best_picks_what_a_full_search_would_and_reports_other_seeds(plb, rows, 
     assert [(fit["tuning"], fit["points"]) for fit in rows(plb("fit-rate --out -"))] == [("best", "2")]
 
 
+@pytest.mark.slow
 def test_a_winner_on_the_edge_is_named_and_a_later_search_replaces_it(plb, rows):
     line = "run-gd --alpha 1.5 --eps 1e-3 --eps 1e-4 --best --jobs 2"
     assert "edge, at step = 0.02" in plb(f"{line} --step 0.01 --step 0.02").stderr
@@ -109,6 +110,7 @@ def test_ctrl_c_during_a_search_loses_no_finished_row(plb, rows):
     assert [(row["eps"], row["status"]) for row in rows("results/run.csv")] == [("0.001", "reached")] * 2
 
 
+@pytest.mark.slow
 def test_a_closure_runs_in_workers():
     share, instances = 0.5, plb_cli.sweep("yfl", alpha=1.5)[:2]
 

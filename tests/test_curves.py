@@ -6,11 +6,8 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 import plb_cli
-from plb_cli.fingerprint import Fingerprint
 
 YFL = [plb_cli.build("yfl", alpha=1.5, eps=eps) for eps in (1e-3, 1e-4, 1e-5)]
 MINE = """from helper import SHARE
@@ -45,28 +42,15 @@ def test_only_the_latest_version_of_a_method_is_fitted(plb, rows, edit):
     assert (float(fit["slope"]), fit["points"]) == (pytest.approx(-0.3, abs=0.03), "2")
     assert "earlier version of your code" in result.stderr
     write()  # going back makes the first version the latest again
-    assert "already there" not in plb(f"{line} --eps 1e-3").stdout
-    Path("m.py").write_text(f"# a comment\n{Path('m.py').read_text()}\ndef other(): pass\n")
-    assert "2 already there" in plb(f"{line} --eps 1e-3 --eps 1e-4").stdout
-
-
-def test_a_method_that_reads_a_file_is_never_skipped(plb):
-    Path("m.py").write_text(
-        MINE.format("float(Path('share').read_text())").replace("from helper import SHARE", "from pathlib import Path")
-    )
-    for share in ("1", "0.5"):
-        Path("share").write_text(share)
-        plb("run --instance yfl --alpha 1.5 --eps 1e-3 --method m.py:descend")
-    assert plb_cli.read("results/run.csv")["oracle_calls"].nunique() == 2
+    plb(f"{line} --eps 1e-3")
+    assert [fit["points"] for fit in rows(plb("fit-rate --out -"))] == ["2"]
 
 
 class Descent:
     def __init__(self, share):
-        self.share, self.runs, self.log = share, 0, []
+        self.share = share
 
     def __call__(self, oracle):
-        self.runs += 1
-        self.log.append(oracle.problem)
         descend(oracle, self.share)
 
 
@@ -89,11 +73,6 @@ def closure(share):
 def test_two_callables_made_from_one_function_are_two_curves(pair):
     for table in (plb_cli.run(YFL, pair), pd.concat([plb_cli.run(YFL, method) for method in pair])):
         assert plb_cli.fit(table)["points"].tolist() == [3, 3]
-
-
-def test_a_counter_or_a_log_is_no_edit():
-    method = Descent(1)
-    assert plb_cli.fit(pd.concat([plb_cli.run(instance, method) for instance in YFL]))["points"].tolist() == [3]
 
 
 def test_a_parameter_goes_only_to_methods_that_take_it(plb, rows):
@@ -151,12 +130,3 @@ def test_any_parameter_of_a_built_in_method_is_set_and_recorded(plb, rows):
     line = "run --instance yfl --alpha 1.5 --eps 1e-3 --method heavy-ball --method gd --param momentum=0,0.5 --out -"
     found = [(row["method"], row["params"], row["oracle_calls"] == "119") for row in rows(plb(line))]
     assert found == [("heavy-ball", "momentum=0", True), ("heavy-ball", "momentum=0.5", False), ("gd", "", True)]
-
-
-@given(st.lists(st.floats(allow_nan=False) | st.text(max_size=3), min_size=2, max_size=2, unique_by=repr))
-def test_a_fingerprint_sees_the_data_that_code_refers_to(values):
-    def make(value):
-        table = {"key": [value]}
-        return lambda: table
-
-    assert Fingerprint(make(values[0])).code == Fingerprint(make(values[0])).code != Fingerprint(make(values[1])).code

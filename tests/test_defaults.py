@@ -7,6 +7,8 @@ from hypothesis import strategies as st
 import plb_cli
 from plb_cli import InputError, build, sweep
 
+pytestmark = pytest.mark.filterwarnings("ignore::plb_cli.errors.DataWarning")  # test_versions.py checks the notes
+
 
 def log_uniform(low, high):
     return st.floats(low, high).map(lambda exponent: 10.0**exponent)
@@ -20,6 +22,7 @@ def fitted(instances, method, **options):
 
 @pytest.mark.parametrize("alpha", [1.95, 1.98, 1.99])
 @pytest.mark.parametrize(("name", "method", "numerator"), [("yfl", "gd", 2), ("gated", "sgd", 4)])
+@pytest.mark.slow
 def test_sweeps_near_alpha_2_are_within_one_per_cent(name, method, numerator, alpha):
     slope, predicted = fitted(sweep(name, alpha=alpha, long=True), method, seeds=1)
     assert slope == pytest.approx(predicted, rel=0.01)
@@ -32,6 +35,7 @@ def test_sweeps_near_alpha_2_are_within_one_per_cent(name, method, numerator, al
     st.fixed_dictionaries({}, optional={name: log_uniform(-6, 6) for name in ("L", "tau", "delta0", "sigma2")}),
     st.sampled_from(["paper", "certified"]),
 )
+@pytest.mark.slow
 def test_a_gated_sweep_is_in_the_noise_regime_for_any_class_or_is_refused(alpha, options, constants):
     try:
         short = sweep("gated", alpha=alpha, constants=constants, **options)
@@ -65,6 +69,7 @@ def test_a_rotated_sweep_uses_the_same_eps(name):
 
 
 @pytest.mark.parametrize("method", ["sgd-momentum", "adam"])
+@pytest.mark.slow
 def test_python_methods_show_the_noise_slope(method):
     slope, predicted = fitted(sweep("gated", alpha=1.5)[:3], method, seeds=1)
     assert (slope, predicted) == pytest.approx((-5 / 3, -5 / 3), rel=0.03)
@@ -82,6 +87,7 @@ def test_little_noise_moves_the_sweep_or_the_prediction():
     assert -2.2 < predicted < -2
 
 
+@pytest.mark.slow
 def test_example_b1_shows_its_rate_or_has_no_sweep():
     slope, predicted = fitted(sweep("example-B.1", alpha=1.75), "gd")
     assert slope == pytest.approx(predicted, rel=0.01)

@@ -12,6 +12,8 @@ from plb_cli import FAMILIES, METHODS, InputError
 from plb_cli.families.gated import function as gated
 from plb_cli.families.yfl.function import YFL
 
+pytestmark = pytest.mark.filterwarnings("ignore::plb_cli.errors.DataWarning")  # test_versions.py checks the notes
+
 PAGE = Path(__file__).parents[1] / "docs" / "extending.md"
 FORMS = {form.name: form for family in FAMILIES.values() for form in (family, family.rotated) if form}
 SMALL = {
@@ -31,8 +33,8 @@ SMALL = {
 }
 
 
-@pytest.mark.filterwarnings("ignore:The method used oracle.rng")
 @pytest.mark.parametrize("name", FORMS)
+@pytest.mark.slow
 def test_every_pair_finishes_within_its_default_budget_or_is_refused(name):
     instance, ends = plb_cli.build(name, **SMALL[name.removesuffix("-rotated")]), {}
     for method in METHODS:
@@ -65,7 +67,7 @@ def test_the_documented_family_and_method_get_the_right_seeds_labels_and_counts(
             g = x - 1 + np.sqrt(0.1) * rng.standard_normal(10)
             x, calls = x - 0.2 * g / max(1, np.linalg.norm(g)), calls + 1
         assert calls == count
-    assert "40 already there" in plb(line).stdout
+    assert "40 already there" in plb(f"{line} --resume").stdout
 
 
 def test_a_subclass_never_gets_its_parents_compiled_result():

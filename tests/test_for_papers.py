@@ -25,6 +25,7 @@ def legend(figure):
 @pytest.mark.parametrize(
     "name", ["gd-rates", "sgd-rates", "methods", "budgets", "stack", "convergence", "arjevani-rates", "smooth-noise"]
 )
+@pytest.mark.slow
 def test_nothing_is_clipped_or_covered_at_a_journals_widths(name, size):
     title = "A title that is a good deal too long for one column of a journal"
     figure = plb_cli.plot(plb_cli.read(FIGURES / f"{name}.csv"), size=size, title=title)
@@ -53,6 +54,7 @@ def test_classes_that_share_a_panel_are_told_apart(name):
     assert len(set(looks)) == len(looks)
 
 
+@pytest.mark.filterwarnings("ignore::plb_cli.errors.DataWarning")
 def test_twelve_traces_are_told_apart_and_an_end_at_zero_is_marked(plb):
     plb_cli.run(YFL[0], list(plb_cli.METHODS)[:12], trace="t.csv")
     figure = plb_cli.plot(plb_cli.read("t.csv"))
@@ -129,6 +131,7 @@ def test_tables_for_latex_and_markdown_keep_names_as_text(plb):
     assert "would be overwritten" in plb("fit-rate --out paper.tex", 2).stderr
 
 
+@pytest.mark.slow
 def test_the_obvious_next_commands_work(plb):
     assert "no results in results/" in plb("plot", 2).stderr
     assert "Next: the same command with --sweep" in plb("run-gd --alpha 1.5 --eps 1e-3").stdout

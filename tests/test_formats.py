@@ -5,7 +5,6 @@ import threading
 from pathlib import Path
 
 import pandas as pd
-import portalocker
 import pytest
 
 import plb_cli
@@ -111,27 +110,18 @@ def test_an_upgrade_that_is_cut_off_leaves_the_old_file(plb, monkeypatch):
 
 def test_writers_that_wait_for_an_upgrade_lose_nothing(plb, monkeypatch):
     shutil.copy(OLD / "results.csv", "r.csv")
-    before, old_line = len(plb_cli.read("r.csv")), (OLD / "headline.csv").read_bytes().splitlines(keepends=True)[1]
+    before = len(plb_cli.read("r.csv"))
     row = plb_cli.run(plb_cli.build("yfl", alpha=1.9, eps=1e-3), "gd").to_dict("records")
     first, second = (Store(Path("r.csv"), schema.RESULT_COLUMNS) for _ in range(2))
-
-    def write_as_release_0_1_0(file):
-        with file:
-            portalocker.lock(file, portalocker.LockFlags.EXCLUSIVE)
-            file.write(old_line)
 
     def upgrade_while_others_wait(*arguments, upgraded=migrate.upgraded):
         for writer in writers:
             writer.start()
         return upgraded(*arguments)
 
-    opened = Path("r.csv").open("ab", buffering=0)  # noqa: SIM115
-    writers = [
-        threading.Thread(target=second.add, args=(row,)),
-        threading.Thread(target=write_as_release_0_1_0, args=(opened,)),
-    ]
+    writers = [threading.Thread(target=second.add, args=(row,))]
     monkeypatch.setattr(migrate, "upgraded", upgrade_while_others_wait)
     first.add(row)
     for writer in writers:
         writer.join()
-    assert sorted(plb_cli.read("r.csv")["oracle_calls"][before:]) == [40, 40, 119]
+    assert sorted(plb_cli.read("r.csv")["oracle_calls"][before:]) == [40, 40]

@@ -9,6 +9,8 @@ import pytest
 import plb_cli
 from plb_cli import METHODS, Function, InputError
 
+pytestmark = pytest.mark.filterwarnings("ignore::plb_cli.errors.DataWarning")  # test_versions.py checks the notes
+
 MINE = """
 import math
 import numpy as np
@@ -47,8 +49,7 @@ def test_rows_are_stored_fitted_and_plotted_like_the_rest(plb, rows):
     assert (float(fit["slope"]), float(fit["predicted"])) == pytest.approx((-2, -2), rel=0.01)
     plb("plot")
     plb("plot t.csv")
-    assert "3 already there" in plb(line).stdout
-    write(gradient="x = 1 * x")
+    assert "3 already there" in plb(f"{line} --resume").stdout
     assert "already there" not in plb(line).stdout
 
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plb_cli import FAMILIES, Instance, Problem, build, methods
+from plb_cli import FAMILIES, Instance, Problem, build, loops, methods
 from plb_cli.core import loop as driver
 from plb_cli.core import sampling
 from plb_cli.core.loop import Steps
@@ -14,7 +14,7 @@ from plb_cli.engine.measure import measure, through_oracle
 from plb_cli.engine.plan import Options, plan
 from plb_cli.families.gated import function as gated
 from plb_cli.families.yfl import function as yfl
-from plb_cli.families.yfl import kernel as yfl_kernel
+from plb_cli.loops import yfl as yfl_loop
 
 
 def one_step(loop, k):
@@ -25,14 +25,14 @@ def one_step(loop, k):
 
 @pytest.mark.parametrize(("T", "steps"), [(1, 14), (32, 137), (128, 482), (512, 1857), (4096, 14675)])
 def test_reference_gd_steps(T, steps):
-    assert yfl_kernel.GD(2 * T + 1, 1 / 37).advance(Steps(np.empty(20_000), 0, 20_000, 31 / 64 * (T + 1))) == steps
+    assert yfl_loop.GD(2 * T + 1, 1 / 37).advance(Steps(np.empty(20_000), 0, 20_000, 31 / 64 * (T + 1))) == steps
 
 
 @pytest.mark.parametrize(
     ("length", "step", "steps"), [(1, 1 / 37, 50), (801, 1 / 37, 4500), (301, 0.3, 900), (41, 0.6, 150)]
 )
 def test_gd_equals_numpy_bit_for_bit(length, step, steps):
-    chain, loop, y = yfl.YFL(length), yfl_kernel.GD(length, step), np.zeros(length)
+    chain, loop, y = yfl.YFL(length), yfl_loop.GD(length, step), np.zeros(length)
     narrowest = length
     for k in range(steps):
         y = y - step * chain.gradient(y)
@@ -47,7 +47,7 @@ def follow_sgd(m, q, batch, step, seed, steps, oracle=gated.Gated):
     chain = gated.clipped(m, q, oracle)
     instance = Instance(FAMILIES["gated"], Problem(1.5, 1e-9, 1, 1, 1, 1), chain, q=q)
     options = Options(grid={"step": [step], "batch": [batch]}, seed=seed, seeds=1)
-    loop = instance.family.loop(*plan([instance], [methods.resolve("sgd")], options))
+    loop = loops.loop_for(*plan([instance], [methods.resolve("sgd")], options))
     loop.plan(steps)
     highest = farthest = 0
     for k, weight in enumerate(sampling.reveal_weights(instance.stream(seed, "oracle"), batch, q, steps)):
@@ -108,7 +108,7 @@ def test_a_compiled_run_reports_what_the_oracle_reports(name, options, method, o
     grid = {key: [value] for key, value in overrides.items()}
     budgets, tuning = grid.pop("budget", []), grid.pop("tuning", [None])[0]
     (run,) = plan([instance], [methods.resolve(method)], Options(tuning, grid, budgets, seed=3, seeds=1))
-    assert instance.family.loop(run)
+    assert loops.loop_for(run)
     recorder = Recorder(instance.for_seed(3), run.budget)
     through_oracle(run, 3, recorder)
     fast, slow = measure(run), recorder.outcome()
@@ -120,5 +120,5 @@ def test_a_compiled_run_reports_what_the_oracle_reports(name, options, method, o
 
 
 def test_a_loop_returns_to_python_long_before_a_long_run_ends():
-    loop = yfl_kernel.GD(10**6, 1 / 37)
+    loop = yfl_loop.GD(10**6, 1 / 37)
     assert loop.advance(Steps(np.empty(10**6), 0, 10**6, 0.0)) < 200_000

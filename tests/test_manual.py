@@ -22,6 +22,7 @@ def follow(page, plb):
     return printed
 
 
+@pytest.mark.slow
 def test_the_tutorial(plb, rows):
     printed = follow("tutorial.md", plb)
     assert "135,013" in printed[1]

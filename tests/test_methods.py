@@ -8,7 +8,9 @@ import pytest
 from scipy.optimize import minimize
 
 import plb_cli
-from plb_cli.methods import METHODS, deterministic, stochastic
+from plb_cli.methods import METHODS, deterministic, recursive, sgd
+
+pytestmark = pytest.mark.filterwarnings("ignore::plb_cli.errors.DataWarning")  # test_versions.py checks the notes
 
 DETERMINISTIC = ["gd", "heavy-ball", "nesterov", "polyak", "lbfgs", "cg", "adam", "sgd", "sgd-momentum"]
 
@@ -56,11 +58,11 @@ T2 = (1 + math.sqrt(7 + 2 * math.sqrt(5))) / 2
         (deterministic.heavy_ball, {"step": 0.25}, [0, 0.5, 1.2, 1.73]),
         (deterministic.nesterov, {"step": 0.25}, [0, 1 / 2, 3 / 4 + (T1 - 1) / T2 / 4]),
         (deterministic.polyak, {"minimum": 0}, [0, 1 / 2, 3 / 4, 7 / 8]),
-        (stochastic.sgd, {"step": 0.25, "batch": 3}, [0, 1 / 2, 3 / 4, 7 / 8]),
-        (stochastic.sgd, {"step": 0.25, "batch": 1, "decay": True}, [0, 1 / 2, 5 / 8, 11 / 16]),
-        (stochastic.sgd_momentum, {"step": 0.25, "batch": 1, "momentum": 0.5}, [0, 1 / 2, 1, 5 / 4]),
+        (sgd.sgd, {"step": 0.25, "batch": 3}, [0, 1 / 2, 3 / 4, 7 / 8]),
+        (sgd.sgd, {"step": 0.25, "batch": 1, "decay": True}, [0, 1 / 2, 5 / 8, 11 / 16]),
+        (sgd.sgd_momentum, {"step": 0.25, "batch": 1, "momentum": 0.5}, [0, 1 / 2, 1, 5 / 4]),
         # g = −2, then −1: m̂ = −0.28/0.19 and v̂ = 0.004996/0.001999
-        (stochastic.adam, {"step": 0.5, "batch": 1, "floor": 0}, [0, 0.5, 0.5 + 14 / 19 / math.sqrt(4996 / 1999)]),
+        (sgd.adam, {"step": 0.5, "batch": 1, "eps": 0}, [0, 0.5, 0.5 + 14 / 19 / math.sqrt(4996 / 1999)]),
     ],
 )
 def test_first_steps(method, settings, points):
@@ -69,9 +71,9 @@ def test_first_steps(method, settings, points):
 
 def test_page_and_spider_refresh_when_their_rules_say():
     page = visit(
-        stochastic.page, Parabola([0.26, 0.24, 0.9, 0.9]), step=0.25, batch=9
+        recursive.page, Parabola([0.26, 0.24, 0.9, 0.9]), step=0.25, batch=9
     )  # b′ = 3, so it refreshes below 1/4
-    spider = visit(stochastic.spider, step=0.25, batch=9)
+    spider = visit(recursive.spider, step=0.25, batch=9)
     assert page.points == spider.points == [0, 1 / 2, 3 / 4, 7 / 8]
     assert page.batches == [(1, 9), (2, 3), (1, 9), (2, 3)]
     assert spider.batches == [(1, 9), (2, 3), (2, 3), (1, 9)]

@@ -9,6 +9,8 @@ import plb_cli
 from plb_cli import InputError, Problem, build, sweep
 from plb_cli.methods import proved
 
+pytestmark = pytest.mark.filterwarnings("ignore::plb_cli.errors.DataWarning")  # test_versions.py checks the notes
+
 
 def test_the_schedules_reference_values():
     schedule = proved.Schedule.of(Problem(1.5, 1e-3, 1, 1, 1, 1))
@@ -51,6 +53,7 @@ def test_reference_values_of_gated_mss(alpha, eps, L, m, q, bound):
 
 @pytest.mark.parametrize("alpha", [1, 1.5, 1.9])
 @pytest.mark.parametrize(("name", "method"), [("gated-mss", "page"), ("gated-mss", "sgd"), ("quadratic-pl", "sgd")])
+@pytest.mark.slow
 def test_default_sweeps_give_the_new_slopes_above_their_bounds(name, method, alpha):
     runs = plb_cli.run(sweep(name, alpha=alpha, long=True), method, seeds=2 if method == "page" else None)
     (fit,) = plb_cli.fit(runs).to_dict("records")

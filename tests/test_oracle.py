@@ -12,6 +12,8 @@ from plb_cli.families.clipping import random_rotation
 from plb_cli.families.yfl import function as yfl
 from plb_cli.families.yfl.resisting import Resisting
 
+pytestmark = pytest.mark.filterwarnings("ignore::plb_cli.errors.DataWarning")  # test_versions.py checks the notes
+
 GATED = build("gated", alpha=1.5, eps=1e-3)
 
 

@@ -23,6 +23,7 @@ def descend(oracle):
 
 
 @pytest.mark.parametrize("suffix", ["png", "svg", "pdf"])
+@pytest.mark.slow
 def test_a_plot_has_the_same_bytes_every_time(plb, suffix, monkeypatch):
     plb("run-gd --alpha 1.5 --sweep")
     for name, epoch in (("a", "0"), ("b", "1000000000")):
@@ -32,6 +33,7 @@ def test_a_plot_has_the_same_bytes_every_time(plb, suffix, monkeypatch):
 
 
 @pytest.mark.parametrize("name", ["=1+1", "_mine", "a$^$b", "@x, 'y'"])
+@pytest.mark.slow
 def test_a_methods_name_stays_text(plb, rows, name):
     instances = [plb_cli.build("yfl", alpha=1.5, eps=eps) for eps in (1e-2, 1e-3, 1e-4)]
     plb_cli.run(instances, descend, name=name, out="a.csv", trace="t.csv")
@@ -86,6 +88,7 @@ def test_each_figure_is_committed_documented_and_drawable_from_its_table(name):
         assert entry.draw(pd.read_csv(ROOT / "figures" / f"{name}.csv"), entry.title).get_suptitle() == entry.title
 
 
+@pytest.mark.slow
 def test_the_committed_rates_are_what_the_code_measures(plb):
     plb("figures gd-rates --jobs 1")
     fresh, committed = (plb_cli.read(folder / "figures" / "gd-rates.csv") for folder in (Path(), ROOT))

@@ -32,6 +32,7 @@ def finish(process):
 
 
 @pytest.mark.parametrize(("jobs", "how"), [(1, signal.SIGINT), (2, signal.SIGINT), (2, signal.SIGKILL)])
+@pytest.mark.slow
 def test_a_stopped_run_keeps_its_rows_and_resumes(plb, rows, jobs, how):
     process = start(f"{QUICK} {ENDLESS} --jobs {jobs}", preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
     out = Path("results/sgd.csv")
@@ -60,12 +61,14 @@ def test_a_full_disk_leaves_whole_rows(plb, rows):
     assert [row["seed"] for row in rows("results/sgd.csv")] == list("01234567")
 
 
+@pytest.mark.slow
 def test_two_processes_adding_to_one_file_lose_nothing(rows):
     processes = [start(f"run-sgd --alpha 1.5 --eps 1e-2 --seed {first} --seeds 300") for first in (0, 300)]
     assert [finish(process)[0] for process in processes] == [0, 0]
     assert sorted(int(row["seed"]) for row in rows("results/sgd.csv")) == list(range(600))
 
 
+@pytest.mark.slow
 def test_it_runs_where_no_cache_folder_can_be_made(rows):
     """A file in the place of each folder stops root too, which permissions would not."""
     shutil.copytree(Path(plb_cli.__file__).parent, "site/plb_cli", ignore=shutil.ignore_patterns("__pycache__"))
@@ -80,6 +83,7 @@ def test_it_runs_where_no_cache_folder_can_be_made(rows):
     assert not list(Path().rglob("*.nbi"))
 
 
+@pytest.mark.slow
 def test_the_progress_bar_shows_on_a_terminal_only():
     pty, termios = pytest.importorskip("pty"), pytest.importorskip("termios")
     Path("slow.py").write_text("import time\ndef slow(oracle):\n    time.sleep(1.1)\n    oracle.gradient(oracle.x0)\n")
@@ -101,6 +105,7 @@ def test_help_imports_no_numerical_library():
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
 
 
+@pytest.mark.slow
 def test_help_and_reports_survive_a_windows_pipe():
     environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
     for line in (
@@ -123,6 +128,7 @@ def test_help_and_reports_survive_a_windows_pipe():
         f"{QUICK} --out r.csv",
     ],
 )
+@pytest.mark.slow
 def test_a_file_is_written_even_if_nobody_reads_the_output(plb, rows, line):
     plb("run-gd --alpha 1.5 --eps 1e-3 --eps 1e-4")
     reader, writer = os.pipe()
@@ -140,6 +146,7 @@ def test_a_full_standard_output_is_one_line(line):
     assert (status, error) == (1, "Error: cannot write the output: No space left on device\n")
 
 
+@pytest.mark.slow
 def test_fresh_and_cached_code_give_the_same_row():
     line = "run --instance yfl-stack --method polyak --alpha 1.5 --budget 2048 --out"  # it magnifies the last bit
     environment = os.environ | {"NUMBA_CACHE_DIR": str(Path("cache").resolve())}
@@ -148,6 +155,7 @@ def test_fresh_and_cached_code_give_the_same_row():
     assert Path("fresh.csv").read_text() == Path("cached.csv").read_text()
 
 
+@pytest.mark.slow
 def test_a_cache_that_is_damaged_or_cannot_grow_never_fails_a_run():
     line, environment = (
         "run-gd --alpha 1.5 --eps 1e-3 --out -",

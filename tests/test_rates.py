@@ -30,6 +30,7 @@ def test_reference_sgd_distribution():
 
 @pytest.mark.parametrize("alpha", ALPHAS)
 @pytest.mark.parametrize(("command", "numerator"), [("run-gd", 2), ("run-sgd", 4)])
+@pytest.mark.slow
 def test_a_sweep_gives_the_predicted_slope(plb, rows, command, numerator, alpha):
     plb(f"{command} --alpha {alpha} --sweep --out runs.csv")
     (fit,) = rows(plb("fit-rate runs.csv --out -"))
@@ -48,6 +49,7 @@ def test_a_sweep_gives_the_predicted_slope(plb, rows, command, numerator, alpha)
         ("gated", "sigma2", 5, 5),
     ],
 )
+@pytest.mark.slow
 def test_counts_follow_the_class_parameters(name, option, value, factor):
     def calls(**options):
         instance = plb_cli.build(name, alpha=1.5, eps=1e-8, **options)

@@ -110,6 +110,7 @@ def test_values_round_trip(tmp_path_factory, number, count, name):
     assert (back["eps"], back["oracle_calls"], back["method"], back["params"]) == (number, float(count), name, name)
 
 
+@pytest.mark.slow
 def test_a_row_cut_anywhere_is_never_read_and_never_blocks_resuming(plb):
     plb(f"{RUN} --out whole.csv")
     whole = Path("whole.csv").read_bytes()

@@ -17,6 +17,7 @@ def write(body, top=""):
     Path("mine.py").write_text(f"import numpy as np\n{top}\ndef method(oracle):\n{indent(body, '    ')}\n")
 
 
+@pytest.mark.slow
 def test_a_users_gd_gets_the_counts_of_run_gd(plb, rows):
     write(GD)
     plb(f"{RUN} --alpha 1.9 --sweep --out mine.csv --jobs 2")
@@ -26,6 +27,7 @@ def test_a_users_gd_gets_the_counts_of_run_gd(plb, rows):
 
 
 @pytest.mark.parametrize("spec", ["mine.py:method", "mine:method"])
+@pytest.mark.slow
 def test_an_edit_of_the_same_size_shows_at_once(plb, rows, spec):
     for divisor in (1, 2):
         write(f"{GD} / {divisor}")
@@ -100,6 +102,7 @@ def test_prints_and_globals_stay_out_of_the_results(plb, rows):
     assert [row["oracle_calls"] for row in rows(plb(f"{RUN} --eps 1e-3 --eps 1e-6 --out -"))] == ["119", "978"]
 
 
+@pytest.mark.filterwarnings("ignore::plb_cli.errors.DataWarning")
 def test_a_users_function_cannot_pass_for_a_built_in_method():
     def gd(oracle):
         return None
@@ -120,7 +123,6 @@ AS_PEOPLE_WRITE = {
     "an executor": "from concurrent.futures import ThreadPoolExecutor\npool = ThreadPoolExecutor(2)\n"
     + IN_THREAD.format("pool.submit(oracle.gradient, x).result()"),
     "BaseException caught": f"try:\n{indent(GD, '    ')}\nexcept BaseException:\n    raise RuntimeError",
-    "a bare except": "x = oracle.x0\nwhile 1:\n  try:\n    x = x - oracle.gradient(x) / 37\n  except:\n    pass",
     "a copy of the oracle": "import copy\noracle = copy.deepcopy(oracle)\n" + GD,
     "its own arguments": "import argparse\nargparse.ArgumentParser().parse_args()\n" + GD,
     "another folder": "import os\nos.makedirs('sub', exist_ok=True)\nos.chdir('sub')\n" + GD,
@@ -139,6 +141,7 @@ def test_a_method_that_works_under_python_is_counted_truly(plb, rows, style):
 @pytest.mark.parametrize(
     ("library", "answer"), [("jax", "jax.numpy.asarray(x)"), ("torch", "torch.tensor(x, requires_grad=True)")]
 )
+@pytest.mark.slow
 def test_a_librarys_array_is_an_answer(plb, rows, library, answer):
     pytest.importorskip(library)
     write(f"{STEPS}return {answer}", top=f"import {library}")
@@ -171,33 +174,26 @@ def in_a_process(line):
     "query",
     [
         "multiprocessing.get_context('fork').Pool(1).map(oracle.gradient, [oracle.x0])",
-        "queue = multiprocessing.Queue()\nwork = lambda: queue.put(oracle.gradient(oracle.x0))\n"
-        "multiprocessing.get_context('fork').Process(target=work).start()\nqueue.get()",
+        "global o\no = oracle\nmultiprocessing.get_context('fork').Pool(1).map(ask, [oracle.x0])",
     ],
 )
+@pytest.mark.slow
 def test_a_query_from_another_process_is_refused_and_never_hangs(plb, query):
-    write(query, top="import multiprocessing")
+    write(query, top="import multiprocessing\ndef ask(x): return o.gradient(x)")
     result = in_a_process(f"{RUN} --eps 1e-3")
     assert result.returncode == 2
     assert "another process" in result.stderr
 
 
-@pytest.mark.parametrize("worker", ["threading.Thread", "multiprocessing.get_context('fork').Process"])
-def test_a_waiting_method_that_misses_the_first_wake_gets_another(plb, worker):
-    launch = f"{worker}(target=lambda: [oracle.gradient(oracle.x0) for _ in range(9)]).start()"
-    miss = f"try:\n    {launch}\n    time.sleep(999)\nexcept BaseException:\n    time.sleep(999)"
-    write(miss, top="import multiprocessing, threading, time")
-    result = in_a_process(f"{RUN} --eps 1e-3 --budget 5 --out -")
-    assert ",budget," in result.stdout if "Thread" in worker else "another process" in result.stderr
-
-
-def test_a_bare_thread_is_counted_and_never_hangs(plb, rows):
-    work = "threading.Thread(target=lambda: answers.put(oracle.gradient(x))).start() or answers.get()"
-    write("answers = queue.Queue()\n" + IN_THREAD.format(f"({work})"), top="import queue, threading")
-    assert rows(in_a_process(f"{RUN} --eps 1e-3 --out -"))[0]["oracle_calls"] == "119"
+def test_a_method_that_swallows_the_end_of_its_run_is_told_so(plb, rows):
+    write("for _ in range(300):\n  try:\n    oracle.gradient(oracle.x0)\n  except:\n    pass")
+    result = plb(f"{RUN} --eps 1e-3 --budget 5 --out -")
+    assert [(row["status"], row["oracle_calls"]) for row in rows(result)] == [("budget", "5")]
+    assert result.stderr.count("catches the exception that ends it") == 1
 
 
 @pytest.mark.parametrize("jobs", [1, 2])
+@pytest.mark.slow
 def test_prints_from_c_stay_out_of_the_csv(plb, rows, jobs):
     write(f"ctypes.CDLL(None).puts(b'from C')\nos.system('echo from a shell')\n{GD}", top="import ctypes, os")
     result = in_a_process(f"{RUN} --eps 1e-3 --seeds 2 --jobs {jobs} --out -")

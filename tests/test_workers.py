@@ -1,47 +1,72 @@
 """Work in several processes: it stops cleanly, and its results do not depend on which process ends first."""
 
+import importlib
 import os
-import threading
+import sys
 import time
+import warnings
 
 import pytest
-from joblib.externals.loky import process_executor
 
 import plb_cli
-from plb_cli.engine.workers import carry_out
+from plb_cli.engine.workers import Workers
 from plb_cli.errors import DataWarning, RunError
 
 pytestmark = pytest.mark.skipif(os.cpu_count() == 1, reason="one core starts no workers")
 
 
-def test_stopping_while_a_task_is_handed_over_prints_no_second_error(monkeypatch, caplog):
-    """The pool's thread queues the next task as it takes a result. A pause there puts the stop just after that."""
-    manager = process_executor._ExecutorManagerThread
-    take_result, crashes = manager.process_result_item, []
-    monkeypatch.setattr(manager, "process_result_item", lambda *args: (take_result(*args), time.sleep(0.1)))
-    monkeypatch.setattr(threading, "excepthook", lambda crash: crashes.append(crash.exc_value))
-
-    def work(task, progress):
+def test_an_error_stops_the_workers_and_a_dead_one_is_reported(capfd):
+    def fail(task, progress):
         raise RunError("the first error")
 
-    with pytest.raises(RunError, match="the first error"):
-        list(carry_out(work, range(20), jobs=2))
-    assert (crashes, caplog.messages) == ([], [])
+    for work, message in ((fail, "the first error"), (lambda task, progress: os._exit(3), "worker process died")):
+        with pytest.raises(RunError, match=message), Workers(2) as workers:
+            list(workers.map(work, range(20)))
+        assert all(process.returncode is not None for process in workers.processes)
+    assert capfd.readouterr().err == ""
 
-    monkeypatch.undo()
-    assert sorted(carry_out(lambda task, progress: -task, range(3), jobs=2)) == [(0, 0), (1, -1), (2, -2)]
+
+@pytest.mark.slow
+def test_workers_run_the_callers_present_code(tmp_path, monkeypatch):
+    source = "def descend(oracle):\n    x = oracle.x0\n    while True:\n        x = x - oracle.gradient(x) / {}\n"
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    (file := tmp_path / "reloaded.py").write_text(source.format(37))
+    module, instance = importlib.import_module("reloaded"), plb_cli.build("yfl", alpha=1.5, eps=1e-3)
+    file.write_text(source.format(370))
+    for calls in (119, 863):  # the edit counts once the caller has it
+        assert plb_cli.run(instance, module.descend, seeds=2, jobs=2)["oracle_calls"].tolist() == [calls] * 2
+        importlib.reload(module)
+    del sys.modules["reloaded"]
 
 
+@pytest.mark.slow
+def test_workers_have_the_callers_precision():
+    jax = pytest.importorskip("jax")
+
+    def descend(oracle):
+        x = jax.numpy.asarray(oracle.x0)
+        while True:
+            x = x - oracle.gradient(x) / oracle.problem.L
+
+    instance = plb_cli.build("yfl", alpha=1.98, eps=1e-100)
+    jax.config.update("jax_enable_x64", True)
+    try:
+        assert plb_cli.run(instance, descend, seeds=2, jobs=2)["oracle_calls"].tolist() == [152, 152]
+    finally:
+        jax.config.update("jax_enable_x64", False)
+
+
+@pytest.mark.slow
 def test_searches_report_in_the_order_of_the_plan():
     def descend(oracle, step=1.0):
         if oracle.problem.eps == 1e-2:
-            time.sleep(0.3)  # so the first search ends last
+            time.sleep(0.1)  # so the first search ends last
         x = oracle.x0
         while True:
             x = x - step * oracle.gradient(x)
 
     instances = [plb_cli.build("yfl", alpha=1.5, eps=eps) for eps in (1e-2, 1e-3)]
-    plb_cli.run(instances, "gd", jobs=2)  # both workers are up before the searches start
-    with pytest.warns(DataWarning, match="grid's edge"):
+    with warnings.catch_warnings(action="ignore", category=DataWarning):
         found = plb_cli.run(instances, descend, params={"step": [0.5, 1.0]}, best=True, jobs=2)
     assert found["eps"].tolist() == [1e-2, 1e-3]

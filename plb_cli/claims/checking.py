@@ -12,7 +12,7 @@ from plb_cli.claims.evidence.base import Claim, Finding, Scope
 from plb_cli.claims.ours import compiled
 from plb_cli.core import sampling
 from plb_cli.core.recorder import Progress
-from plb_cli.engine.workers import carry_out
+from plb_cli.engine.workers import Workers
 from plb_cli.errors import require_number, unknown
 from plb_cli.families.gated import constants as gated_constants
 from plb_cli.results.schema import Row
@@ -72,7 +72,8 @@ def verify(
     # The claims on the compiled forms go first. Each compiles its own kernel, so no two workers compile the same.
     ids = [claim.id for claim in (*compiled.SECTION.claims, *claims) if claim.check and claim in claims]
     ids = list(dict.fromkeys(ids))
-    findings = dict(carry_out(partial(_check, alphas, constants, quick), ids, jobs, progress))
+    with Workers(jobs) as workers:
+        findings = dict(workers.map(partial(_check, alphas, constants, quick), ids, progress))
     return [Result(claim, findings.get(claim.id)) for claim in claims]
 
 

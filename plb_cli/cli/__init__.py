@@ -35,7 +35,9 @@ class _Commands(click.Group):
             click.echo(f"Error: {error}", err=True)
             sys.exit(2 if isinstance(error, InputError) else 1)
         except KeyboardInterrupt:
-            click.echo("\nInterrupted. Rows already written are kept, and the same command resumes.", err=True)
+            click.echo(
+                "\nInterrupted. Rows already written are kept, and the same command with --resume skips them.", err=True
+            )
             sys.exit(130)
 
 

@@ -43,21 +43,19 @@ def fit_rate(files: tuple[Path, ...], out: Path | None) -> None:
 
     Without a file, it reads the folder results/.
     """
-    from plb_cli.results import frames, tables
-    from plb_cli.results.curves import curves
-    from plb_cli.results.fit import FIT_COLUMNS, fit_table
+    from plb_cli import analysis
+    from plb_cli.results import tables
+    from plb_cli.results.fit import FIT_COLUMNS
 
-    as_csv = ",".join(FIT_COLUMNS), lambda table: schema.to_csv(table.to_dict("records"), list(table))
-    opening, to_text = tables.FORMATS.get(out.suffix.lower(), as_csv) if out else as_csv
-    printing.check_report(out, opening)
-    frame, notes = frames.load(sources := _found_in(files))
-    found, left_out = curves(frame)
-    try:
-        table = fit_table(found)
-        printing.write_report(out, to_text(table))
-        click.echo(printing.table(list(table), table.to_numpy(object).tolist(), 3), err=printing.is_stdout(out))
-    finally:
-        printing.notes(_read_note(files, sources) + notes + left_out)
+    for_a_paper = tables.FORMATS.get(out.suffix.lower()) if out else None
+    printing.check_report(out, for_a_paper[0] if for_a_paper else ",".join(FIT_COLUMNS))
+    frame, notes = analysis.read(sources := _found_in(files))
+    printing.notes(_read_note(files, sources) + notes)
+    table, notes = analysis.fit(frame)
+    as_csv = schema.to_csv(table.to_dict("records"), list(table))
+    printing.write_report(out, for_a_paper[1](analysis.with_titles(table)) if for_a_paper else as_csv)
+    click.echo(printing.table(list(table), table.to_numpy(object).tolist(), 3), err=printing.is_stdout(out))
+    printing.notes(notes)
 
 
 @click.command()
@@ -79,19 +77,19 @@ def plot(
 
     Without a file, it reads the folder results/.
     """
+    from plb_cli import analysis
     from plb_cli.plots import plot_table, style
-    from plb_cli.plots.layout import Wishes
-    from plb_cli.results import frames
+    from plb_cli.plots.layout import PlotOptions
 
-    wishes = Wishes(size, title, labels, ratio)
-    frame, notes = frames.load(sources := _found_in(files))
+    chosen = PlotOptions(size, title, labels, ratio)
+    frame, notes = analysis.read(sources := _found_in(files))
     if out is None:
         kind = "rates" if "oracle_calls" in frame else "convergence"
         stem = sources[0].stem if len(sources) == 1 else kind
         out = sources[0].with_name(f"{stem}{'-ratio' if ratio else ''}.png")
         if out.exists() and not style.is_ours(out):
             raise InputError(f"{out} was not drawn by plb and would be overwritten; name a file with -o")
-    notes += plot_table(frame, out, wishes)[1]
+    notes += plot_table(frame, out, chosen)[1]
     printing.notes(_read_note(files, sources) + notes)
     click.echo(f"Wrote {out}.")
 

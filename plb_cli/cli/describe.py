@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from plb_cli.cli import options, printing, runs
-from plb_cli.results import schema
 
 if TYPE_CHECKING:
     from plb_cli.core.instance import Instance
@@ -27,8 +26,9 @@ if TYPE_CHECKING:
 @options.tuning
 def describe(**given: Any) -> None:
     """Show an instance and its bounds, and the settings that a method would get. Runs nothing."""
-    planned = runs.planned(given | {"seeds": 1}) if given["method"] else []
-    instances = list({id(run.instance): run.instance for run in planned}.values()) or runs.instances_for(given, [])
+    experiment = runs.experiment(given | {"seeds": 1})
+    planned = experiment.plan() if given["method"] else []
+    instances = list({id(run.instance): run.instance for run in planned}.values()) or experiment.built()
     blocks = [_facts(instance, [run for run in planned if run.instance is instance]) for instance in instances]
     click.echo("\n\n".join(blocks))
     printing.notes(instance.caveat for instance in instances)
@@ -46,15 +46,10 @@ def _is_number(value: object) -> bool:
     return isinstance(value, Real) and not math.isnan(value)
 
 
-def _predicted(instance: Instance) -> float:
-    """The slope for a row of plain GD, or of plain SGD."""
-    row = dict.fromkeys(schema.RESULT_COLUMNS, math.nan) | dict.fromkeys(schema.TEXT_COLUMNS, "")
-    row |= asdict(instance.problem) | {"q": instance.q or math.nan, "constants": instance.constants}
-    row |= {"method": "gd" if instance.exact else "sgd", "goal": "budget" if instance.budget else "eps"}
-    return instance.family.predict(row).slope
-
-
 def _facts(instance: Instance, planned: list[Run]) -> str:
+    from plb_cli.predictions import planned_slope
+
+    hints = instance.family.hints(instance)
     family, objective, bound = instance.family, instance.objective, instance.lower_bound
     error = objective.measures if instance.exact else f"expected {objective.measures}"
     facts = {
@@ -69,12 +64,12 @@ def _facts(instance: Instance, planned: list[Run]) -> str:
         if bound is None
         else f"{_number(bound)} calls, through which the {error} stays above eps for {instance.covers}",
         "upper bound": f"{_number(instance.upper_bound)} calls for GD (Corollary C.3)" if instance.upper_bound else "-",
-        "predicted slope": _number(_predicted(instance)),
+        "predicted slope": _number(planned_slope(instance)),
         "smallest eps": f"{instance.resolution:.3g}, below which rounding decides" if instance.resolution else "-",
-        "oracle.hints": _assignments(family.hints(instance)._asdict()),
+        "oracle.hints": _assignments({"step": hints.step, "batch": hints.batch, "length": hints.length}),
     }
     for run in planned:
-        name = run.method.name + (f", {run.tuning}" if run.tuning else "")
+        name = run.labels.method + (f", {run.tuning}" if run.tuning else "")
         facts[name] = _assignments(run.arguments | {"budget": run.budget})
     heading = f"{instance.name}: {family.title}" if family.title else instance.name
     return "\n".join([heading, *(f"  {name:<21} {text}" for name, text in facts.items() if text != "-")])

@@ -26,7 +26,7 @@ def estimate(name: str, eps: float | None, out: Path | None, **given: Any) -> No
     printing.check_report(out, ",".join(engine.COLUMNS))
     with printing.only_csv_on_stdout(printing.is_stdout(out)) as write:
         request = families.request(name, **given)
-        found = engine.estimate(request.family.typical(request) if eps is None else request.build(eps))
+        found = engine.estimate(request.typical() if eps is None else request.build(eps))
         text = schema.to_csv([each.row() for each in found], engine.COLUMNS)
         if printing.is_stdout(out):
             write(text)

@@ -55,6 +55,17 @@ class Parameter(click.ParamType):  # type: ignore[type-arg]
         self.fail(f"{value!r} is not a name with its values, such as beta=0.9 or beta=0.9,0.99", param, ctx)
 
 
+class Values(click.ParamType):  # type: ignore[type-arg]
+    """The values of one parameter."""
+
+    name = "V[,V...]"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> list[Any]:
+        with suppress(ValueError):
+            return _values(value)
+        self.fail(f"{value!r} is not a value or several, such as 0.1 or 0.1,0.2", param, ctx)
+
+
 def _values(text: str) -> list[Any]:
     """Values between commas. Each is a number, true, false, none, a word, or a tuple in brackets."""
     return [_value(item.strip()) for item in re.split(r",(?![^([]*[)\]])", text)]
@@ -133,7 +144,7 @@ rotation = together(
 budget = repeated("budget", Count(), "The most oracle calls of a run. Without --eps or --sweep, spend them all.")
 parameters = together(
     click.option("--param", type=Parameter(), multiple=True, help="Set a method's parameter. Repeats."),
-    repeated("step", float, "Short for --param step=, in the problem's own units."),
+    repeated("step", Values(), "Short for --param step=, in the problem's own units."),
     click.option("--best", is_flag=True, help="Search the parameters' values at each eps, and report the winner."),
 )
 tuning = click.option(
@@ -143,7 +154,7 @@ tuning = click.option(
 )
 sampling = together(
     tuning,
-    repeated("batch", Count(), "Short for --param batch=."),
+    repeated("batch", Values(), "Short for --param batch=."),
     click.option("--seed", type=Count(), default=0, help="The first seed.  [default: 0]"),
     click.option("--seeds", type=Count(), help="How many seeds.  [default: 5 or 8 on a noisy chain, else 1]"),
 )
@@ -156,4 +167,5 @@ def running(out: str) -> Decorator:
         click.option("--out", type=FILE, default=out, show_default=True, help="The CSV to add rows to; - is stdout."),
         click.option("--trace", type=FILE, help="A CSV to add each run's error against calls to, for plb plot."),
         click.option("--jobs", type=Count(), default=1, show_default=True, help="How many runs go at once."),
+        click.option("--resume", is_flag=True, help="Your code has not changed: skip its stored runs and searches."),
     )

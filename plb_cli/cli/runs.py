@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Sequence
-from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,9 +13,7 @@ from plb_cli.results import schema
 from plb_cli.theory import CLASS_PARAMETERS
 
 if TYPE_CHECKING:
-    from plb_cli.core.instance import Instance
-    from plb_cli.core.method import Method
-    from plb_cli.core.run import Run
+    from plb_cli.engine.experiment import Experiment
 
 
 @click.command("run-gd")
@@ -55,70 +50,35 @@ def run(**given: Any) -> None:
     _run(**given)
 
 
-def instances_for(given: dict[str, Any], methods: Sequence[Method]) -> list[Instance]:
-    """An instance for each class and each ε on the command line or, without ε, for each budget."""
-    from plb_cli import families
-    from plb_cli.core.family import Request
-    from plb_cli.engine.plan import affords_long_sweep, require_few
+def experiment(given: dict[str, Any]) -> Experiment:
+    """What a command line asks for."""
+    from plb_cli.engine.experiment import Experiment, InstanceGrid
 
-    eps, sweep, budgets = given["eps"], given["sweep"], given["budget"]
-    if sweep and eps:
-        raise InputError("give either --eps or --sweep, not both")
-    if not (sweep or eps or budgets):
-        raise InputError("give either --eps or --sweep, or a --budget to spend")
-    family = families.resolve(given["name"], given.get("rotate", False))
-    values = {name: given.get(name) or [None] for name in ("alpha", *CLASS_PARAMETERS)}
-    require_few(math.prod(map(len, values.values())) * len(eps or budgets or [1]))
-    form: dict[str, Any] = {"constants": given.get("constants"), "dimension": given.get("dimension")}
-    classes = [dict(zip(values, chosen, strict=True)) for chosen in product(*values.values())]
-    requests = [Request(family, **each | form) for each in classes]
-    if sweep:
-        return [instance for request in requests for instance in request.sweep(affords_long_sweep(family, methods))]
-    if eps:
-        return [request.build(value) for request in requests for value in eps]
-    return [request.for_budget(budget) for request in requests for budget in budgets]
+    classes = {name: given[name] for name in ("alpha", *CLASS_PARAMETERS) if given.get(name)}
+    form = {name: given[name] for name in ("eps", "sweep", "rotate", "constants", "dimension") if given.get(name)}
+    params = [*given.get("param", ()), *((name, each) for name in ("step", "batch") for each in given.get(name, ()))]
+    rest = {name: given[name] for name in ("tuning", "best", "seed", "seeds") if name in given}
+    grid = InstanceGrid(given["name"], classes, **form)
+    return Experiment(grid, given["method"], params=params, budgets=given["budget"], **rest)
 
 
-def planned(given: dict[str, Any]) -> list[Run]:
-    """The runs that a command line asks for."""
-    from plb_cli import methods
-    from plb_cli.engine.plan import Options, plan
-
-    grid: dict[str, list[Any]] = {}
-    shorthands = [(name, given[name]) for name in ("step", "batch") if given.get(name)]
-    for name, values in [*given.get("param", ()), *shorthands]:
-        grid.setdefault(name, []).extend(values)
-    limits = given["budget"] if given["eps"] or given["sweep"] else ()
-    chosen = [methods.resolve(name) for name in dict.fromkeys(given["method"])]
-    asked = Options(given.get("tuning"), grid, limits, given.get("seed", 0), given.get("seeds"))
-    return plan(instances_for(given, chosen), chosen, asked)
-
-
-def _run(out: Path, trace: Path | None, jobs: int, best: bool, **given: Any) -> None:
-    from plb_cli.engine.perform import Performer
-    from plb_cli.engine.search import searches
-
+def _run(out: Path, trace: Path | None, jobs: int, resume: bool, **given: Any) -> None:
     if printing.is_stdout(trace):
         raise InputError("--trace needs a file's name")
-    to_stdout = printing.is_stdout(out)
-    with printing.only_csv_on_stdout(to_stdout) as write:
+    file = None if printing.is_stdout(out) else out
+    with printing.only_csv_on_stdout(file is None) as write:
         written: list[schema.Row] = []
 
         def write_row(row: schema.Row) -> None:
             write(schema.to_csv([row], schema.RESULT_COLUMNS, header=not written))
             written.append(row)
 
-        runs = planned(given)
-        grids = searches(runs) if best else []
-        performer = Performer(None if to_stdout else out, trace, jobs, write_row)
-        with printing.progress_bar(f"{len(grids)} search(es)" if best else f"{len(runs)} run(s)") as progress:
-            report = performer.perform_best(grids, progress) if best else performer.perform(runs, progress)
+        with printing.progress_bar("running") as progress:
+            report = experiment(given).run(file, trace, jobs, resume, write_row, progress)
 
         click.echo(summary.table(report.rows))
         stored = f"; {report.skipped} already there, skipped" if report.skipped else ""
-        click.echo(f"{len(written)} row(s) {'written to standard output' if to_stdout else f'added to {out}'}{stored}.")
-        # The first instance's caveat at each α. The key is text because a missing α, NaN, does not equal itself.
-        caveats = {run.instance.problem.alpha.hex(): run.instance.caveat for run in reversed(runs)}
-        printing.notes([*report.notes, *reversed(caveats.values()), *summary.advice(report.rows)])
-        if following := summary.next_commands(report.rows, None if to_stdout else out, trace):
+        click.echo(f"{len(written)} row(s) {f'added to {file}' if file else 'written to standard output'}{stored}.")
+        printing.notes(report.notes)
+        if following := summary.next_commands(report.rows, file, trace):
             click.echo(f"Next: {following}")

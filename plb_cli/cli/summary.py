@@ -7,7 +7,7 @@ from pathlib import Path
 from statistics import fmean, stdev
 
 from plb_cli.cli import printing
-from plb_cli.results.schema import FINISHED, Row
+from plb_cli.results.schema import FINISHED, Row, split_params
 from plb_cli.theory import CLASS_PARAMETERS
 
 
@@ -48,7 +48,7 @@ def _grouped(rows: list[Row], key: Callable[[Row], list[object]]) -> list[list[R
 
 def _series(row: Row) -> str:
     tuning = None if row["tuning"] == "custom" else row["tuning"]
-    details = ": ".join(filter(None, [tuning, row["params"]]))
+    details = ": ".join(filter(None, [tuning, split_params(row["params"] or "")[0]]))
     return f"{row['method']} ({details})" if details else row["method"]
 
 
@@ -92,27 +92,6 @@ def _errors(seeds: list[Row]) -> Row:
 def _status(seeds: list[Row]) -> str:
     ends = Counter("spent" if (row["goal"], row["status"]) == ("budget", "budget") else row["status"] for row in seeds)
     return ", ".join(f"{count} {end}" if len(seeds) > 1 else end for end, count in ends.items())
-
-
-ADVICE = {
-    ("eps", "budget"): "Some runs spent their budget before they reached eps; --budget raises it.",
-    ("eps", "stopped"): "In some runs the method returned before it reached eps.",
-    ("budget", "stopped"): "In some runs the method returned before it had spent the budget.",
-    ("budget", "reached"): "Some runs ended early, as near to the minimum as doubles can tell.",
-}
-DIVERGED = "Some runs diverged: a queried point or its error was NaN, infinite or astronomically large."
-NO_CALLS = "Some runs made no call at all: the method never queried the oracle, or its first batch is above the budget."
-
-
-def advice(rows: list[Row]) -> list[str]:
-    """What the statuses mean."""
-    ends = {(row["goal"], row["status"]) for row in rows}
-    notes = [text for end, text in ADVICE.items() if end in ends]
-    if any(status == "diverged" for _, status in ends):
-        notes.append(DIVERGED)
-    if any(row["oracle_calls"] == 0 and row["status"] in ("stopped", "budget") for row in rows):
-        notes.append(NO_CALLS)
-    return notes
 
 
 def next_commands(rows: list[Row], out: Path | None, trace: Path | None) -> str:

@@ -3,33 +3,47 @@
 from __future__ import annotations
 
 import math
-import sys
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 from plb_cli import theory
 from plb_cli.core.evaluator import Evaluator
 from plb_cli.core.instance import Instance
-from plb_cli.core.objective import Objective
+from plb_cli.core.loop import Loop
+from plb_cli.core.method import Pace
+from plb_cli.core.run import Run
 from plb_cli.errors import InputError, require_count, require_number, require_positive
-from plb_cli.fingerprint import Fingerprint, is_users
 from plb_cli.theory import CLASS_PARAMETERS, Problem
-
-if TYPE_CHECKING:
-    from plb_cli.core.loop import Loop
-    from plb_cli.core.method import Pace, Params
-    from plb_cli.core.run import Run
+from plb_cli.usercode import UserCode
 
 
-class Hints(NamedTuple):
-    """What tuned SGD knows of an instance, in the problem's units."""
+class Differences(NamedTuple):
+    """Settings for a method that updates its gradient estimate by differences, as PAGE and SPIDER do."""
 
     step: float
     batch: int
+    small_batch: int | None = None
+    """The batch of a difference. None leaves it to the method."""
+
+
+class Hints(NamedTuple):
+    """What a tuning may know of an instance, in the problem's units. Only the first three are needed."""
+
+    step: float
+    """A good constant step for SGD."""
+    batch: int
+    """The constant batch that goes with it."""
     length: float
     """A distance over which the function changes markedly."""
+    has_one_length: bool = True
+    """Whether that distance suits every coordinate."""
+    decaying_step: float | None = None
+    """The c for which SGD with the step c/t at step t does better than with a constant one."""
+    differences: Differences | None = None
+    """Settings for PAGE and SPIDER, where SGD's do not suit them."""
+    waiting_batch: int = 1
+    """A batch that wastes few calls while a method waits for a reveal."""
 
 
 class Regime(NamedTuple):
@@ -44,28 +58,33 @@ class Regime(NamedTuple):
 
 
 class Family(ABC):
-    """A line of the instance table. A subclass gives `name`, `defaults` and `build`; the rest is optional."""
+    """Builds an instance for each class and ε, and says what theory predicts for it.
+
+    A subclass gives `name`, `defaults` and `build`. The rest is optional, and docs/extending.md has an example.
+    """
 
     name: str
+    """What commands and rows call it."""
     title: str = ""
     """Its name for a reader of the paper, in plots."""
     error_label: str = "gap f − f*"
+    """Its error's name, in plots."""
     seeds: int = 5
     """How many seeds a random instance gets by default."""
     constants: tuple[str, ...] = ("paper",)
+    """The values of `--constants`, the default first."""
     takes_alpha: bool = True
+    """Whether its class has a PŁ condition."""
     takes_dimension: bool = False
+    """Whether `--dimension` applies."""
     mean_squared_smooth: bool = False
     """Whether E‖g(x) − g(y)‖² ≤ L²‖x − y‖² holds for two answers on one draw."""
-    has_one_length: bool = True
-    """Whether `hints.length` suits every coordinate."""
+    is_fixed: bool = False
+    """Whether the function is the same for every ε and budget. `build` then takes an ε of NaN too."""
     rotated: Family | None = None
     """The family that `--rotate` picks."""
-
-    @cached_property
-    def fingerprint(self) -> Fingerprint | None:
-        """That of a user's family or function. None for ours."""
-        return Fingerprint(self) if is_users(sys.modules.get(type(self).__module__)) else None
+    origin: UserCode | None = None
+    """Set by plb on a family that was named as `file.py:name`."""
 
     # Building instances
 
@@ -75,7 +94,7 @@ class Family(ABC):
 
     @abstractmethod
     def build(self, problem: Problem, request: Request) -> Instance:
-        """The instance for one target accuracy."""
+        """The instance for the class and the target in `problem`. `request` has the options as the user gave them."""
 
     def alpha(self, given: float | None) -> float:
         """The class's exponent, from what the user gave."""
@@ -95,81 +114,37 @@ class Family(ABC):
         """The instance of the largest ε whose lower bound is at least the budget."""
         raise InputError(f"{self.name} proves no floor for a budget; give --eps as well")
 
-    def typical(self, request: Request) -> Instance:
-        """The instance to look at if the user names no ε."""
-        return request.sweep(long=False)[0]
+    # What a run may know of an instance
 
-    def named(self, spec: str) -> Self:
-        """The family as `file.py:name` finds it. One that declares its own name keeps that."""
-        return self
-
-    # Running methods
+    def hints(self, instance: Instance, batch: int | None = None) -> Hints:
+        """What a tuning may know. If a batch is given, the steps suit that batch."""
+        return Hints(1 / instance.problem.L, batch or instance.textbook_batch, instance.radius)
 
     def tunings(self, instance: Instance) -> tuple[str, ...]:
         """The tunings on offer, the default first. Only a family that has its own `hints` can offer `tuned`."""
         return ("tuned", "textbook", "proved") if instance.exact else ("textbook", "proved")
 
-    def hints(self, instance: Instance, batch: int | None = None) -> Hints:
-        """A good constant step and batch for SGD. If a batch is given, the step suits that batch."""
-        return Hints(1 / instance.problem.L, batch or self.textbook_batch(instance), instance.radius)
-
-    def textbook_batch(self, instance: Instance) -> int:
-        """The batch for step 1/L that needs only the class."""
-        return theory.textbook_batch(instance.problem, instance.budget)
-
-    def hinted(self, instance: Instance, batch: int | None) -> Params:
-        """The step and batch of `hints`, as a method's arguments."""
-        step, batch, _ = self.hints(instance, batch)
-        return {"step": step, "batch": batch}
-
-    def tuned_sgd(self, instance: Instance, batch: int | None) -> Params:
-        """The arguments of `sgd` with the tuning `tuned`."""
-        return self.hinted(instance, batch)
-
-    def tuned_recursive(self, instance: Instance, batch: int | None) -> Params:
-        """The arguments of `page` and `spider` with the tuning `tuned`."""
-        return self.hinted(instance, batch)
-
-    def ideal(self, instance: Instance) -> Params:
-        """The arguments of `ideal`: a point near the minimiser, and a batch."""
-        raise InputError(f"ideal needs to see a chain's own coordinates, and {self.name} does not show any")
-
     def steps(self, instance: Instance, pace: Pace) -> float:
-        """Ample steps for a method of this pace. They make the default budget."""
+        """The step limit behind the default budget: about ten times what a method of this pace needs."""
         return 1e5
 
     def mean_over(self, instance: Instance) -> int | None:
         """How many runs' mean error must reach ε. None counts the calls at which a single run first reaches it."""
         return None
 
-    def side_by_side(self, instance: Instance, count: int) -> Objective | None:
-        """Independent copies of the objective in one vector, whose error is their mean. It speeds up `mean_over`."""
-        return None
-
-    def is_compiled(self, function: object) -> bool:
-        """Whether a method's function runs fast enough here for the long sweep."""
-        return False
-
     def loop(self, run: Run) -> Loop | None:
-        """The whole run as a compiled loop, if there is one for this very objective and method."""
+        """A whole run as a compiled loop, for a family from outside. Ours are in the table `loops.LOOPS`."""
         return None
 
     def evaluator(self, instance: Instance, seed: int) -> Evaluator:
         """What answers the queries of a method written in Python."""
         return Evaluator(instance, seed)
 
-    # Reading results
+    # What theory predicts
 
     def regime(self, row: dict[str, Any]) -> Regime:
-        """What theory predicts at a stored row. Missing numbers are NaN."""
+        """What theory predicts at a stored row. Missing numbers are NaN, and missing text is empty."""
         return Regime()
-
-    def predict(self, row: dict[str, Any]) -> Regime:
-        """The regime of a row whose α theory covers. Error against a budget is the same curve, mirrored."""
-        if self.takes_alpha and not 1 <= row["alpha"] < 2:
-            return Regime()
-        regime = self.regime(row)
-        return regime._replace(slope=1 / regime.slope) if row["goal"] == "budget" and regime.slope else regime
 
     def floor(self, problem: Problem, calls: Any) -> Any:
         """The proved floor under the error after each number of calls, if it is more than one corner."""
@@ -237,6 +212,10 @@ class Request:
         where = "" if math.isnan(used.alpha) else f" at alpha = {used.alpha:g}"
         note = f"The sweep{where} chose {' and '.join(chosen)}, which you left open, to show the predicted slope."
         return [replace(instance, caveat=f"{instance.caveat} {note}".strip()) for instance in instances]
+
+    def typical(self) -> Instance:
+        """The instance to look at if the user names no ε."""
+        return self.family.build(self.problem(), self) if self.family.is_fixed else self.sweep(long=False)[0]
 
     def for_budget(self, budget: float) -> Instance:
         """The instance on which to spend a budget."""

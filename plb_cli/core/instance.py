@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import astuple, dataclass, field, replace
+from dataclasses import asdict, astuple, dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from plb_cli import theory
 from plb_cli.core import sampling
 from plb_cli.core.objective import Objective, Vector, as_array
 from plb_cli.errors import InputError
@@ -21,17 +22,23 @@ Coverage = Literal["zero-respecting methods", "deterministic methods", "all meth
 
 @dataclass(frozen=True)
 class Instance:
-    """f(x) = S·h(x/r), as in Lemmas C.10 and D.19."""
+    """One function with its oracle: an objective h stretched to f(x) = S·h(x/r), as in Lemmas C.10 and D.19.
+
+    `plb_cli.build` returns one. Numbers that belong to h are in *chain units*.
+    """
 
     family: Family
+    """The family that built it."""
     problem: Problem
+    """Its class and its target."""
     objective: Objective
-    """h."""
+    """The function h and its oracle, in chain units."""
     scale: float = 1.0
-    """S."""
+    """S, by which h's values are multiplied."""
     radius: float = 1.0
-    """r."""
+    """r, by which h's lengths are multiplied."""
     constants: str = "paper"
+    """The set of constants that scaled it."""
     q: float | None = None
     """The probability that a call reveals the next coordinate, where the oracle has one."""
     lower_bound: float | None = None
@@ -89,6 +96,13 @@ class Instance:
         """f*."""
         return self.scale * self.objective.minimum
 
+    @property
+    def textbook_batch(self) -> int:
+        """The batch for SGD with step 1/L that needs only the class."""
+        if self.objective.measures == "gap":
+            return theory.textbook_batch(self.problem, self.budget)
+        return theory.stationary_batch(self.problem)
+
     def value(self, x: ArrayLike) -> float:
         """f(x). Not counted as an oracle call."""
         return float(self.scale * self.objective.value(self._outside_a_run(x)))
@@ -114,6 +128,19 @@ class Instance:
     def to_chain(self, x: ArrayLike) -> Vector:
         """y = x/r, as a new array."""
         return self.point(x) / self.radius
+
+    def columns(self) -> dict[str, Any]:
+        """What a row says of this instance."""
+        return asdict(self.problem) | {
+            "instance": self.name,
+            "sigma2": self.problem.sigma2 if self.objective.random else None,
+            "constants": self.constants,
+            "chain_length": self.objective.length,
+            "q": self.q,
+            "lower_bound": self.lower_bound,
+            "dimension": self.dimension,
+            "goal": "eps" if self.budget is None else "budget",
+        }
 
     def stream(self, seed: int, purpose: str) -> np.random.Generator:
         """The random stream of one run. The method does not enter, so methods meet the same draws."""

@@ -27,7 +27,9 @@ class Pace(NamedTuple):
     """The plain SGD that a method is about as quick as. The default budget follows from it."""
 
     step: float
+    """That SGD's step."""
     batch: int
+    """Its batch."""
     calls: int
     """The mean cost of one step."""
     once: int = 0
@@ -59,20 +61,26 @@ def requiring(**rules: Callable[[str, Any], object]) -> Callable[[Params], None]
 
 @dataclass(frozen=True)
 class Method:
-    """A function of the oracle and of keyword parameters. The defaults below assume nothing about it."""
+    """An optimizer with its declarations. The defaults assume nothing about it; docs/extending.md has an example."""
 
     name: str
+    """What rows call it."""
     function: Callable[..., object]
+    """`function(oracle, **parameters)` runs until the oracle ends the run."""
     tune: Tune = lambda instance, tuning, given: {}
+    """`tune(instance, tuning, given)` returns values for the parameters that the user has not given."""
     title: str = ""
     """Its name for a reader, in plots and tables."""
     tunings: tuple[str, ...] = ()
     """The named ways in which `tune` can choose."""
     needs: Literal["gradient samples", "exact gradients", "function values"] = "gradient samples"
+    """What it asks of the oracle."""
     tosses_coins: bool = True
+    """Whether it is randomised."""
     coordinatewise: bool = False
     """Whether it treats each coordinate alone, so that independent runs can share one vector."""
     pace: Callable[[Instance, Params], Pace] | None = None
+    """From the instance and the arguments to its `Pace`, which sets the default budget."""
     check: Callable[[Params], object] = lambda given: None
     """Raises InputError for what the user set, if the function cannot take it."""
     calls_bound: Callable[[Instance, Params], float | None] = lambda instance, arguments: None
@@ -84,9 +92,7 @@ class Method:
     bound_params: Params = field(default_factory=dict)
     """Values that the user has built into the function, as `functools.partial` does. Rows record them."""
     code: str = ""
-    """The fingerprint of a user's method."""
-    repeatable: bool = True
-    """Whether a stored run can stand for a new one. Not so if the code reads what its fingerprint cannot see."""
+    """The label of a user's method. plb sets it anew for each command."""
 
     def __post_init__(self) -> None:
         if self.parameters is _UNREAD:

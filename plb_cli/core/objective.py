@@ -22,7 +22,10 @@ def prog(x: Vector, threshold: float) -> int:
 
 
 class Objective(ABC):
-    """A function h(y) in its own *chain units*. An `Instance` scales it to the user's units."""
+    """A function h(y) and its oracle, in the function's own *chain units*. An `Instance` scales it to the user's.
+
+    A subclass gives `length`, `value` and `gradient`. One with noise adds `random`, `draw` and `noisy_gradient`.
+    """
 
     length: int
     """The number of coordinates, N."""
@@ -52,6 +55,11 @@ class Objective(ABC):
     def chains(self) -> list[slice]:
         """The stretches of coordinates that answers reveal in order. Only zero-respecting bounds use them."""
         return [slice(0, self.dimension)]
+
+    @property
+    def optimum(self) -> Vector | None:
+        """Where each coordinate of a chain belongs once it is revealed. None if the coordinates are not in the open."""
+        return None
 
     @property
     def samples(self) -> int:
@@ -87,6 +95,10 @@ class Objective(ABC):
     def fresh(self, rng: np.random.Generator) -> Self:
         """This objective with its hidden parts (a rotation, a sign) drawn for one run."""
         return self
+
+    def copies(self, count: int) -> "Objective | None":
+        """Independent copies in one vector, whose error is their mean. It speeds up a mean over runs."""
+        return None
 
     def meet(self, y: Vector) -> None:  # noqa: B027 (only a resisting oracle has anything to do)
         """Learn of a query, once, before it is measured and answered."""

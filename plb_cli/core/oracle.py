@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from plb_cli.core.ending import OTHER_PROCESS, Ending, RunEnded
+from plb_cli.core.evaluator import Evaluator
 from plb_cli.core.family import Hints
 from plb_cli.core.instance import Instance
 from plb_cli.core.objective import Vector
@@ -22,7 +23,7 @@ NOT_ZERO_RESPECTING = (
     "The method queried a coordinate that no answer had revealed, so it is not zero-respecting and the unrotated "
     "chain's lower bound does not cover it. Use --rotate to hide the coordinates from it."
 )
-RANDOMISED = "The method used oracle.rng, and the resisting oracle's bound covers deterministic methods only."
+RANDOMISED = "The method drew random numbers, and the resisting oracle's bound covers deterministic methods only."
 SINGLE_RUN = "This bound is on the mean error over many runs, not on when one run first reaches eps."
 
 
@@ -31,14 +32,28 @@ class Oracle:
 
     Use it in a `with` block: the block is left as soon as the error is at most ε, the budget is spent, or the run
     diverges. Every array that goes in or out is a copy, so a method may change it freely.
+
+    Args:
+        instance: What `plb_cli.build` returns.
+        budget: The most calls that are answered.
+        seed: Fixes the noise, the hidden parts of the instance, and `rng`.
+        recorder, evaluator: For plb's own use.
     """
 
-    def __init__(self, instance: Instance, budget: int, seed: int = 0, *, recorder: Recorder | None = None) -> None:
+    def __init__(
+        self,
+        instance: Instance,
+        budget: int,
+        seed: int = 0,
+        *,
+        recorder: Recorder | None = None,
+        evaluator: Evaluator | None = None,
+    ) -> None:
         self._recorder = recorder or Recorder(instance.for_seed(seed), require_count("budget", budget))
         self._instance, self._seed = self._recorder.instance, seed
         if recorder is None and instance.lower_bound is not None and instance.family.mean_over(instance):
             self._recorder.withhold_bound(SINGLE_RUN)
-        self._evaluator = instance.family.evaluator(self._instance, seed)
+        self._evaluator = evaluator or instance.family.evaluator(self._instance, seed)
         self._ending = Ending(self._recorder)
         self._turn = threading.Lock()  # a method's threads query one at a time
         self._batch = 1
@@ -56,7 +71,7 @@ class Oracle:
 
     @cached_property
     def hints(self) -> Hints:
-        """`step`, `batch` and `length`: what tuned SGD knows of the instance, in the problem's units."""
+        """What a tuning knows of the instance: above all SGD's `step` and `batch`, and a `length`."""
         return self._instance.family.hints(self._instance)
 
     @cached_property
@@ -134,11 +149,10 @@ class Oracle:
             self._ending.leave()
 
     def __enter__(self) -> Self:
-        self._ending.start()
+        self._ending.thread = threading.current_thread()
         return self
 
     def __exit__(self, kind: type | None, error: BaseException | None, traceback: TracebackType | None) -> bool:
-        self._ending.finish()
         self._settle_bound()
         if self._failure:
             raise self._failure

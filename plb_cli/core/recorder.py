@@ -25,13 +25,17 @@ class Outcome:
     """How a run went. Errors are in the user's units."""
 
     status: Status
+    """`reached`, `budget`, `diverged` or `stopped`."""
     oracle_calls: int
     """The calls made before the error was first at most ε, or before the run ended otherwise."""
     final_error: float
+    """The error of the last point."""
     lower_bound: float | None
     """None where the instance has no bound, or its bound does not cover this method."""
     error_at_bound: float | None
+    """The error of the last point chosen within `lower_bound` calls."""
     left_sublevel: bool | None
+    """Whether a queried point had a value above f(x₀). None where that is not known."""
     trace: list[tuple[int, float]]
     """(calls, error) pairs."""
     note: str = ""

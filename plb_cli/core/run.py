@@ -1,13 +1,22 @@
 """The one description of a run."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 from plb_cli.core.instance import Instance
 from plb_cli.core.method import Method, Params
-from plb_cli.fingerprint import combine, params_text
 from plb_cli.version import __version__
+
+
+class Labels(NamedTuple):
+    """The texts that name a run in its row. They are settled once, before anything runs."""
+
+    instance: str
+    method: str
+    params: str
+    code: str
+    """Empty for a built-in method on a built-in instance."""
 
 
 @dataclass(frozen=True)
@@ -21,36 +30,32 @@ class Run:
     arguments: Params
     """What the method's function gets: the user's values, and the tuning's for the rest."""
     tuning: str | None
+    """The row's `tuning`."""
     seed: int | None
     """None where nothing is random."""
     budget: int
+    """The most calls that it may make."""
+    labels: Labels
+    """The texts of its row."""
+    torch_type: str | None = None
+    """torch's default type where the run was planned, if torch was loaded there."""
 
     @property
-    def repeatable(self) -> bool:
-        """Whether a stored row with the same columns can stand for this run."""
-        function = self.instance.family.fingerprint
-        return self.method.repeatable and (function is None or function.complete)
+    def is_built_in(self) -> bool:
+        """Whether no code from outside takes part, so that a stored row of this release can stand for the run."""
+        return not self.labels.code
 
     def columns(self) -> dict[str, Any]:
         """The part of this run's row that is known before it runs."""
-        instance, method, function = self.instance, self.method, self.instance.family.fingerprint
         numbers = {name: value for name, value in self.arguments.items() if isinstance(value, Real)}
-        return asdict(instance.problem) | {
-            "instance": instance.name,
-            "method": method.name,
+        labels = {name: text or None for name, text in self.labels._asdict().items()}
+        own = {
             "tuning": self.tuning,
-            "sigma2": instance.problem.sigma2 if instance.objective.random else None,
-            "constants": instance.constants,
-            "chain_length": instance.objective.length,
-            "q": instance.q,
             "step": numbers.get("step"),
             "batch": numbers.get("batch"),
             "seed": self.seed,
             "budget": self.budget,
-            "upper_bound": method.calls_bound(instance, self.arguments),
+            "upper_bound": self.method.calls_bound(self.instance, self.arguments),
             "version": __version__,
-            "params": params_text(method.bound_params | self.params | instance.params) or None,
-            "code": combine(method.code, function.code if function else "") or None,
-            "dimension": instance.dimension,
-            "goal": "eps" if instance.budget is None else "budget",
         }
+        return self.instance.columns() | labels | own

@@ -1,17 +1,19 @@
 """One run, from its plan to its outcome."""
 
 import math
+from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
 
-from plb_cli import usercode
+from plb_cli import loops, usercode
 from plb_cli.core.instance import Instance
 from plb_cli.core.loop import drive
 from plb_cli.core.objective import Vector
-from plb_cli.core.oracle import Oracle
+from plb_cli.core.oracle import RANDOMISED, Oracle
 from plb_cli.core.recorder import Outcome, Progress, Recorder, Status
 from plb_cli.core.run import Run
+from plb_cli.engine import surroundings
 from plb_cli.errors import InputError, RunError, crash
 from plb_cli.methods import loading
 
@@ -26,17 +28,18 @@ NOT_A_POINT = "The method returned something that is not a point of the instance
 
 def measure(run: Run, progress: Progress | None = None) -> Outcome:
     """Run the method, on a compiled loop where there is one and through the oracle otherwise."""
-    instance, seed, family = run.instance, run.seed or 0, run.instance.family
-    if runs := family.mean_over(instance):
+    instance, seed = run.instance, run.seed or 0
+    if runs := instance.family.mean_over(instance):
         groups = COIN_GROUPS if run.method.tosses_coins else 1
-        copies = family.side_by_side(instance, SIDE_BY_SIDE // groups) if run.method.coordinatewise else None
+        copies = instance.objective.copies(SIDE_BY_SIDE // groups) if run.method.coordinatewise else None
         if copies is None:
             return _mean_of(runs, run, instance, progress)
         instance = replace(instance, objective=copies)
         if groups > 1:
             return _mean_of(groups, run, instance, progress)
-    recorder = Recorder(instance.for_seed(seed), run.budget, progress)
-    if loop := family.loop(run):
+    with usercode.undisturbed(instance.family.origin):
+        recorder = Recorder(instance.for_seed(seed), run.budget, progress)
+    if loop := loops.loop_for(run):
         drive(loop, recorder)
     else:
         through_oracle(run, seed, recorder)
@@ -44,13 +47,25 @@ def measure(run: Run, progress: Progress | None = None) -> Outcome:
 
 
 def through_oracle(run: Run, seed: int, recorder: Recorder) -> None:
-    """Call the method's Python function. A point that it returns is measured as its answer."""
+    """Call the method's Python function."""
+    instance = recorder.instance
+    if run.is_built_in:
+        with np.errstate(all="ignore"):  # an overflow is reported as a status
+            _call(run, seed, recorder)
+        return
+    global_seed = int(instance.stream(seed, "global generators").integers(2**32))
+    with usercode.undisturbed(instance.family.origin), surroundings.seeded(global_seed, run.torch_type) as has_drawn:
+        with nullcontext() if run.method.code else np.errstate(all="ignore"):  # a user's method keeps NumPy's warnings
+            _call(run, seed, recorder)
+        if instance.covers == "deterministic methods" and has_drawn():
+            recorder.withhold_bound(RANDOMISED)
+
+
+def _call(run: Run, seed: int, recorder: Recorder) -> None:
+    """A point that the function returns is measured as its answer."""
     instance, method = recorder.instance, run.method
-    # An overflow in one of our methods is reported as a status. A user's code keeps NumPy's warnings.
-    surroundings = usercode.undisturbed() if method.code else np.errstate(all="ignore")
     try:
-        oracle = Oracle(instance, run.budget, seed, recorder=recorder)
-        with surroundings, oracle:
+        with Oracle(instance, run.budget, seed, recorder=recorder) as oracle:
             answer = loading.finish(method.function(oracle, **run.arguments))
             if (point := _as_point(answer, instance)) is not None:
                 oracle.submit(point)

@@ -2,19 +2,25 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Any
 
-from plb_cli.core.family import Family
+from plb_cli import families, labels, predictions
 from plb_cli.core.instance import Instance
 from plb_cli.core.method import REQUIRED, Method, Pace, Params
-from plb_cli.core.run import Run
+from plb_cli.core.run import Labels, Run
+from plb_cli.engine import naming, surroundings
 from plb_cli.errors import InputError, require_count
-from plb_cli.fingerprint import params_text, value_text
 
 MAX_RUNS = 100_000
 MAX_SEED = 2**53
+
+HAS_CODE = labels.digest("a parameter's value is an object")
+"""Joins the label of a built-in method that is given code, such as a schedule. `params` has the object's own label."""
+
+Combination = tuple[Params, dict[str, str]]
+"""The value of each parameter that the user has set, and its text."""
 
 
 @dataclass(frozen=True)
@@ -30,28 +36,42 @@ class Options:
 
 
 def plan(instances: Iterable[Instance], methods: Sequence[Method], options: Options) -> list[Run]:
-    """One run for each distinct method, combination of parameters, instance, budget and seed."""
-    instances = list({_identity(instance): instance for instance in instances}.values())
-    methods = list({(m.name, m.code, params_text(m.bound_params)): m for m in methods}.values())
-    if not instances or not methods:
+    """One run for each method, combination of parameters, distinct instance, budget and seed."""
+    named = _distinct(list(instances))
+    if not named or not methods:
         raise InputError("there is nothing to run: give at least one instance and one method")
     _require_applicable(methods, options)
     budgets = list(dict.fromkeys(require_count("budget", budget) for budget in options.budgets))
+    options = replace(options, budgets=budgets)
     combinations = sum(math.prod(len(v) for name, v in options.grid.items() if m.takes(name)) for m in methods)
-    seeds = sum(len(_seeds(instance, methods[0], options)) for instance in instances)
+    seeds = sum(len(_seeds(instance, methods[0], options)) for instance, _ in named)
     require_few(combinations * seeds * max(len(budgets), 1))
 
     runs: list[Run] = []
-    for method in methods:
-        for given, instance in product(_combinations(method, options.grid), instances):
-            runs += _runs(instance, method, given, options, budgets)
+    for method, name in zip(methods, _method_names(methods), strict=True):
+        values = (value for key in filter(method.takes, options.grid) for value in options.grid[key])
+        code = labels.combine(method.code, "" if all(map(labels.is_plain, values)) else HAS_CODE)
+        for combination, (instance, (instance_name, instance_code)) in product(_combinations(method, options), named):
+            names = Labels(instance_name, name, "", labels.combine(code, instance_code))
+            runs += _runs(instance, method, combination, names, options)
             require_few(len(runs))
     return runs
 
 
-def affords_long_sweep(family: Family, methods: Iterable[Method]) -> bool:
-    """Whether every method runs compiled on this family, and not step by step in Python."""
-    return all(family.is_compiled(method.function) for method in methods)
+def _distinct(instances: list[Instance]) -> list[tuple[Instance, tuple[str, str]]]:
+    """Each instance once, with its name and label."""
+    found = {}
+    for instance, name in zip(instances, naming.instance_labels(instances), strict=True):
+        key = repr((name, instance.constants, instance.problem, instance.params, instance.budget))
+        found[key] = instance, name
+    return list(found.values())
+
+
+def _method_names(methods: Sequence[Method]) -> list[str]:
+    """Methods of one name are told apart by the values built into them or, failing that, by a number."""
+    values = [labels.params_text(labels.texts(method.bound_params)) for method in methods]
+    whole = naming.told_apart(f"{text}\n{method.name}" for method, text in zip(methods, values, strict=True))
+    return [each.partition("\n")[2] for each in whole]
 
 
 def default_budget(instance: Instance, method: Method, arguments: Params) -> int:
@@ -70,12 +90,6 @@ def _usual_paces(instance: Instance, arguments: Params) -> list[Pace]:
     steps = [step for step in (hints.step, 1 / instance.problem.L) if step > 0] or [instance.step_unit]
     batches = [1, hints.batch, *([arguments["batch"]] if isinstance(arguments.get("batch"), int) else [])]
     return [Pace(step, batch, calls=batch) for step in steps for batch in batches]
-
-
-def _identity(instance: Instance) -> str:
-    function = instance.family.fingerprint
-    own = instance.name, instance.constants, instance.problem, instance.params, instance.budget
-    return repr((*own, function and function.code))
 
 
 def require_few(runs: int) -> None:
@@ -98,18 +112,22 @@ def _require_applicable(methods: Sequence[Method], options: Options) -> None:
         raise InputError(f"the tuning {options.tuning!r} does not apply to {names}{choice}")
 
 
-def _combinations(method: Method, grid: Mapping[str, Sequence[Any]]) -> list[Params]:
+def _combinations(method: Method, options: Options) -> list[Combination]:
     columns = {}
-    for name in filter(method.takes, grid):
-        accepted = (method.accept(name, value) for value in grid[name])
-        columns[name] = list({value_text(value): value for value in accepted}.values())
-    combinations = [dict(zip(columns, values, strict=True)) for values in product(*columns.values())]
-    for given in combinations:
+    for name in filter(method.takes, options.grid):
+        accepted = (method.accept(name, value) for value in options.grid[name])
+        columns[name] = {labels.value_text(value): value for value in accepted}
+    built_in, combinations = labels.texts(method.bound_params), []
+    for chosen in product(*columns.values()):
+        texts = dict(zip(columns, chosen, strict=True))
+        given = {name: columns[name][text] for name, text in texts.items()}
         method.check(given)
+        combinations.append((given, built_in | texts))
     return combinations
 
 
-def _runs(instance: Instance, method: Method, given: Params, options: Options, budgets: Sequence[int]) -> list[Run]:
+def _runs(instance: Instance, method: Method, combination: Combination, names: Labels, options: Options) -> list[Run]:
+    (given, texts), budgets = combination, list(map(int, options.budgets))
     if method.needs != "gradient samples" and not instance.exact:
         raise InputError(
             f"{method.name} needs {method.needs}, but the oracle of {instance.name} gives noisy gradients only; "
@@ -124,10 +142,26 @@ def _runs(instance: Instance, method: Method, given: Params, options: Options, b
             f"{instance.name} has no tuning {tuning!r} for {method.name}; choose from {', '.join(offered)}"
         )
     arguments = _arguments(instance, method, tuning, given)
-    params = given | ({"tuning": tuning} if given and tuning and tuning != offered[0] else {})
+    other_tuning = {"tuning": tuning} if given and tuning and tuning != offered[0] else {}
+    facts = other_tuning | instance.params | _prediction(instance, method)
+    names = names._replace(params=labels.params_text(texts | labels.texts(facts)))
     limits = [instance.budget] if instance.budget else budgets or [default_budget(instance, method, arguments)]
     label, seeds = "custom" if given else tuning, _seeds(instance, method, options)
-    return [Run(instance, method, params, arguments, label, seed, budget) for budget in limits for seed in seeds]
+    torch_type = surroundings.torch_default() if names.code else None
+    return [
+        Run(instance, method, given, arguments, label, seed, budget, names, torch_type)
+        for budget in limits
+        for seed in seeds
+    ]
+
+
+def _prediction(instance: Instance, method: Method) -> Params:
+    """What a family that is in no table predicts. Its rows carry that, since a fit never runs a user's file."""
+    if families.of_rows(instance.name):
+        return {}
+    regime = predictions.planned_regime(instance, method=method.name, budget=instance.budget)
+    slope = {} if math.isnan(regime.slope) else {"predicted_slope": regime.slope}
+    return slope | ({"regime": regime.label} if regime.label else {})
 
 
 def _arguments(instance: Instance, method: Method, tuning: str | None, given: Params) -> Params:
@@ -144,10 +178,10 @@ def _arguments(instance: Instance, method: Method, tuning: str | None, given: Pa
 
 
 def _seeds(instance: Instance, method: Method, options: Options) -> range | list[None]:
-    """Where nothing is random there is one run, without a seed."""
+    """Where nothing can be random there is one run, without a seed. A method from outside always can."""
     first, random = require_count("seed", options.seed, 0), instance.objective.random
     default = instance.family.seeds if random else 1
     count = require_count("seeds", default if options.seeds is None else options.seeds)
     if first + count > MAX_SEED:
         raise InputError("seeds must stay below 2^53, so that a CSV holds them exactly")
-    return range(first, first + count) if random or method.tosses_coins else [None]
+    return range(first, first + count) if random or method.tosses_coins or method.code else [None]

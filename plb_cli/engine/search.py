@@ -12,7 +12,7 @@ from plb_cli.core.run import Run
 from plb_cli.engine.measure import measure
 from plb_cli.engine.plan import MAX_SEED
 from plb_cli.errors import InputError
-from plb_cli.fingerprint import params_text, value_text
+from plb_cli.labels import value_text
 
 SEARCH_SEEDS = (MAX_SEED, MAX_SEED + 1, MAX_SEED + 2)
 
@@ -53,7 +53,7 @@ def searches(runs: Sequence[Run]) -> list[Search]:
     """Group planned runs into one search for each method and instance."""
     groups: defaultdict[object, defaultdict[str, list[Run]]] = defaultdict(lambda: defaultdict(list))
     for run in runs:
-        groups[id(run.method), id(run.instance)][params_text(run.params)].append(run)
+        groups[id(run.method), id(run.instance)][run.labels.params].append(run)
     if any(len({run.budget for run in same}) > 1 for candidates in groups.values() for same in candidates.values()):
         raise InputError("best takes one budget for each eps")
     if all(len(candidates) == 1 for candidates in groups.values()):
@@ -72,7 +72,8 @@ def choose(search: Search, progress: Progress | None = None) -> int:
 
     # Nothing says how long a good candidate takes, so all get a short allowance first, and then four times as much.
     instance = runs[0].instance
-    allowance = math.ceil(10 * (instance.lower_bound or 0)) + 256 * instance.family.hints(instance).batch
+    ten_bounds, some_steps = math.ceil(10 * (instance.lower_bound or 0)), 256 * instance.family.hints(instance).batch
+    allowance = ten_bounds + some_steps
     alive = sorted(range(len(runs)), key=lambda index: index != search.favourite)
     errors = [math.inf] * len(runs)
     while alive:
@@ -82,9 +83,10 @@ def choose(search: Search, progress: Progress | None = None) -> int:
             limit = min(totals.values(), default=allowance * len(trials))
             total, last = _race(trials, limit)
             errors[index] = _error(last)
+            ended_by_itself, had_whole_budget = last.status != "budget", limit >= len(trials) * runs[index].budget
             if last.status == "reached":
                 totals[index] = total
-            elif last.status != "budget" or limit >= len(trials) * runs[index].budget:
+            elif ended_by_itself or had_whole_budget:
                 alive.remove(index)
             if progress and totals:
                 progress(min(place / len(runs), 1))

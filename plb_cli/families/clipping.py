@@ -79,6 +79,10 @@ class Clipped(Objective):
     def minimum(self) -> float:
         return self.known_minimum
 
+    @property
+    def optimum(self) -> Vector | None:
+        return self.inner.optimum if self.ambient is None else None
+
     @cached_property
     def rotation(self) -> Vector | None:
         """U, or None for the identity."""

@@ -3,7 +3,7 @@
 import math
 from abc import abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,6 @@ from plb_cli.core.objective import Objective, Vector
 from plb_cli.errors import InputError
 from plb_cli.families import scaling
 from plb_cli.families.fixed import FixedFunction, class_regime
-from plb_cli.families.noise import Gaussian
 from plb_cli.theory import Problem
 
 CLOSEST = 1e-12
@@ -45,6 +44,9 @@ class Radial(Objective):
 
     def gradient(self, y: Vector) -> Vector:
         return self.pull(np.linalg.norm(y - self.centre)) * (y - self.centre)
+
+    def copies(self, count: int) -> Objective | None:
+        return Copies(self, count) if type(self) in (Convex, Nonconvex, Power) else None
 
 
 class Convex(Radial):
@@ -144,6 +146,11 @@ class Example(FixedFunction):
     name: str
     make: Callable[[float], Radial]
     title: str
+    only_alpha: float | None = None
+    """The default α of an example that exists for no other."""
+
+    def alpha(self, given: float | None) -> float:
+        return super().alpha(self.only_alpha if given is None else given)
 
     def defaults(self, alpha: float, constants: str) -> dict[str, float]:
         return {"L": self.make(alpha).smoothness, "tau": self.make(alpha).tau, "delta0": 1.0, "sigma2": 0.0}
@@ -169,13 +176,6 @@ class Example(FixedFunction):
         """The length is not r: a method whose first step had that length would land on the minimiser."""
         return super().hints(instance, batch)._replace(length=instance.radius / math.e)
 
-    def side_by_side(self, instance: Instance, count: int) -> Objective | None:
-        noisy = instance.objective
-        if type(noisy) is not Gaussian or type(noisy.inner) not in (Convex, Nonconvex, Power):
-            return None
-        assert isinstance(noisy.inner, Radial)
-        return replace(noisy, inner=Copies(noisy.inner, count))
-
 
 class PowerExample(Example):
     """Example B.1, on which GD is as slow as the class allows."""
@@ -195,6 +195,6 @@ class PowerExample(Example):
         return class_regime(row)
 
 
-CONVEX = Example("example-2.4", convex, "convex Example 2.4")
-NONCONVEX = Example("example-A.1", nonconvex, "nonconvex Example A.1")
+CONVEX = Example("example-2.4", convex, "convex Example 2.4", only_alpha=1.0)
+NONCONVEX = Example("example-A.1", nonconvex, "nonconvex Example A.1", only_alpha=1.0)
 POWER = PowerExample("example-B.1", power, "Example B.1")

@@ -32,6 +32,7 @@ class FixedFunction(Family):
     """It has no lower bound. `sigma2` adds Gaussian noise of that total variance to its gradient."""
 
     seeds = 1
+    is_fixed = True
     mean_squared_smooth = True
 
     @abstractmethod
@@ -52,9 +53,6 @@ class FixedFunction(Family):
 
     def for_budget(self, request: Request, budget: int) -> Instance:
         """The function is the same for every budget, and there is no floor."""
-        return self.build(request.problem(), request)
-
-    def typical(self, request: Request) -> Instance:
         return self.build(request.problem(), request)
 
     def steps(self, instance: Instance, pace: Pace) -> float:

@@ -1,23 +1,22 @@
 """A user's own objective."""
 
-import copy
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from plb_cli import theory
+from plb_cli import theory, usercode
 from plb_cli.core.family import Regime, Request
 from plb_cli.core.instance import Instance
 from plb_cli.core.objective import Objective, Vector, as_array
 from plb_cli.errors import InputError, RunError, crash, require_number, require_positive
 from plb_cli.families import scaling
 from plb_cli.families.fixed import FixedFunction, class_regime
-from plb_cli.fingerprint import Fingerprint, name_of
+from plb_cli.labels import name_of
 from plb_cli.theory import Problem
 
 ROUNDING = 1e-13
@@ -88,9 +87,15 @@ def _shown(y: Vector) -> str:
 
 
 class Function(FixedFunction):
-    """A function to minimise, from its value, its gradient, a starting point and its minimum value.
+    """A function of your own to minimise, for `build`, `sweep`, `run` and `estimate`.
 
-    `L`, `alpha` and `tau` state its class, as far as it is known. Steps, batches and GD's upper bound follow from them.
+    Args:
+        value: From a point, an array in the shape of `x0`, to the function's value.
+        gradient: From a point to the exact gradient, in the same shape.
+        x0: The starting point.
+        minimum: The least value f*.
+        L, alpha, tau: Its class, as far as it is known. Default steps and batches, and GD's bound, follow from them.
+        name: What rows call it, after `user:`.
     """
 
     def __init__(
@@ -117,19 +122,10 @@ class Function(FixedFunction):
             key: math.nan if each is None else require_positive(key, each) for key, each in (("L", L), ("tau", tau))
         }
         self.stated_alpha = math.nan if alpha is None else self.alpha(require_number("alpha", alpha))
-        own = name or name_of(value, "function")
+        own = name or name_of(value)
         if not (isinstance(own, str) and own.isprintable()):
             raise InputError(f"a function's name must be printable text on one line, not {own!r}")
         self.name = f"user:{own}"
-
-    def named(self, spec: str) -> Self:
-        twin = copy.copy(self)
-        twin.name = spec
-        return twin
-
-    @cached_property
-    def fingerprint(self) -> Fingerprint:
-        return Fingerprint([self.value, self.gradient, self.x0, self.minimum])
 
     def alpha(self, given: float | None) -> float:
         """α = 2 is the classical PŁ inequality, and is allowed here."""
@@ -142,7 +138,7 @@ class Function(FixedFunction):
 
     def exact_instance(self, problem: Problem) -> Instance:
         given = Given(self.name, {"value": self.value, "gradient": self.gradient}, self.x0, self.minimum)
-        with np.errstate(all="ignore"):
+        with usercode.undisturbed(self.origin), np.errstate(all="ignore"):
             gap = given.error(given.start)
             given.gradient(given.start)  # so that a faulty one is reported before any run
         if not 0 < gap < 1e90:

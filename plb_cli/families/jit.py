@@ -3,21 +3,21 @@
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import numba
 from numba.core.caching import FunctionCache
 
-from plb_cli.fingerprint import digest
+from plb_cli.errors import PACKAGE
+from plb_cli.labels import digest
 
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 
 
 @cache
 def _kernel_sources() -> str:
-    sources = (path.read_text(encoding="utf-8") for path in sorted(Path(__file__).parent.rglob("*.py")))
-    return digest("".join(source for source in sources if "@compiled" in source))
+    sources = (path.read_text(encoding="utf-8") for path in sorted(PACKAGE.rglob("*.py")))
+    return digest("".join(source for source in sources if "\n@compiled" in source or "\n@entry_point" in source))
 
 
 class _Cache(FunctionCache):

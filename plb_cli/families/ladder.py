@@ -77,7 +77,9 @@ class Ladder(Family):
             scale = min(self._scale(problem, constants, size), problem.delta0 / self.initial_gap(size))
             return self.calls_at(problem, constants, size, max(scale, 1e-300)) >= budget
 
-        size = max(self._first(outlasts), self._first_within_gap(problem, constants) - 1)
+        long_enough = self._first(outlasts)
+        shortest_useful = self._first_within_gap(problem, constants) - 1  # on shorter chains Δ₀ keeps ε lower still
+        size = max(long_enough, shortest_useful)
         if size > self.largest:
             raise InputError(f"this budget needs a chain of more than {scaling.MAX_LENGTH:.0e} coordinates")
         highest = max(self._largest_eps(problem, constants, n) for n in (size, size + 1))
@@ -98,7 +100,8 @@ class Ladder(Family):
                 "a sweep; leave tau or L open for the sweep to choose, or give eps"
             )
         candidates = range(first, max(high, 2 * first) + 1)
-        last = first - 1 + bisect_left(candidates, True, key=lambda size: not self._holds(request, size))
+        within_doubles = bisect_left(candidates, True, key=lambda size: not self._holds(request, size))
+        last = first + within_doubles - 1
         if last < NARROWEST * first:
             raise InputError(
                 "chains long enough to show the slope do not fit in doubles here, so there is no sweep; "

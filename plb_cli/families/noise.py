@@ -42,6 +42,10 @@ class Gaussian(Objective):
     def fresh(self, rng: np.random.Generator) -> Self:
         return replace(self, inner=self.inner.fresh(rng))
 
+    def copies(self, count: int) -> Objective | None:
+        inner = self.inner.copies(count) if type(self) is Gaussian else None
+        return inner and replace(self, inner=inner)
+
     def draw(self, rng: np.random.Generator, batch: int) -> Any:
         return self.deviation / math.sqrt(batch) * rng.standard_normal(self.length)
 

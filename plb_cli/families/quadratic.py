@@ -13,13 +13,12 @@ import numpy as np
 from plb_cli import theory
 from plb_cli.core.family import Family, Hints, Regime, Request
 from plb_cli.core.instance import Instance
-from plb_cli.core.method import Pace, Params
+from plb_cli.core.method import Pace
 from plb_cli.core.objective import Objective, Vector
 from plb_cli.errors import InputError
 from plb_cli.families import scaling
 from plb_cli.families.arjevani.family import SeeksStationaryPoint
 from plb_cli.families.noise import Gaussian
-from plb_cli.methods import stochastic
 from plb_cli.theory import Problem
 
 MEAN_ERROR = "Each row counts the calls at which the mean error over many runs reaches eps; it is no hitting time."
@@ -39,6 +38,9 @@ class Quadratic(Objective):
 
     def fresh(self, rng: np.random.Generator) -> Self:
         return replace(self, signs=rng.choice([-1.0, 1.0], self.length))
+
+    def copies(self, count: int) -> Objective | None:
+        return replace(self, length=count) if type(self) is Quadratic else None
 
     def value(self, y: Vector) -> float:
         distance = y - self.signs
@@ -105,24 +107,15 @@ class HiddenSign(Family):
 
         return theory.boundary(outlasts, 1e-300, 1e300)[0]
 
-    def tuned_sgd(self, instance: Instance, batch: int | None) -> Params:
+    def hints(self, instance: Instance, batch: int | None = None) -> Hints:
         """Steps of 1/t in chain units make the iterate the sample mean."""
-        return {"step": instance.step_unit, "batch": batch or 1, "decay": True}
+        return super().hints(instance, batch)._replace(decaying_step=instance.step_unit)
 
     def steps(self, instance: Instance, pace: Pace) -> float:
         return max(400 * (instance.lower_bound or 0) / pace.batch, 64 * min(instance.step_unit / pace.step, 1e5))
 
     def mean_over(self, instance: Instance) -> int:
         return 200
-
-    def side_by_side(self, instance: Instance, count: int) -> Objective | None:
-        noisy = instance.objective
-        if type(noisy) is not Gaussian or type(noisy.inner) is not Quadratic:
-            return None
-        return replace(noisy, inner=replace(noisy.inner, length=count))
-
-    def is_compiled(self, function: object) -> bool:
-        return function in (stochastic.sgd, stochastic.sgd_momentum, stochastic.adam)  # these go side by side
 
 
 class QuadraticFamily(SeeksStationaryPoint, HiddenSign):
@@ -201,7 +194,7 @@ class QuadraticPLFamily(HiddenSign):
     def hints(self, instance: Instance, batch: int | None = None) -> Hints:
         """The step that lands on the minimiser, with a batch that leaves a mean gap of ε/4."""
         noise = instance.problem.sigma2 / instance.gradient_unit**2
-        return Hints(instance.step_unit, batch or theory.require_batch(8 * noise), instance.radius)
+        return super().hints(instance, batch or theory.require_batch(8 * noise))._replace(step=instance.step_unit)
 
     def regime(self, row: dict[str, Any]) -> Regime:
         return Regime(math.nan if row["sigma2"] == 0 else theory.estimation_slope(row["alpha"]))

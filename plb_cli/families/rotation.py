@@ -6,8 +6,6 @@ from plb_cli.core.instance import Instance
 from plb_cli.errors import EASIER_GOAL, InputError, require_count
 from plb_cli.families.clipping import Clipped
 
-NO_IDEAL = "ideal needs to see a chain's own coordinates, and the rotation hides them"
-
 MAX_MATRIX_BYTES = 2**29
 """The largest rotation matrix, 512 MiB. Building or updating one takes a few times its size."""
 

@@ -9,6 +9,9 @@ from plb_cli.theory import PRECISE, Problem, typed
 MAX_LENGTH = 10**8
 """The longest chain that is built."""
 
+MAX_COUNT = 1e270
+"""The largest lower bound. A default budget is many times a bound, and must stay below the 1e308 of doubles."""
+
 
 def six_digits(value: float) -> float:
     """The nearest six-digit decimal, so that a user can type again what a sweep chose."""

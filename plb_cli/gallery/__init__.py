@@ -9,10 +9,12 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from plb_cli import files
-from plb_cli.errors import require_count, unknown
+from plb_cli.engine.workers import Workers
+from plb_cli.errors import unknown
+from plb_cli.gallery import anatomy, exponents, noise, table1
 from plb_cli.gallery.lab import Lab
-from plb_cli.plots import anatomy, convergence, exponents, noise, rates, style, table1
-from plb_cli.plots.layout import Wishes
+from plb_cli.plots import convergence, rates, style
+from plb_cli.plots.layout import PlotOptions
 from plb_cli.results import schema
 
 
@@ -26,11 +28,11 @@ class Entry:
 
 
 def _rates(table: pd.DataFrame, title: str) -> Figure:
-    return rates.rate_plot(table, Wishes(title=title))[0]
+    return rates.rate_plot(table, PlotOptions(title=title))[0]
 
 
 def _convergence(table: pd.DataFrame, title: str) -> Figure:
-    return convergence.convergence_plot(table, Wishes(title=title))[0]
+    return convergence.convergence_plot(table, PlotOptions(title=title))[0]
 
 
 FIGURES = {
@@ -88,11 +90,12 @@ def select(names: Sequence[str], folder: Path, kind: str) -> list[str]:
 
 def make(names: Sequence[str], folder: Path, kind: str, jobs: int) -> Iterator[tuple[Path, Path]]:
     """Measure and draw each figure, and yield the paths of its picture and its table."""
-    lab = Lab(require_count("jobs", jobs))
-    for name in names:
-        entry, (picture, data) = FIGURES[name], _paths(name, folder, kind)
-        table = entry.measure(lab)
-        files.replace_file(data, schema.to_csv(table.to_dict("records"), list(table)).encode())
-        with matplotlib.style.context("default"), style.context():  # the same bytes, whatever the user's style
-            style.save(entry.draw(table, entry.title), picture)
-        yield picture, data
+    with Workers(jobs) as workers:
+        lab = Lab(workers)
+        for name in names:
+            entry, (picture, data) = FIGURES[name], _paths(name, folder, kind)
+            table = entry.measure(lab)
+            files.replace_file(data, schema.to_csv(table.to_dict("records"), list(table)).encode())
+            with matplotlib.style.context("default"), style.context():  # the same bytes, whatever the user's style
+                style.save(entry.draw(table, entry.title), picture)
+            yield picture, data

@@ -7,21 +7,20 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from plb_cli import methods, theory
+from plb_cli import analysis, methods, theory
 from plb_cli.claims.ours import perturbed
 from plb_cli.core.instance import Instance
 from plb_cli.core.objective import Vector
 from plb_cli.core.oracle import Oracle
 from plb_cli.core.run import Run
 from plb_cli.engine.measure import measure
-from plb_cli.engine.perform import Performer, to_row, to_trace
 from plb_cli.engine.plan import Options, plan
+from plb_cli.engine.runner import Runner, to_row, to_trace
+from plb_cli.engine.workers import Workers
 from plb_cli.families import request
 from plb_cli.families.arjevani import function as arjevani
 from plb_cli.families.gated import function as gated
 from plb_cli.families.yfl import function as yfl
-from plb_cli.results.curves import curves
-from plb_cli.results.fit import fit_table
 
 BUDGETS_OF_GD = {alpha: range(3, 7) for alpha in (1, 1.5, 1.9)}
 BUDGETS_OF_SGD = {1: range(6, 11), 1.5: range(7, 16, 2), 1.9: range(25, 66, 10)}
@@ -59,11 +58,11 @@ class _Watched(Oracle):
 class Lab:
     """Makes each measurement once, however many figures show it."""
 
-    def __init__(self, jobs: int) -> None:
-        self.jobs = jobs
+    def __init__(self, workers: Workers) -> None:
+        self.workers = workers
 
     def _rows(self, runs: list[Run]) -> pd.DataFrame:
-        return pd.DataFrame(Performer(jobs=self.jobs).perform(runs).rows)
+        return pd.DataFrame(Runner(self.workers).run(runs).rows)
 
     @cached_property
     def gd_rates(self) -> pd.DataFrame:
@@ -79,7 +78,7 @@ class Lab:
     @cached_property
     def fits(self) -> pd.DataFrame:
         """`fit-rate` on the two tables above."""
-        return pd.concat([fit_table(curves(rows)[0]) for rows in (self.gd_rates, self.sgd_rates)])
+        return pd.concat([analysis.fit(rows)[0] for rows in (self.gd_rates, self.sgd_rates)])
 
     @cached_property
     def smooth_rates(self) -> pd.DataFrame:
@@ -91,7 +90,7 @@ class Lab:
 
     def all_fits(self) -> pd.DataFrame:
         """The fits of every oracle in Table 1."""
-        return pd.concat([self.fits, fit_table(curves(self.smooth_rates)[0])])
+        return pd.concat([self.fits, analysis.fit(self.smooth_rates)[0]])
 
     def budgets(self) -> pd.DataFrame:
         """GD and SGD, each on the hardest instance for its budget. Budgets are powers of ten, on long enough chains."""

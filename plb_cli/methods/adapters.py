@@ -3,7 +3,6 @@
 import sys
 import warnings
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
@@ -12,15 +11,12 @@ from typing import Any, NoReturn
 import numpy as np
 
 from plb_cli.core.ending import RunEnded
-from plb_cli.core.family import Hints
 from plb_cli.core.instance import Instance
-from plb_cli.core.method import REQUIRED, Method, Params, keyword_parameters
+from plb_cli.core.method import Method, Params, keyword_parameters
 from plb_cli.core.objective import Vector
 from plb_cli.core.oracle import Oracle
-from plb_cli.errors import InputError
-from plb_cli.fingerprint import digest, is_users
+from plb_cli.errors import InputError, RunError
 from plb_cli.methods import deterministic
-from plb_cli.theory import Problem
 
 EXTRAS = ("torch", "optax")
 
@@ -33,16 +29,15 @@ def require_installed(module: str) -> None:
 
 def adapt(found: Any, name: str) -> Method | None:
     """The method for one of the libraries' objects, or None. A library that is not yet imported cannot have made it."""
-    torch, optax, scipy = (sys.modules.get(module) for module in ("torch", "optax", "scipy.optimize"))
+    torch, scipy = sys.modules.get("torch"), sys.modules.get("scipy.optimize")
     home = str(getattr(found, "__module__", "")).partition(".")[0]
     with_batch = partial(_hinted_batch, {})
     if torch and isinstance(found, type) and issubclass(found, torch.optim.Optimizer):
         parameters = {"batch": 1} | keyword_parameters(found)
         stopping = {key: 0.0 for key in parameters if key.startswith("tolerance_")}
         method = Method(name, partial(run_torch, found), partial(_hinted_batch, stopping), parameters=parameters)
-    elif optax and isinstance(found, optax.GradientTransformation):
+    elif is_transformation(found):
         method = Method(name, partial(run_optax, lambda: found), with_batch, parameters={"batch": 1})
-        home = ""  # the user put it together, so it counts as their code
     elif home == "optax" and callable(found):
         parameters = {"batch": 1} | keyword_parameters(found, skip=0)
         method = Method(name, partial(run_optax, found), with_batch, parameters=parameters)
@@ -50,10 +45,25 @@ def adapt(found: Any, name: str) -> Method | None:
         method = Method(name, deterministic.minimize, deterministic.value_unit, needs="function values")
     else:
         return None
-    # A library's own optimizer is known by the library's version. A user's gets its fingerprint later.
-    library = sys.modules.get(home)
-    code = "" if is_users(library) else digest(f"{home} {getattr(library, '__version__', '')}")
-    return replace(method, check=partial(_try_out, method), code=code, tosses_coins=not code)
+    is_librarys = home in ("torch", "optax", "scipy") and not is_transformation(found)
+    return replace(method, function=partial(_blaming_parameters, name, method.function)) if is_librarys else method
+
+
+def is_transformation(found: Any) -> bool:
+    """Whether an object is one of Optax's gradient transformations."""
+    return "optax" in sys.modules and isinstance(found, sys.modules["optax"].GradientTransformation)
+
+
+def _blaming_parameters(name: str, function: Callable[..., object], oracle: Oracle, /, **arguments: Any) -> object:
+    """A library checks its parameters only once it runs. Its traceback would show none of the user's code."""
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("error", "Unknown solver options")
+            return function(oracle, **arguments)
+    except (InputError, RunError):
+        raise
+    except Exception as error:
+        raise InputError(f"{name} cannot run with these parameters: {error}") from None
 
 
 def _hinted_batch(fixed: Params, instance: Instance, tuning: str | None, given: Params) -> Params:
@@ -147,7 +157,7 @@ class _Values:
         if self.raised is None and x.tobytes() not in self.latest:
             try:
                 self.latest = {x.tobytes(): self.oracle.value_and_gradient(x)}
-            except (Exception, RunEnded, _Enough) as error:
+            except (Exception, RunEnded) as error:
                 self.raised = error
         value, gradient = self.latest.get(x.tobytes(), (np.nan, x))
         return np.float64(value), gradient
@@ -178,44 +188,3 @@ def _search_lines(transformation: Any, state: Any, oracle: Oracle) -> NoReturn:
         values.check()
         if oracle.calls == before:  # it is stuck, and must still pay, or the run would never end
             values.latest = {}
-
-
-class _Enough(BaseException):
-    """Ends a trial."""
-
-
-class _Trial:
-    """An oracle for ‖x − 1‖² that allows a few queries. A library checks its parameters only once it runs."""
-
-    problem = Problem(np.nan, np.nan, 2.0, np.nan, np.nan)
-    hints = Hints(step=0.5, batch=1, length=0.3)
-    x0 = property(lambda self: np.zeros(2))
-
-    def __init__(self) -> None:
-        self.calls = 0
-
-    def value_and_gradient(self, x: Any) -> tuple[float, Vector]:
-        self.calls += 1
-        if self.calls > 2:
-            raise _Enough
-        offset = np.asarray(x) - 1
-        return float(offset @ offset), 2 * offset
-
-    def value(self, x: Any) -> float:
-        return self.value_and_gradient(x)[0]
-
-    def gradient(self, x: Any, batch: int = 1) -> Vector:
-        return self.value_and_gradient(x)[1]
-
-
-def _try_out(method: Method, given: Params) -> None:
-    if any(default is REQUIRED and name not in given for name, default in method.parameters.items()):
-        return  # the plan refuses that, and names the parameter
-    function: Callable[..., object] = method.function
-    try:
-        with warnings.catch_warnings(), suppress(_Enough):
-            warnings.simplefilter("ignore")
-            warnings.filterwarnings("error", "Unknown solver options")
-            function(_Trial(), **given | ({"batch": 1} if "batch" in given else {}))
-    except Exception as error:
-        raise InputError(f"{method.name} cannot run with these parameters: {error}") from None

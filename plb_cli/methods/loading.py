@@ -1,17 +1,17 @@
 """From a user's callable, or its name in a file or module, to a method."""
 
 import inspect
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Real
 from types import FunctionType
 from typing import Any
 
-from plb_cli import usercode
+from plb_cli import labels, usercode
 from plb_cli.core.method import Method, Params
 from plb_cli.core.oracle import Oracle
 from plb_cli.errors import InputError
-from plb_cli.fingerprint import Fingerprint, attribute_values, closure_values, name_of
 from plb_cli.methods import adapters
 
 WHAT_A_METHOD_IS = (
@@ -24,12 +24,8 @@ WHAT_A_METHOD_IS = (
 
 
 def from_object(found: Any, name: str | None) -> Method:
-    """A declared `Method`, a library's optimizer or a plain callable, with its fingerprint."""
-    method = _declared(found, name or _name(found))
-    if method.code:
-        return method
-    fingerprint = Fingerprint(found)
-    return replace(method, code=fingerprint.code, repeatable=method.repeatable and fingerprint.complete)
+    """A declared `Method`, a library's optimizer or a plain callable, labelled as it is now."""
+    return replace(_declared(found, name or _name(found)), code=labels.of_object(found))
 
 
 def from_spec(spec: str, name: str | None) -> Method:
@@ -37,8 +33,9 @@ def from_spec(spec: str, name: str | None) -> Method:
     code = usercode.find(spec, "a method")
     adapters.require_installed(code.place)
     with code.loaded() as found:
-        method = from_object(found, name or (found.name if isinstance(found, Method) else code.name))
-    return replace(method, function=_Reloaded(code))
+        method = _declared(found, name or (found.name if isinstance(found, Method) else code.name))
+        method = replace(method, code=labels.of_code(code, found))
+    return method if code.imported_by_caller else replace(method, function=_Reloaded(code))
 
 
 @dataclass(frozen=True)
@@ -79,17 +76,21 @@ def _name(found: Any) -> str:
         return found.name
     if isinstance(found, partial):
         return _name(found.func)
-    return name_of(found, type(found).__name__)
+    if adapters.is_transformation(found):  # they have no names, and each is a method of its own
+        return f"optax-{labels.of_object(found)}"
+    return labels.name_of(found)
 
 
 def _built_in_values(found: Any) -> Params:
-    """What tells apart two callables that were made from one piece of code."""
+    """The numbers and words that tell apart two callables that were made from one piece of code."""
     if isinstance(found, partial):
         positional = {f"argument{place}": value for place, value in enumerate(found.args, 1)}
         return _built_in_values(found.func) | positional | found.keywords
+    values = {}
     if isinstance(found, FunctionType):
-        values = closure_values(found)
-    else:
-        owner = getattr(found, "__self__", found)
-        values = {} if isinstance(owner, type) else attribute_values(owner)
+        for name, cell in zip(found.__code__.co_freevars, found.__closure__ or (), strict=True):
+            with suppress(ValueError):  # not assigned yet
+                values[name] = cell.cell_contents
+    elif not isinstance(owner := getattr(found, "__self__", found), type):
+        values = getattr(owner, "__dict__", {})
     return {name: value for name, value in values.items() if isinstance(value, Real | str) and name[0] != "_"}

@@ -18,7 +18,7 @@ from plb_cli.core.method import Method, Pace, Params, requiring
 from plb_cli.core.objective import Vector
 from plb_cli.core.oracle import Oracle
 from plb_cli.errors import InputError, require_positive
-from plb_cli.methods import stochastic
+from plb_cli.methods import recursive
 from plb_cli.theory import Problem, typed
 
 
@@ -99,7 +99,7 @@ def page_restarted(oracle: Oracle, target: float) -> Vector:
     for n, steps, step in stages(replace(oracle.problem, eps=target)):
         chosen = int(oracle.rng.random() * steps)
         refreshes = (oracle.rng.random() < 1 / n for _ in count())
-        iterates = stochastic.recursive_steps(oracle, x, step, (n * n, n), refreshes)
+        iterates = recursive.recursive_steps(oracle, x, step, (n * n, n), refreshes)
         for number, iterate in zip(range(steps), iterates, strict=False):
             if number == chosen:
                 x = iterate

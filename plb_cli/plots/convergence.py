@@ -14,7 +14,7 @@ from plb_cli import families, methods, theory
 from plb_cli.core.objective import Vector
 from plb_cli.errors import InputError
 from plb_cli.plots import layout, style
-from plb_cli.plots.layout import Sheet, Wishes
+from plb_cli.plots.layout import PlotOptions, Sheet
 from plb_cli.plots.series import PANEL_SETTINGS, Series, class_colours, series_of
 from plb_cli.results.schema import FINISHED, Row
 from plb_cli.results.traces import Trace, traces
@@ -44,17 +44,17 @@ class _Panel:
         return float(np.nan_to_num([trace.end["lower_bound"] for trace, _ in self.runs]).max())
 
 
-def convergence_plot(frame: pd.DataFrame, wishes: Wishes) -> tuple[Figure, list[str]]:
+def convergence_plot(frame: pd.DataFrame, options: PlotOptions) -> tuple[Figure, list[str]]:
     """One panel for each instance, and in it one line for each run."""
-    if wishes.ratio:
+    if options.ratio:
         raise InputError("ratio applies to results, not to traces")
     found, notes = traces(frame)
     groups = defaultdict(list)
-    for trace, series in zip(found, series_of([trace.settings for trace in found], wishes.labels), strict=True):
+    for trace, series in zip(found, series_of([trace.settings for trace in found], options.labels), strict=True):
         eps = None if math.isnan(trace.end["eps"]) else trace.end["eps"]
         groups[(*(trace.settings[column] for column in PANEL_SETTINGS), eps)].append((trace, series))
     panels = [_Panel(dict(zip((*PANEL_SETTINGS, "eps"), key, strict=True)), runs) for key, runs in groups.items()]
-    sheet = Sheet(len(panels), "Error against oracle calls", wishes, height=3.6)
+    sheet = Sheet(len(panels), "Error against oracle calls", options, height=3.6)
     classes = [panel.settings for panel in panels]
     apart = sheet.class_labels(classes)
     colours = class_colours([each["alpha"] for each in classes])
@@ -70,7 +70,7 @@ def convergence_plot(frame: pd.DataFrame, wishes: Wishes) -> tuple[Figure, list[
             ]
         else:
             sheet.name_panel(axes, layout.class_name(panel.settings, label))
-            keys |= {str(entry.get_label()): entry for entry in _bounds(axes, panel, wishes)}
+            keys |= {str(entry.get_label()): entry for entry in _bounds(axes, panel, options)}
         entries |= _runs(axes, panel)
     if any(_fell_short(trace) for trace in found):
         keys["unfinished"] = style.line_key("unfinished run", **style.CENSORED)
@@ -121,10 +121,10 @@ def _set_scales(axes: Axes, panels: list[_Panel], sheet: Sheet) -> None:
     axes.set(xlabel="oracle calls", ylabel=layout.error_label(panel.settings["instance"] for panel in panels))
 
 
-def _bounds(axes: Axes, panel: _Panel, wishes: Wishes) -> list[Artist]:
+def _bounds(axes: Axes, panel: _Panel, options: PlotOptions) -> list[Artist]:
     """Draw the target and the proved bounds, and return their entries for the legend."""
     (left, right), bottom, eps = axes.get_xlim(), axes.get_ylim()[0], panel.problem.eps
-    grid, brief = np.geomspace(max(left, 1), right, 400), wishes.is_compact
+    grid, brief = np.geomspace(max(left, 1), right, 400), options.is_compact
     outline: Row = {"facecolor": style.shade(), "edgecolor": style.ink(), "linewidth": 0.8}
     entries: list[Artist] = []
     if panel.settings["goal"] == "eps" and eps > 0:

@@ -29,7 +29,7 @@ SMALLEST_TYPE = 5.0
 
 
 @dataclass(frozen=True)
-class Wishes:
+class PlotOptions:
     """What the user asked of a plot. None leaves a choice to us."""
 
     size: tuple[float, float] | None = None
@@ -56,20 +56,20 @@ class Wishes:
 class Sheet:
     """A figure with one panel for each group of curves or, where there is no room for that, one for all."""
 
-    def __init__(self, groups: int, default_title: str, wishes: Wishes, height: float = 3.1) -> None:
-        self.wishes = wishes
-        title = style.literal(default_title if wishes.title is None else wishes.title)
-        if wishes.axes is not None:
-            figure = wishes.axes.get_figure(root=True)
+    def __init__(self, groups: int, default_title: str, options: PlotOptions, height: float = 3.1) -> None:
+        self.options = options
+        title = style.literal(default_title if options.title is None else options.title)
+        if options.axes is not None:
+            figure = options.axes.get_figure(root=True)
             assert figure is not None
-            self.figure, self.panels, self.overlaid = figure, [wishes.axes] * groups, groups > 1
-            if wishes.title:
-                wishes.axes.set_title(title)
+            self.figure, self.panels, self.overlaid = figure, [options.axes] * groups, groups > 1
+            if options.title:
+                options.axes.set_title(title)
             return
-        self.overlaid = groups > 1 and wishes.size is not None and not _fits(groups, wishes.size)
-        if wishes.is_compact and wishes.title is None:
+        self.overlaid = groups > 1 and options.size is not None and not _fits(groups, options.size)
+        if options.is_compact and options.title is None:
             title = ""  # in a paper, the caption says it
-        self.figure, made = panels(1 if self.overlaid else groups, title, height, wishes.size)
+        self.figure, made = panels(1 if self.overlaid else groups, title, height, options.size)
         self.panels = made * groups if self.overlaid else made
 
     @property
@@ -83,19 +83,21 @@ class Sheet:
 
     def name_panel(self, axes: Axes, name: str) -> None:
         """Say what a panel shows, unless the user's title does."""
-        replaced = self.wishes.title is not None and self.shares_legend and (self.wishes.is_compact or self.wishes.axes)
-        if not replaced and not (self.wishes.axes and axes.get_title()):
-            share = 1 / _grid(len(set(self.panels)))[1] if self.wishes.axes is None else axes.get_position().width
+        replaced = (
+            self.options.title is not None and self.shares_legend and (self.options.is_compact or self.options.axes)
+        )
+        if not replaced and not (self.options.axes and axes.get_title()):
+            share = 1 / _grid(len(set(self.panels)))[1] if self.options.axes is None else axes.get_position().width
             width = 0.85 * share * self.figure.get_figwidth()
             axes.set_title(wrapped(style.literal(name), width, rcParams["axes.titlesize"]))
 
     def explain(self, entries: Sequence[Artist]) -> None:
         """The legend that all panels share."""
-        if self.wishes.axes is None:
+        if self.options.axes is None:
             key(self.figure, list(dict.fromkeys(self.panels)), entries)
         else:
-            own = [*self.wishes.axes.get_legend_handles_labels()[0], *entries]
-            self.wishes.axes.legend(own, [str(entry.get_label()) for entry in own], fontsize="x-small")
+            own = [*self.options.axes.get_legend_handles_labels()[0], *entries]
+            self.options.axes.legend(own, [str(entry.get_label()) for entry in own], fontsize="x-small")
 
 
 def _grid(count: int) -> tuple[int, int]:

@@ -12,9 +12,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from plb_cli import predictions
 from plb_cli.errors import InputError
 from plb_cli.plots import layout, style
-from plb_cli.plots.layout import Sheet, Wishes
+from plb_cli.plots.layout import PlotOptions, Sheet
 from plb_cli.plots.series import PANEL_SETTINGS, Series, class_colours, marker_look, series_of
 from plb_cli.results.curves import Curve, curves, distinctions
 from plb_cli.results.schema import Row
@@ -34,16 +35,16 @@ class Drawn(NamedTuple):
     regime: str
 
 
-def rate_plot(frame: pd.DataFrame, wishes: Wishes) -> tuple[Figure, list[str]]:
+def rate_plot(frame: pd.DataFrame, options: PlotOptions) -> tuple[Figure, list[str]]:
     """One panel for each problem class, and in it one curve for each series."""
-    found, notes = curves(frame)
-    if wishes.ratio:
+    found, notes = curves(frame, predictions.predict)
+    if options.ratio:
         found, notes = _over_bound(found, notes)
     groups = defaultdict(list)
-    for curve, series in zip(found, series_of([curve.settings for curve in found], wishes.labels), strict=True):
+    for curve, series in zip(found, series_of([curve.settings for curve in found], options.labels), strict=True):
         groups[tuple(curve.settings[column] for column in PANEL_SETTINGS)].append((curve, series))
     classes = [dict(zip(PANEL_SETTINGS, key, strict=True)) for key in groups]
-    sheet = Sheet(len(groups), _title(found, wishes.ratio), wishes)
+    sheet = Sheet(len(groups), _title(found, options.ratio), options)
     if sheet.overlaid and len({curve.by_budget for curve in found}) > 1:
         raise InputError("runs to a target and runs for a budget have different axes, and cannot share one panel")
 
@@ -93,7 +94,7 @@ def _over_bound(found: list[Curve], notes: list[str]) -> tuple[list[Curve], list
 
 def _panel(axes: Axes, panel: list[Drawn], sheet: Sheet) -> list[Artist]:
     """Draw a panel. Returns the legend's entries that it leaves to the figure."""
-    group, ratio = [each.curve for each in panel], sheet.wishes.ratio
+    group, ratio = [each.curve for each in panel], sheet.options.ratio
     points = pd.concat([curve.points for curve in group])
     if sheet.overlaid:
         points["upper"] = math.nan
@@ -152,7 +153,7 @@ def _guides(axes: Axes, group: list[Curve], overlaid: bool, crowded: bool) -> li
 
 
 def _slopes(curve: Curve, sheet: Sheet) -> str:
-    if sheet.wishes.ratio or math.isnan(curve.fit.slope):
+    if sheet.options.ratio or math.isnan(curve.fit.slope):
         return ""
     if sheet.overlaid and not math.isnan(curve.predicted):
         return f": {style.number(curve.fit.slope)} ({style.number(curve.predicted)})"
@@ -201,11 +202,11 @@ def _bound(axes: Axes, points: pd.DataFrame, column: str, shade: bool = False, *
 
 def _key(found: list[Curve], sheet: Sheet) -> list[Artist]:
     points = pd.concat([curve.points for curve in found])
-    brief = sheet.wishes.is_compact or sheet.wishes.axes is not None
+    brief = sheet.options.is_compact or sheet.options.axes is not None
     entries: list[Artist] = []
     if not brief and (points["most"] > points["least"]).any():
         entries.append(style.line_key("mean and range of seeds", marker="o", linestyle="none"))
-    if points["lower"].notna().any() and sheet.overlaid and not sheet.wishes.ratio:
+    if points["lower"].notna().any() and sheet.overlaid and not sheet.options.ratio:
         entries.append(style.line_key("lower bound", linewidth=0.6))
     elif points["lower"].notna().any():
         entries.append(style.forbidden_key("ruled out" if brief else "ruled out by the proved lower bound"))

@@ -2,18 +2,21 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from plb_cli import families
 from plb_cli.core.family import Regime
 from plb_cli.errors import InputError
 from plb_cli.results import identity
 from plb_cli.results.line import Line
 from plb_cli.results.schema import CURVE, FINISHED, Row
+
+Predict = Callable[[Row], Regime]
+"""From a row to what theory predicts there."""
 
 SAME_AT_A_POINT = ("step", "batch", "chain_length", "dimension", "q")
 """These may change along a curve, but not between the seeds of one point."""
@@ -62,7 +65,7 @@ class Curve:
         return " ".join(str(word) for word in [*words, alpha and f"alpha = {alpha:g}"] if word) or "the runs"
 
 
-def curves(frame: pd.DataFrame) -> tuple[list[Curve], list[str]]:
+def curves(frame: pd.DataFrame, predict: Predict) -> tuple[list[Curve], list[str]]:
     """Group rows into curves. The notes name every row and point that is left out, and all that is pooled."""
     if "eps" not in frame or "oracle_calls" not in frame:
         raise InputError("a rate needs the columns eps and oracle_calls; a trace file has no rate to fit")
@@ -75,7 +78,7 @@ def curves(frame: pd.DataFrame) -> tuple[list[Curve], list[str]]:
     table, unusable = _usable(table)
     notes += left_out + repeated + unusable
 
-    points, found = _with_regimes(_points(table)), []
+    points, found = _with_regimes(_points(table), predict), []
     for _, group in points.groupby(["curve", "regime"], sort=False):
         first = group.iloc[0].to_dict()
         settings = shared_settings(first, others) | {"regime": first["regime"] or None}
@@ -115,7 +118,7 @@ def dividing_columns(table: pd.DataFrame, along: str = "x") -> tuple[list[str], 
     """
     dividing: list[str] = []
     notes = []
-    for name in (name for name in table if name not in (*identity.KNOWN, "x")):
+    for name in (name for name in table if name not in (*identity.KNOWN, *identity.DERIVED)):
         before = identity.numbered(table, [*CURVE, *dividing])
         after = identity.numbered(table, [*CURVE, *dividing, name])
         if after.max() == before.max():
@@ -177,15 +180,10 @@ def _points(table: pd.DataFrame) -> pd.DataFrame:
     return points.sort_values(["curve", "x"], kind="stable")
 
 
-def _with_regimes(points: pd.DataFrame) -> pd.DataFrame:
-    """Ask each point's family what theory predicts there."""
-    family_of = {name: families.of_rows(name) for name in points["instance"].unique()}
-    regimes = []
-    names = [name for name in identity.KNOWN if name in points and name != "source"]
-    for values in zip(*(points[name].tolist() for name in names), strict=True):
-        row = dict(zip(names, values, strict=True))
-        family = family_of[row["instance"]]
-        regimes.append(family.predict(row) if family else Regime())
+def _with_regimes(points: pd.DataFrame, predict: Predict) -> pd.DataFrame:
+    names = [name for name in (*identity.KNOWN, *identity.DERIVED) if name in points and name != "source"]
+    rows = (dict(zip(names, values, strict=True)) for values in zip(*(points[n].tolist() for n in names), strict=True))
+    regimes = list(map(predict, rows))
     slopes, labels, notes = zip(*regimes, strict=True)
     return points.assign(slope=slopes, regime=labels, note=notes)
 

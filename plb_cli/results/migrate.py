@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from plb_cli.fingerprint import params_text
+from plb_cli import labels
 from plb_cli.results import schema
 from plb_cli.results.header import column_names
 from plb_cli.results.reader import Table
@@ -54,7 +54,8 @@ def _empty(frame: pd.DataFrame, name: str) -> pd.Series:
 def _filled(row: schema.Row) -> schema.Row:
     """Missing text is empty, and a missing number is NaN."""
     missing = {name: "" if name in schema.TEXT_COLUMNS else math.nan for name in DECIDING}
-    return missing | {name: value for name, value in row.items() if not pd.isna(value)}
+    filled = missing | {name: value for name, value in row.items() if not pd.isna(value)}
+    return filled | {"instance": str(filled["instance"]).lower()}
 
 
 def _new_cells(rows: list[schema.Row]) -> list[list[Any]]:
@@ -79,7 +80,7 @@ def _cells(row: schema.Row) -> list[Any]:
         length = (3 * length + 1) / 2 if row["instance"] == "yfl-rotated" else 2 * length
     if tuning == "tuned" and row["method"] in ("page", "spider") and row["instance"].startswith("gated"):
         tuning = "textbook"  # which is what ran
-    return [tuning or None, constants or None, params_text(params) or None, length]
+    return [tuning or None, constants or None, labels.params_text(labels.texts(params)) or None, length]
 
 
 def _what_was_set(sweep: list[schema.Row]) -> list[schema.Row]:
@@ -102,8 +103,11 @@ def _what_was_set(sweep: list[schema.Row]) -> list[schema.Row]:
             step_tuning = "" if repeated or batch_tuning else "tuned"
         if len(batches_by_step[step]) == 1 and step in steps_with_odd_batch:  # it met the tuning's batch by chance
             batch_tuning = ""
-        if row["tuning"] == "custom" and step_tuning and batch_tuning:  # something was set, to its default
-            step_tuning, batch_tuning = ("", batch_tuning) if math.isnan(batch) else (step_tuning, "")
+        was_set_to_its_default = row["tuning"] == "custom" and step_tuning and batch_tuning
+        if was_set_to_its_default and math.isnan(batch):
+            step_tuning = ""
+        elif was_set_to_its_default:
+            batch_tuning = ""
         params = {"step": step} if not step_tuning else {}
         params |= {"batch": batch} if not batch_tuning else {}
         found.append(params | ({"tuning": "textbook"} if params and "textbook" in (step_tuning, batch_tuning) else {}))
@@ -119,10 +123,12 @@ def _batch_tuning(row: schema.Row) -> str:
     batch, q = row["batch"], np.float64(row["q"])
     with np.errstate(all="ignore"):
         eps = np.float64(row["eps"])
-        by_gap = 2 * row["sigma2"] * (row["tau"] / eps) ** (2 / np.float64(row["alpha"]))
-        textbook = row["sigma2"] / eps**2 if math.isnan(row["alpha"]) else by_gap
+        for_a_gap = 2 * row["sigma2"] * (row["tau"] / eps) ** (2 / np.float64(row["alpha"]))
+        for_a_gradient_norm = row["sigma2"] / eps**2
+        textbook = for_a_gradient_norm if math.isnan(row["alpha"]) else for_a_gap
         if row["instance"].startswith("gated"):
-            tuned = [max(1, np.floor((0.01 if row["method"] == "ideal" else 1 / 158) / q))]
+            reveals_per_batch = 0.01 if row["method"] == "ideal" else 1 / 158
+            tuned = [max(1, np.floor(reveals_per_batch / q))]
         elif row["instance"].startswith("arjevani"):
             by_method = {"page": np.ceil(1 / q), "spider": np.ceil(1 / q), "ideal": max(1, np.floor(0.1 / q))}
             tuned = [by_method.get(row["method"], np.ceil(0.1 / q))]

@@ -15,7 +15,6 @@ import numpy as np
 import pandas as pd
 import webencodings
 
-from plb_cli import families
 from plb_cli.core.objective import Vector
 from plb_cli.core.recorder import Status
 from plb_cli.errors import InputError
@@ -230,5 +229,5 @@ def _text(column: str, text: str) -> str | bool | None:
     if column == "left_sublevel":
         return {"true": True, "false": False}.get(text.lower(), text)
     if column == "instance":
-        return family.name if (family := families.by_name(text)) else text.removeprefix("'")
+        return text.removeprefix("'")
     return text.lower()

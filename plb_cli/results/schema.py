@@ -30,6 +30,9 @@ CURVE = (*_NAMES, *_CLASS, "params", "goal")
 RUN = (*CURVE, "code", "eps", "budget", "seed", "version")
 """What makes two rows the same run by the same release."""
 
+FACTS = (r"predicted_slope=\S+",)
+"""What plb itself writes into `params`."""
+
 FORMULA_STARTS = ("=", "+", "-", "@", "'")
 """Text that starts so is written behind an apostrophe, which keeps a spreadsheet from running it."""
 
@@ -37,6 +40,13 @@ FORMULA_STARTS = ("=", "+", "-", "@", "'")
 def rounded(value: Any) -> Any:
     """Twelve digits, so that a spreadsheet's fifteen do not make one setting into two."""
     return float(f"{value:.12g}") if isinstance(value, float | int) else value
+
+
+def split_params(params: str) -> tuple[str, dict[str, str]]:
+    """The column `params` as what was set for the method, and the `FACTS` about the instance that it also holds."""
+    pattern = rf"(?:^| )({'|'.join(FACTS)})(?= |$)"
+    facts = dict(token.split("=") for token in re.findall(pattern, params))
+    return re.sub(pattern, "", params).strip(), facts
 
 
 def run_key(row: Row) -> tuple[object, ...]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import csv
 import os
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -58,6 +57,14 @@ class Store:
 
         return stored_runs(self.frame, planned)
 
+    def latest_codes(self, planned: Sequence[Row]) -> list[str]:
+        """For each planned run, the `code` of its curve's last row, or nothing."""
+        if self.frame is None:
+            return [""] * len(planned)
+        from plb_cli.results.identity import latest_codes
+
+        return latest_codes(self.frame, planned)
+
     def add(self, rows: Sequence[Row]) -> None:
         """Append rows under a lock, so that processes that share the file cannot mix or lose lines."""
         if self.path is None:
@@ -73,7 +80,7 @@ class Store:
         except (OSError, portalocker.LockException) as error:
             cause = getattr(error, "strerror", None) or error
             raise RunError(
-                f"cannot add to {self.shown}: {cause}; its rows are intact, and the same command resumes"
+                f"cannot add to {self.shown}: {cause}; its rows are intact, and --resume skips them"
             ) from None
 
     def _upgrade(self, path: Path) -> None:
@@ -85,25 +92,13 @@ class Store:
             file.seek(0)
             table = read_table(path, file)
             if table.columns == self.old_columns:  # or another process has been quicker
-                size, prefix, _ = self._mend_tail(file, self.old_columns)
+                _, prefix, _ = self._mend_tail(file, self.old_columns)
                 file.seek(0)
                 content = upgraded(file.read() + prefix, table)
                 if os.name == "nt":  # Windows replaces no file that anyone has open, which is also what keeps it safe
                     file.close()
                 files.replace_file(path, content)
-                if not file.closed:
-                    self._rescue_late_rows(file, size, path)
         self.outdated = False
-
-    def _rescue_late_rows(self, old_file: IO[bytes], size: int, path: Path) -> None:
-        """A run of the old release may be waiting for the old file's lock. Let it write, and carry its rows over."""
-        portalocker.unlock(old_file)
-        time.sleep(0.1)
-        portalocker.lock(old_file, portalocker.LockFlags.EXCLUSIVE)
-        old_file.seek(size)
-        if late := old_file.read():
-            with _locked(path) as file:
-                _append(file, file.seek(0, os.SEEK_END), late)
 
     def _mend_tail(self, file: IO[bytes], columns: Sequence[str]) -> tuple[int, bytes, str]:
         """Drop a half-written last line. Returns the size, what must precede a new row, and the line ending in use."""

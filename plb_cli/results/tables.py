@@ -1,4 +1,4 @@
-"""The table of fits as text for a paper: LaTeX with booktabs, or Markdown."""
+"""The table of fits as text for a paper: LaTeX with booktabs, or Markdown. Its names are those for a reader."""
 
 import math
 import re
@@ -6,8 +6,6 @@ from collections.abc import Callable
 
 import pandas as pd
 from tabulate import tabulate
-
-from plb_cli import families, methods
 
 LATEX_OPENING = "% Slopes from plb fit-rate. Needs \\usepackage{booktabs}.\n"
 MARKDOWN_OPENING = "<!-- Slopes from plb fit-rate. -->\n\n"
@@ -35,10 +33,10 @@ def _cells(table: pd.DataFrame, text: Callable[[str], str], math_text: Callable[
         digits = decimals(half)
         slope, predicted = ("" if row[key] is None else f"{row[key]:.{digits}f}" for key in ("slope", "predicted"))
         interval = "" if math.isnan(half) else f" ± {half:.{digits}f}"
-        method = ", ".join(filter(None, [methods.title(row["method"]), row["tuning"], row.get("settings")]))
+        method = ", ".join(filter(None, [row["method"], row["tuning"], row.get("settings")]))
         rows.append(
             {
-                "Instance": text(families.title(row["instance"])),
+                "Instance": text(row["instance"] or ""),
                 "Method": text(method),
                 math_text("α"): "" if row["alpha"] is None else f"{row['alpha']:g}",
                 text("Fitted slope (95% interval)"): math_text(slope + interval),

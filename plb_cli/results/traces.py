@@ -49,7 +49,7 @@ def traces(frame: pd.DataFrame) -> tuple[list[Trace], list[str]]:
 
     lost = [(run.calls != 0) & ~run.drawable for run in whole]
     counts = {
-        "trace(s) stand again further on; the later one is used.": repeated,
+        "trace(s) are duplicates of a later one, which is used.": repeated,
         "trace(s) were not written to the end and are left out.": broken,
         "point(s) left out, as a log axis needs positive numbers.": sum(mask[:-1].sum() for mask in lost),
     }

@@ -8,7 +8,6 @@ import numpy as np
 
 from plb_cli.claims.evidence import cases, interval, search
 from plb_cli.claims.evidence.base import (
-    SEARCHED,
     Extreme,
     Finding,
     Scope,
@@ -64,14 +63,9 @@ SECTION.proved(
 )
 
 
-@SECTION.claim(
-    "arjevani:Obs1:step",
-    "Γ rises from exactly 0 at 1/4 to exactly 1 at 1/2, with slope Λ/Z.",
-    "sampled",
-    SEARCHED,
-    found="the largest difference between Γ′ and a central quotient of Γ",
-)
+@SECTION.claim("arjevani:Obs1:step", "sampled", found="the largest difference between Γ′ and a central quotient of Γ")
 def _step(scope: Scope) -> Finding:
+    """Γ rises from exactly 0 at 1/4 to exactly 1 at 1/2, with slope Λ/Z."""
     low, high = arjevani.gamma(np.array([1 / 4, 1 / 2]))
     return all_of(_is_integral_of_its_slope(), equals(0, low), equals(1, high))
 
@@ -102,14 +96,9 @@ SECTION.proved(
 )
 
 
-@SECTION.claim(
-    "arjevani:2:gradient",
-    "The gradients of F_T, f_T and F̂ match finite differences.",
-    "sampled",
-    SEARCHED,
-    found="the largest difference from a central quotient",
-)
+@SECTION.claim("arjevani:2:gradient", "sampled", found="the largest difference from a central quotient")
 def _gradients(scope: Scope) -> Finding:
+    """The gradients of F_T, f_T and F̂ match finite differences."""
     chain, clipped = arjevani.StatisticalLearning(3, 0.25), rotated(scope)
     points = search.starts(scope, 3, ARJEVANI_LEVELS)[:: scope.pick(3, 1)]
     return cases.worst(
@@ -123,10 +112,9 @@ def _gradients(scope: Scope) -> Finding:
     )
 
 
-@SECTION.claim(
-    "arjevani:2(1)", "F_T(0) − inf F_T ≤ 12T.", "search", SEARCHED, found="the largest fall in value, over T"
-)
+@SECTION.claim("arjevani:2(1)", "search", found="the largest fall in value, over T")
 def _gap(scope: Scope) -> Finding:
+    """F_T(0) − inf F_T ≤ 12T."""
     chain = arjevani.BoundedVariance(200)
     start = chain.value(np.zeros(200))
     points = search.starts(scope, 200, (1e4, 5, -8))
@@ -135,45 +123,39 @@ def _gap(scope: Scope) -> Finding:
 
 
 @SECTION.claim(
-    "arjevani:2(2)",
-    "∇F_T is 152-Lipschitz.",
-    "search",
-    SEARCHED,
-    found="the largest secant ratio of the gradient",
-    constant="ℓ₁ of Arjevani et al.",
+    "arjevani:2(2)", "search", found="the largest secant ratio of the gradient", constant="ℓ₁ of Arjevani et al."
 )
 def _smoothness(scope: Scope) -> Finding:
+    """∇F_T is 152-Lipschitz."""
     points = [np.array([0.7814, 0.782, 0.7604, 5]), *search.starts(scope, 4, ARJEVANI_LEVELS)[:: scope.pick(4, 1)]]
     return at_most(arjevani_scaling.BV.l1, search.lipschitz(scope, arjevani.BoundedVariance(4).gradient, points))
 
 
-@SECTION.claim("arjevani:2(3)", "No entry of ∇F_T exceeds 23 in size.", "search", SEARCHED, found="the largest entry")
+@SECTION.claim("arjevani:2(3)", "search", found="the largest entry")
 def _gradient_size(scope: Scope) -> Finding:
+    """No entry of ∇F_T exceeds 23 in size."""
     chain, points = arjevani.BoundedVariance(3), [np.array([-8, -0.9, -8]), *search.starts(scope, 3, ARJEVANI_LEVELS)]
     return at_most(23, search.maximise(scope, lambda x: float(np.abs(chain.gradient(x)).max()), points))
 
 
-@SECTION.claim("arjevani:2(4)", "prog_0(∇F_T(x)) ≤ prog_(1/2)(x) + 1.", "sampled", SEARCHED)
+@SECTION.claim("arjevani:2(4)", "sampled")
 def _zero_chain(scope: Scope) -> Finding:
+    """prog_0(∇F_T(x)) ≤ prog_(1/2)(x) + 1."""
     chain, points = arjevani.BoundedVariance(6), search.starts(scope, 6, (*ARJEVANI_LEVELS, 0.5), scope.pick(40, 1000))
     return never([point(x) for x in points if prog(chain.gradient(x), 0) > prog(x, 1 / 2) + 1], len(points))
 
 
-@SECTION.claim("arjevani:2(5)", "∇F_T(x) does not depend on coordinates past prog_(1/2)(x) + 1.", "sampled", SEARCHED)
+@SECTION.claim("arjevani:2(5)", "sampled")
 def _local(scope: Scope) -> Finding:
+    """∇F_T(x) does not depend on coordinates past prog_(1/2)(x) + 1."""
     chain, points = arjevani.BoundedVariance(6), search.starts(scope, 6, (0, 0.3, 0.5, 0.8), scope.pick(40, 1000))
     differing = [x for x in points if (chain.gradient(x) != chain.gradient(x * (np.arange(6) <= prog(x, 1 / 2)))).any()]
     return never([point(x) for x in differing], len(points))
 
 
-@SECTION.claim(
-    "arjevani:2(6)",
-    "While prog_1(x) < T, the next entry of ∇F_T is at least 1 in size.",
-    "search",
-    SEARCHED,
-    found="the least size of that entry",
-)
+@SECTION.claim("arjevani:2(6)", "search", found="the least size of that entry")
 def _large_gradient(scope: Scope) -> Finding:
+    """While prog_1(x) < T, the next entry of ∇F_T is at least 1 in size."""
     chain = arjevani.BoundedVariance(3)
 
     def entry(x: Vector) -> float:
@@ -182,14 +164,9 @@ def _large_gradient(scope: Scope) -> Finding:
     return at_least(1, search.minimise(scope, entry, search.starts(scope, 3, (*ARJEVANI_LEVELS, -1.0))))
 
 
-@SECTION.claim(
-    "arjevani:6:gradient",
-    "While prog_(1/4)(Uᵀρ(x)) < T, ‖∇F̂(x)‖ ≥ 1/2.",
-    "search",
-    SEARCHED,
-    found="the least gradient norm",
-)
+@SECTION.claim("arjevani:6:gradient", "search", found="the least gradient norm")
 def _rotated_gradient(scope: Scope) -> Finding:
+    """While prog_(1/4)(Uᵀρ(x)) < T, ‖∇F̂(x)‖ ≥ 1/2."""
     chain = rotated(scope)
 
     def norm(x: Vector) -> float:
@@ -198,14 +175,9 @@ def _rotated_gradient(scope: Scope) -> Finding:
     return at_least(1 / 2, search.minimise(scope, norm, cases.points_around(scope, chain, (*ARJEVANI_LEVELS, 1.6))))
 
 
-@SECTION.claim(
-    "arjevani:13",
-    "‖J‖ ≤ 1, ρ is 1-Lipschitz, and J is (3/R)-Lipschitz.",
-    "search",
-    SEARCHED,
-    found="R times the largest secant ratio of J",
-)
+@SECTION.claim("arjevani:13", "search", found="R times the largest secant ratio of J")
 def _compression(scope: Scope) -> Finding:
+    """‖J‖ ≤ 1, ρ is 1-Lipschitz, and J is (3/R)-Lipschitz."""
     clip = rotated(scope).clip
     points = search.starts(scope, 2, (0.01, 0.5, 1, 3))
 
@@ -230,15 +202,15 @@ def steepest_indicator(scope: Scope) -> Extreme:
     return search.maximise(scope, lambda x: float(np.linalg.norm(_first_hidden_gradient(x))), points, cost=3)
 
 
-@SECTION.claim("arjevani:15(1)", "‖∇Θ_j‖ ≤ 36.", "search", SEARCHED, found="the largest ‖∇Θ_1‖")
+@SECTION.claim("arjevani:15(1)", "search", found="the largest ‖∇Θ_1‖")
 def _indicator(scope: Scope) -> Finding:
+    """‖∇Θ_j‖ ≤ 36."""
     return at_most(36, steepest_indicator(scope))
 
 
-@SECTION.claim(
-    "arjevani:15(2)", "∇Θ_j is 10⁴-Lipschitz.", "search", SEARCHED, found="the largest secant ratio of the gradient"
-)
+@SECTION.claim("arjevani:15(2)", "search", found="the largest secant ratio of the gradient")
 def _indicator_gradient(scope: Scope) -> Finding:
+    """∇Θ_j is 10⁴-Lipschitz."""
     return at_most(
         1e4, search.lipschitz(scope, _first_hidden_gradient, search.starts(scope, 2, (0.3654, 0.3778, 0.45)))
     )

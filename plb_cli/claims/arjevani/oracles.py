@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import count
 
 import numpy as np
@@ -11,7 +12,6 @@ from flint import arb
 from plb_cli.claims.arjevani import chain as arjevani_chain
 from plb_cli.claims.evidence import cases, search
 from plb_cli.claims.evidence.base import (
-    SEARCHED,
     Extreme,
     Finding,
     Scope,
@@ -73,28 +73,23 @@ def _is_oracle(scope: Scope, chain: Objective) -> Finding:
 
 
 def _oracle_claims(lemma: int, family: Callable[[], ArjevaniFamily]) -> None:
-    name, add = f"arjevani:{lemma}", SECTION.claim
-
     def chain() -> Objective:
         return family().oracle(4, P)
 
-    add(
-        f"{name}:chain",
-        f"The oracle of {family().name} is unbiased and a probability-p zero-chain.",
-        "sampled",
-        SEARCHED,
-    )(lambda scope: _is_oracle(scope, chain()))
-    add(f"{name}:variance", "Its variance is at most ς²(1−p)/p.", "search", SEARCHED, found="the largest ς")(
-        lambda scope: at_most(family().varsigma, _varsigma(scope, chain(), _points(scope)))
-    )
+    statement = f"The oracle of {family().name} is unbiased and a probability-p zero-chain."
+    SECTION.claim(f"arjevani:{lemma}:chain", "sampled", statement=statement)(lambda scope: _is_oracle(scope, chain()))
+
+    @SECTION.claim(f"arjevani:{lemma}:variance", "search", found="the largest ς")
+    def variance(scope: Scope) -> Finding:
+        """Its variance is at most ς²(1−p)/p."""
+        return at_most(family().varsigma, _varsigma(scope, chain(), _points(scope)))
+
     if family().lbar1:
-        add(
-            f"{name}:smooth",
-            "It is mean-squared smooth with constant ℓ̄₁/√p.",
-            "search",
-            SEARCHED,
-            found="the largest ℓ̄₁",
-        )(lambda scope: at_most(family().lbar1 or 0, _lbar(scope, chain(), _points(scope))))
+
+        @SECTION.claim(f"arjevani:{lemma}:smooth", "search", found="the largest ℓ̄₁")
+        def smooth(scope: Scope) -> Finding:
+            """It is mean-squared smooth with constant ℓ̄₁/√p."""
+            return at_most(family().lbar1 or 0, _lbar(scope, chain(), _points(scope)))
 
 
 _oracle_claims(3, lambda: arjevani_scaling.BV)
@@ -102,14 +97,11 @@ _oracle_claims(4, lambda: arjevani_scaling.MSS)
 _oracle_claims(8, lambda: arjevani_scaling.SL)
 
 
-@SECTION.claim(
-    "arjevani:1",
-    "A zero-respecting method reveals all T coordinates within (T − log(1/δ))/(2p) rounds with probability at most δ.",
-    "sampled",
-    SEARCHED,
-    found="the share of runs that did, over δ = 1/2, at T = 8 and p = 1/4",
-)
+@SECTION.claim("arjevani:1", "sampled", found="the share of runs that did, over δ = 1/2, at T = 8 and p = 1/4")
 def _lemma_1(scope: Scope) -> Finding:
+    """A zero-respecting method reveals all T coordinates within (T − log(1/δ))/(2p) rounds with probability at
+    most δ.
+    """
     T, p, delta = 8, 1 / 4, 1 / 2
     instance = replace(request("arjevani-bv").build(4e-3), objective=arjevani.BoundedVariance(T, p), q=p)
     rounds = int((T - math.log(1 / delta)) / (2 * p))
@@ -121,14 +113,9 @@ SECTION.not_checkable("arjevani:5", "A random rotation holds any method to the p
 SECTION.not_checkable("arjevani:6", "Any method's gradients on F̂ stay above 1/2 through the lower bound.", TOO_LARGE)
 
 
-@SECTION.claim(
-    "arjevani:7",
-    "The rotated instance has ℓ₁ = 155, ς = 23 and ℓ̄₁ = 336, which follow from Lemma 14.",
-    "search",
-    SEARCHED,
-    found="the largest secant ratio of the gradient",
-)
+@SECTION.claim("arjevani:7", "search", found="the largest secant ratio of the gradient")
 def _lemma_7(scope: Scope) -> Finding:
+    """The rotated instance has ℓ₁ = 155, ς = 23 and ℓ̄₁ = 336, which follow from Lemma 14."""
     chain, family = arjevani_chain.rotated(scope, arjevani.MeanSquaredSmooth, P), arjevani_scaling.ROTATED_MSS
     assert chain.rotation is not None
     points = [
@@ -142,15 +129,11 @@ def _lemma_7(scope: Scope) -> Finding:
     )
 
 
-@SECTION.claim(
-    "arjevani:14",
-    "Composing with Uᵀρ keeps the initial gap and the variance, adds at most 3 to ℓ₁, and turns L̄² into at most "
-    "L̄² + 9σ² + 9; here for F_T with the oracle of Lemma 4.",
-    "search",
-    SEARCHED,
-    found="the largest secant ratio of the composed gradient",
-)
+@SECTION.claim("arjevani:14", "search", found="the largest secant ratio of the composed gradient")
 def _lemma_14(scope: Scope) -> Finding:
+    """Composing with Uᵀρ keeps the initial gap and the variance, adds at most 3 to ℓ₁, and turns L̄² into at most L̄² +
+    9σ² + 9; here for F_T with the oracle of Lemma 4.
+    """
     chain = replace(arjevani_chain.rotated(scope, arjevani.MeanSquaredSmooth, P), eta=0.0)
     family, points = arjevani_scaling.MSS, cases.points_around(scope, chain, ARJEVANI_LEVELS)[:: scope.pick(7, 2)]
     falls = (Extreme((chain.value(0 * x) - chain.value(x)) / 3, f"the fall a link at {point(x)}") for x in points)
@@ -174,26 +157,18 @@ def keep_index(oracle: Oracle) -> None:
 
 
 @SECTION.claim(
-    "arjevani:9",
-    "A method that picks its samples still needs (T−1)/(4p) calls.",
-    "sampled",
-    SEARCHED,
-    found="the mean calls of one that keeps a sample while it works, over that lower bound",
+    "arjevani:9", "sampled", found="the mean calls of one that keeps a sample while it works, over that lower bound"
 )
 def _lemma_9(scope: Scope) -> Finding:
+    """A method that picks its samples still needs (T−1)/(4p) calls."""
     instance = request("arjevani-active", sigma2=scope.pick(0.25, 0.5)).build(scope.pick(3.5e-3, 2.5e-3))
     calls = np.mean([run.oracle_calls for run in cases.outcomes(instance, keep_index, seeds=scope.pick(3, 20))])
     return at_least(1, Extreme(float(calls) / (instance.lower_bound or math.nan), cases.label(instance)))
 
 
-@SECTION.claim(
-    "arjevani:11",
-    "On the quadratic the mean gradient norm is at least ε through σ²/(64ε²) samples.",
-    "sampled",
-    SEARCHED,
-    found="the least mean over ε for the sample mean",
-)
+@SECTION.claim("arjevani:11", "sampled", found="the least mean over ε for the sample mean")
 def _lemma_11(scope: Scope) -> Finding:
+    """On the quadratic the mean gradient norm is at least ε through σ²/(64ε²) samples."""
     instances = [request("quadratic").build(eps) for eps in (0.05, 0.0125)]
     return at_least(1, *(cases.error_at_bound(each, "sgd") for each in instances))
 
@@ -204,14 +179,9 @@ def _sign_of_mean(oracle: Oracle) -> Vector:
     return -oracle.hints.length * np.sign(oracle.gradient(oracle.x0, batch))
 
 
-@SECTION.claim(
-    "arjevani:10",
-    "Every method needs σ²/(64ε²) samples, even the best possible rule on the quadratic.",
-    "sampled",
-    SEARCHED,
-    found="that rule's mean gradient norm over ε, after so many samples",
-)
+@SECTION.claim("arjevani:10", "sampled", found="that rule's mean gradient norm over ε, after so many samples")
 def _lemma_10(scope: Scope) -> Finding:
+    """Every method needs σ²/(64ε²) samples, even the best possible rule on the quadratic."""
     return at_least(1, cases.error_at_bound(request("quadratic").build(1 / 64), _sign_of_mean))
 
 
@@ -235,40 +205,28 @@ def _theorem(scope: Scope, name: str, eps: float) -> Finding:
 
 
 for _number, _name, _eps in ((1, "arjevani-bv", 6e-3), (2, "arjevani-mss", 2e-2)):
-    SECTION.claim(
-        f"arjevani:Thm{_number}",
-        f"{_name} is in its class, and the mean gradient norm stays above ε through (T−1)/(2p) calls.",
-        "sampled",
-        SEARCHED,
-        found="that mean over ε, for the ideal method",
-    )(lambda scope, name=_name, eps=_eps: _theorem(scope, name, eps))  # type: ignore[misc]
+    _statement = f"{_name} is in its class, and the mean gradient norm stays above ε through (T−1)/(2p) calls."
+    _found = "that mean over ε, for the ideal method"
+    _claim = SECTION.claim(f"arjevani:Thm{_number}", "sampled", statement=_statement, found=_found)
+    _claim(partial(_theorem, name=_name, eps=_eps))
 SECTION.not_checkable("arjevani:Def2", "Defines probability-p zero-chains.", "it is a definition.")
 SECTION.not_checkable("arjevani:Thm3", "The same rates bind all randomised methods.", TOO_LARGE)
 
 
-@SECTION.claim(
-    "arjevani:A.2",
-    "Θ_i is shown to be 36-Lipschitz, but 6 is then used. That gives ℓ̄₁ = 328. 6 is false, and the same formula "
-    "with 36 gives 1200. The constant stands: see arjevani:A.2:repair.",
-    "search",
-    None,
-    kind="erratum",
-    found="the largest ‖∇Θ_1‖",
-)
+@SECTION.claim("arjevani:A.2", "search", kind="erratum", found="the largest ‖∇Θ_1‖")
 def _slip(scope: Scope) -> Finding:
+    """Θ_i is shown to be 36-Lipschitz, but 6 is then used. That gives ℓ̄₁ = 328. 6 is false, and the same formula with
+    36 gives 1200. The constant stands: see arjevani:A.2:repair.
+    """
     found = arjevani_chain.steepest_indicator(scope)
     return Finding(found.value > 6, 6, found.value, found.where, "at most")
 
 
-@SECTION.claim(
-    "arjevani:A.2:repair",
-    "The noise is Θ_j·h1, whose Lipschitz constant is at most 36·e^1.5 + √(54 + e²) < 170 (docs/instances.md). So "
-    "any ℓ̄₁ ≥ 170 is valid.",
-    "search",
-    SEARCHED,
-    found="the largest ℓ̄₁ by search",
-)
+@SECTION.claim("arjevani:A.2:repair", "search", found="the largest ℓ̄₁ by search")
 def _repair(scope: Scope) -> Finding:
+    """The noise is Θ_j·h1, whose Lipschitz constant is at most 36·e^1.5 + √(54 + e²) < 170 (docs/instances.md). So any
+    ℓ̄₁ ≥ 170 is valid.
+    """
     bound = 36 * arb(1.5).exp() + (54 + arb(2).exp()).sqrt()
     proved = Finding(
         bool(bound < 170 <= (arjevani_scaling.MSS.lbar1 or 0)),
@@ -281,16 +239,12 @@ def _repair(scope: Scope) -> Finding:
     return all_of(at_most(170, _lbar(scope, arjevani.MeanSquaredSmooth(4, P), _points(scope))), proved)
 
 
-@SECTION.claim(
-    "arjevani:C.1:h2",
-    "h2 is called 23-Lipschitz, which it is not. The term that it enters is far below the 10¹¹ that sets "
-    "ℓ̄₁, so Lemma 8 stands.",
-    "search",
-    None,
-    kind="erratum",
-    found="the largest secant ratio of h2",
-)
+@SECTION.claim("arjevani:C.1:h2", "search", kind="erratum", found="the largest secant ratio of h2")
 def _h2(scope: Scope) -> Finding:
+    """h2 is called 23-Lipschitz, which it is not. The term that it enters is far below the 10¹¹ that sets ℓ̄₁, so Lemma
+    8 stands.
+    """
+
     def h2(x: Vector) -> Vector:
         return -arjevani.links_gradient(x, np.array([0, 1]))[:1]
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from itertools import groupby
-from typing import Literal, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -149,26 +149,23 @@ class Section:
     claims: list[Claim] = field(default_factory=list)
 
     def claim(
-        self,
-        id: str,
-        statement: str,
-        evidence: Evidence,
-        basis: Basis | None,
-        kind: Kind = "holds",
-        found: str = "",
-        constant: str = "",
+        self, id: str, evidence: Evidence, basis: Basis = SEARCHED, *, statement: str = "", **details: Any
     ) -> Callable[[Check], Check]:
-        """Add the decorated check. Its basis is PROVED only if it covers the whole statement. An erratum has none."""
+        """Add the decorated check, whose docstring is the statement. `details` are further fields of `Claim`.
+
+        The basis is PROVED only if the check covers the whole statement.
+        """
 
         def add(check: Check) -> Check:
-            self.claims.append(Claim(id, self.title, statement, evidence, basis, check, kind, found, constant))
+            text = statement or " ".join((check.__doc__ or "").split())
+            self.claims.append(Claim(id, self.title, text, evidence, basis, check, **details))
             return check
 
         return add
 
     def proved(self, id: str, statement: str, check: Callable[[], Finding]) -> None:
         """Add a claim that interval arithmetic proves on its whole domain."""
-        self.claim(id, statement, "interval", PROVED)(lambda scope: check())
+        self.claim(id, "interval", PROVED, statement=statement)(lambda scope: check())
 
     def not_checkable(self, id: str, statement: str, reason: str) -> None:
         """Add a statement that cannot be run."""

@@ -89,7 +89,8 @@ def reveals(instance: Instance, calls: int, seeds: int) -> Vector:
 
     There is one count for each seed through the NumPy definition, and one through the fast oracle.
     """
-    optimum, counts = instance.family.ideal(instance)["optimum"], []
+    assert instance.objective.optimum is not None
+    optimum, counts = instance.radius * instance.objective.optimum, []
     for seed in range(seeds):
         for evaluator in (Evaluator(instance, seed), instance.family.evaluator(instance, seed)):
             x = instance.x0

@@ -7,16 +7,7 @@ import numpy as np
 from flint import arb
 
 from plb_cli.claims.evidence import interval
-from plb_cli.claims.evidence.base import (
-    CONSTRUCTION,
-    SEARCHED,
-    Finding,
-    Scope,
-    Section,
-    all_of,
-    at_least,
-    at_most,
-)
+from plb_cli.claims.evidence.base import CONSTRUCTION, Finding, Scope, Section, all_of, at_least, at_most
 from plb_cli.claims.evidence.interval import derivative
 from plb_cli.claims.evidence.jets import Branches
 from plb_cli.claims.evidence.pieces import Function, evaluate
@@ -77,14 +68,10 @@ SECTION.proved(
 
 
 @SECTION.claim(
-    "D.3(2):certified",
-    "∇F_N is 49-Lipschitz.",
-    "search",
-    SEARCHED,
-    found="the largest secant ratio of the gradient",
-    constant="L of F_N, certified",
+    "D.3(2):certified", "search", found="the largest secant ratio of the gradient", constant="L of F_N, certified"
 )
 def _base_smoothness(scope: Scope) -> Finding:
+    """∇F_N is 49-Lipschitz."""
     return at_most(49, gated_chain.base_smoothness(scope))
 
 
@@ -168,14 +155,9 @@ SECTION.proved(
 )
 
 
-@SECTION.claim(
-    "D.9:certified",
-    "Outside the box [0.98, 1.25]^N, ‖∇Γ_N‖ ≥ 0.414.",
-    "search",
-    SEARCHED,
-    found="the least gradient norm",
-)
+@SECTION.claim("D.9:certified", "search", found="the least gradient norm")
 def _gradient_floor(scope: Scope) -> Finding:
+    """Outside the box [0.98, 1.25]^N, ‖∇Γ_N‖ ≥ 0.414."""
     found = gated_chain.gradient_floor(scope, gated_chain.regularised, (BOX[0], BOX[2]))
     return at_least(gated_constants.CERTIFIED_GRADIENT_FLOOR, *found)
 
@@ -203,14 +185,11 @@ SECTION.proved(
 )
 
 
-@SECTION.claim(
-    "D.17:certified",
-    "The constants in use are those that the steps above give: C = 4.03/0.414², τ₀ = 4.03/0.414^α, variance "
-    "(1−q)/(eq), and c₀ = (3 − η)/2 for zero-respecting methods.",
-    "interval",
-    CONSTRUCTION,
-)
+@SECTION.claim("D.17:certified", "interval", CONSTRUCTION)
 def _assembly(scope: Scope) -> Finding:
+    """The constants in use are those that the steps above give: C = 4.03/0.414², τ₀ = 4.03/0.414^α, variance
+    (1−q)/(eq), and c₀ = (3 − η)/2 for zero-respecting methods.
+    """
     constants, floor = certified(), arb(gated_constants.CERTIFIED_GRADIENT_FLOOR)
     needed = [(constants.gap / floor**2, constants.quadratic_pl), (arb(10) / 5, constants.quadratic_pl)]
     needed += [(constants.gap / floor ** arb(alpha), constants.tau(alpha)) for alpha in np.linspace(1, 2, 21).tolist()]

@@ -7,13 +7,11 @@ import numpy as np
 
 from plb_cli import methods
 from plb_cli.claims.evidence import cases, search
-from plb_cli.claims.evidence.base import SEARCHED, Check, Extreme, Finding, Scope, Section, at_most, point
+from plb_cli.claims.evidence.base import Check, Extreme, Finding, Scope, Section, at_most, point
 from plb_cli.core.evaluator import Evaluator
-from plb_cli.core.family import Family
 from plb_cli.core.instance import Instance
 from plb_cli.core.objective import Vector
 from plb_cli.core.oracle import Oracle
-from plb_cli.core.recorder import Recorder
 from plb_cli.engine.measure import measure
 from plb_cli.engine.plan import Options, plan
 from plb_cli.families import request
@@ -48,19 +46,6 @@ def _oracle_check(scope: Scope, instances: Sequence[Instance], levels: Sequence[
     return at_most(1e-9, *found)
 
 
-class _Uncompiled(Family):
-    """Stands in for a family, and offers none of its compiled forms."""
-
-    def __init__(self, family: Family) -> None:
-        self.name = family.name
-
-    def defaults(self, alpha: float, constants: str) -> dict[str, float]:
-        raise NotImplementedError
-
-    def build(self, problem: object, request: object) -> Instance:
-        raise NotImplementedError
-
-
 def _loop_check(pairs: Iterable[tuple[Instance, str, float]]) -> Finding:
     """A compiled run against the method's Python function on the definition, at a step in chain units."""
     found = []
@@ -68,8 +53,7 @@ def _loop_check(pairs: Iterable[tuple[Instance, str, float]]) -> Finding:
         options = Options(grid={"step": [step * instance.step_unit]}, seeds=1)
         (run,) = plan([instance], [methods.resolve(method)], options)
         run = replace(run, budget=300 * run.arguments.get("batch", 1))
-        recorder = Recorder(replace(instance, family=_Uncompiled(instance.family)), run.budget)
-        with Oracle(recorder.instance, run.budget, recorder=recorder) as oracle:
+        with Oracle(instance, run.budget, evaluator=Evaluator(instance, 0)) as oracle:
             run.method.function(oracle, **run.arguments)
         fast, plain = measure(run), oracle.outcome
         mismatch = abs(fast.final_error / plain.final_error - 1) + abs(fast.oracle_calls - plain.oracle_calls)
@@ -80,7 +64,7 @@ def _loop_check(pairs: Iterable[tuple[Instance, str, float]]) -> Finding:
 
 def _claim(id: str, subject: str, check: Check) -> None:
     statement = f"{subject} agrees with the NumPy definition."
-    SECTION.claim(f"compiled:{id}", statement, "sampled", SEARCHED, found="the largest relative mismatch")(check)
+    SECTION.claim(f"compiled:{id}", "sampled", statement=statement, found="the largest relative mismatch")(check)
 
 
 def _yfl() -> Instance:

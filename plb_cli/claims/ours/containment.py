@@ -7,7 +7,7 @@ import numpy as np
 
 from plb_cli import theory
 from plb_cli.claims.evidence import cases
-from plb_cli.claims.evidence.base import SEARCHED, Extreme, Finding, Scope, Section, all_of, at_least, at_most
+from plb_cli.claims.evidence.base import Extreme, Finding, Scope, Section, all_of, at_least, at_most
 from plb_cli.claims.ours import perturbed
 from plb_cli.core.instance import Instance
 from plb_cli.families import request
@@ -39,13 +39,13 @@ def _star(scope: Scope, instance: Instance, errors: perturbed.Errors) -> tuple[l
 
 @SECTION.claim(
     "ours:star",
-    "(★) For SGD with step 1/L and any errors at all, u_k ≤ W_k + max(g_k, Z_k), and an exit from the sublevel set "
-    "by step k implies Z_k > Δ.",
     "sampled",
-    SEARCHED,
     found="the largest ratio of a left side to its right side, along runs of which many leave the set",
 )
 def _inequality(scope: Scope) -> Finding:
+    """(★) For SGD with step 1/L and any errors at all, u_k ≤ W_k + max(g_k, Z_k), and an exit from the sublevel set by
+    step k implies Z_k > Δ.
+    """
     examples = [request("example-A.1", 1, sigma2=2), request("example-B.1", 1.5, sigma2=2)]
     kinds = perturbed.heavy_tailed, perturbed.uphill, perturbed.rare_kicks
     found = [_star(scope, example.build(0.1), errors) for example in examples for errors in kinds]
@@ -53,14 +53,9 @@ def _inequality(scope: Scope) -> Finding:
     return all_of(at_most(1, *ratios), at_least(0.02, *(left for _, left in found)))
 
 
-@SECTION.claim(
-    "ours:schedule",
-    "The proved schedule has g_K ≤ ε/2 and Σ σ²(2 + κ/j)/(2L·b_j) ≤ ε/2, within K + σ²A²/(Lε) calls.",
-    "sampled",
-    SEARCHED,
-    found="the largest of the three over its bound, on random classes",
-)
+@SECTION.claim("ours:schedule", "sampled", found="the largest of the three over its bound, on random classes")
 def _schedule(scope: Scope) -> Finding:
+    """The proved schedule has g_K ≤ ε/2 and Σ σ²(2 + κ/j)/(2L·b_j) ≤ ε/2, within K + σ²A²/(Lε) calls."""
     shares = []
     for alpha in (min(alpha, 1.99) for alpha in scope.alphas):
         for L, tau, sigma2 in (10 ** scope.rng.uniform(-1, 0.5, (scope.pick(2, 20), 3))).tolist():
@@ -79,13 +74,13 @@ def _schedule(scope: Scope) -> Finding:
 
 @SECTION.claim(
     "ours:proved-sgd",
-    "After the K steps of the proved schedule the mean gap is at most ε, and a run has left the sublevel set with "
-    "probability at most ε/(2Δ).",
     "sampled",
-    SEARCHED,
     found="the largest mean gap over ε, with Gaussian errors, heavy-tailed ones and rare kicks",
 )
 def _proved_sgd(scope: Scope) -> Finding:
+    """After the K steps of the proved schedule the mean gap is at most ε, and a run has left the sublevel set with
+    probability at most ε/(2Δ).
+    """
     gaps, exits, runs = [], [], scope.pick(300, 4000)
     for instance in (request("example-A.1", 1, sigma2=4).build(0.2), request("example-B.1", 1.5, sigma2=4).build(1e-3)):
         eps, start = instance.problem.eps, instance.error(instance.x0)

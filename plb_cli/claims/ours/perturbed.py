@@ -11,8 +11,8 @@ import numpy as np
 from plb_cli.core.instance import Instance
 from plb_cli.core.objective import Vector
 from plb_cli.families.examples import Copies, Radial
-from plb_cli.methods import stochastic
 from plb_cli.methods.proved import Schedule
+from plb_cli.methods.sgd import sgd
 
 Errors = Callable[[np.random.Generator, Vector, float], Vector]
 """From the true gradients, one run a column, and the mean of ‖e‖² that is allowed, to the errors e."""
@@ -98,7 +98,7 @@ def follow(
         Copies(radial, runs), lambda gradients, b: errors(rng, gradients, problem.sigma2 / b), report
     )
     with suppress(_Done):
-        stochastic.sgd(oracle, 1 / problem.L, batch)
+        sgd(oracle, 1 / problem.L, batch)
 
 
 def whole_schedule(instance: Instance, errors: Errors, rng: np.random.Generator, runs: int) -> tuple[float, int]:

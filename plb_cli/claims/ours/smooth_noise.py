@@ -10,17 +10,7 @@ from flint import arb
 
 from plb_cli import methods
 from plb_cli.claims.evidence import cases, interval, search
-from plb_cli.claims.evidence.base import (
-    PROVED,
-    SEARCHED,
-    Extreme,
-    Finding,
-    Scope,
-    Section,
-    all_of,
-    at_least,
-    at_most,
-)
+from plb_cli.claims.evidence.base import PROVED, Extreme, Finding, Scope, Section, all_of, at_least, at_most
 from plb_cli.claims.sublevel import gated_oracle
 from plb_cli.core.instance import Instance
 from plb_cli.core.objective import Vector
@@ -46,56 +36,37 @@ def _cases(scope: Scope) -> gated_oracle.Cases:
     ]
 
 
-@SECTION.claim(
-    "ours:mss-mean",
-    "The oracle of gated-mss is unbiased: summed over both values of z in rationals.",
-    "exact",
-    SEARCHED,
-)
+@SECTION.claim("ours:mss-mean", "exact")
 def _mean(scope: Scope) -> Finding:
+    """The oracle of gated-mss is unbiased: summed over both values of z in rationals."""
     return gated_oracle.unbiased(_cases(scope))
 
 
-@SECTION.claim(
-    "ours:mss-variance",
-    "Its variance is at most (1−q)/(eq).",
-    "exact",
-    SEARCHED,
-    found="the largest variance over that bound",
-)
+@SECTION.claim("ours:mss-variance", "exact", found="the largest variance over that bound")
 def _variance(scope: Scope) -> Finding:
+    """Its variance is at most (1−q)/(eq)."""
     return gated_oracle.variance_share(_cases(scope), lambda q: (1 - q) / (math.e * q))
 
 
-@SECTION.claim(
-    "ours:mss-chain", "It is a probability-q zero-chain: prog_0(g) ≤ prog_(1/4)(y) + z.", "sampled", SEARCHED
-)
+@SECTION.claim("ours:mss-chain", "sampled")
 def _zero_chain(scope: Scope) -> Finding:
+    """It is a probability-q zero-chain: prog_0(g) ≤ prog_(1/4)(y) + z."""
     points = search.starts(scope, 6, (*LEVELS, 0.25), scope.pick(40, 2000))
     return gated_oracle.zero_chain(gated.SmoothlyGated(6, 0.1), points, "y")
 
 
-@SECTION.claim(
-    "ours:mss-numbers",
-    "On [−1/2, 1/2], |φ″| ≤ 2/3; and √(9/e + (2/3 + 4/√e)²), plus 11/(16√(5e)) for clipping, is below 4.",
-    "interval",
-    PROVED,
-)
+@SECTION.claim("ours:mss-numbers", "interval", PROVED)
 def _numbers(scope: Scope) -> Finding:
+    """On [−1/2, 1/2], |φ″| ≤ 2/3; and √(9/e + (2/3 + 4/√e)²), plus 11/(16√(5e)) for clipping, is below 4."""
     e = arb(1).exp()
     slope = (9 / e + (arb(2) / 3 + 4 / e.sqrt()) ** 2).sqrt() + 11 / (16 * (5 * e).sqrt())
     total = Finding(bool(slope < smooth.NOISE_SLOPE), smooth.NOISE_SLOPE, float(slope.mid()), "", "at most", "that sum")
     return all_of(interval.curvature_bounded(2 / 3, gated.phi, gated.phi_slope, (-1 / 2, 1 / 2)), total)
 
 
-@SECTION.claim(
-    "ours:mss-smooth",
-    "Its noise is (z/q − 1) times a 4-Lipschitz field, so it is mean-squared smooth with ℓ = √(2500 + 16(1−q)/q).",
-    "search",
-    SEARCHED,
-    found="the largest secant ratio of that field",
-)
+@SECTION.claim("ours:mss-smooth", "search", found="the largest secant ratio of that field")
 def _smooth(scope: Scope) -> Finding:
+    """Its noise is (z/q − 1) times a 4-Lipschitz field, so it is mean-squared smooth with ℓ = √(2500 + 16(1−q)/q)."""
     chain = gated.clipped(5, 1e-4, gated.SmoothlyGated)
 
     def field(y: Vector) -> Vector:
@@ -120,14 +91,9 @@ def _chains(scope: Scope) -> Iterator[Instance]:
         yield request("gated-mss", alpha, L=5.5 * unit**2 * 64 / (2 * eps), tau=tau, sigma2=sigma2).build(eps)
 
 
-@SECTION.claim(
-    "ours:mss-scaling",
-    "gated-mss is in its class, and a zero-respecting method's mean gap is above ε through 1.475·m/q calls.",
-    "search",
-    SEARCHED,
-    found="the largest share of L̄, τ or Δ₀ that its function uses",
-)
+@SECTION.claim("ours:mss-scaling", "search", found="the largest share of L̄, τ or Δ₀ that its function uses")
 def _scaling(scope: Scope) -> Finding:
+    """gated-mss is in its class, and a zero-respecting method's mean gap is above ε through 1.475·m/q calls."""
     members, shares, gaps = [], [], []
     for instance in _chains(scope):
         problem, q, name = instance.problem, instance.q or math.nan, cases.label(instance)
@@ -141,14 +107,12 @@ def _scaling(scope: Scope) -> Finding:
 
 
 @SECTION.claim(
-    "ours:quadratic-pl",
-    "quadratic-pl is in its class, and every method's mean gap is above ε through ln 2·σ²/G² calls, which is at least "
-    "0.173·σ²(τ/ε)^(2/α).",
-    "sampled",
-    SEARCHED,
-    found="the least mean gap over ε after so many calls, for the best possible rule",
+    "ours:quadratic-pl", "sampled", found="the least mean gap over ε after so many calls, for the best possible rule"
 )
 def _quadratic(scope: Scope) -> Finding:
+    """quadratic-pl is in its class, and every method's mean gap is above ε through ln 2·σ²/G² calls, which is at least
+    0.173·σ²(τ/ε)^(2/α).
+    """
     members, sizes, gaps = [], [], []
     for alpha in scope.alphas:
         tau, sigma2 = scope.rng.uniform(0.5, 2, 2).tolist()
@@ -157,7 +121,7 @@ def _quadratic(scope: Scope) -> Finding:
         members.append(cases.in_class(scope, instance, [np.zeros(1), np.full(1, 0.5), np.full(1, 1.9)]))
         sizes.append(Extreme(bound / (sigma2 * (tau / problem.eps) ** (2 / alpha)), f"the bound over B, {name}"))
         # The best rule is the mean of s given the samples.
-        copies = instance.family.side_by_side(instance, scope.pick(4000, 100_000))
+        copies = instance.objective.copies(scope.pick(4000, 100_000))
         assert copies is not None
         copies, calls = copies.fresh(scope.rng), math.floor(bound)
         mean = -copies.noisy_gradient(copies.start, copies.draw(scope.rng, calls))
@@ -167,14 +131,12 @@ def _quadratic(scope: Scope) -> Finding:
 
 
 @SECTION.claim(
-    "ours:page-restarted",
-    "If each stage ends in the sublevel set, restarted PAGE ends with a mean gap of at most ε, after at most "
-    "8p(1 + 9√B)(35K + 9√B) expected calls.",
-    "sampled",
-    SEARCHED,
-    found="the largest mean final gap over ε, when every stage is run to its end",
+    "ours:page-restarted", "sampled", found="the largest mean final gap over ε, when every stage is run to its end"
 )
 def _restarted(scope: Scope) -> Finding:
+    """If each stage ends in the sublevel set, restarted PAGE ends with a mean gap of at most ε, after at most 8p(1 +
+    9√B)(35K + 9√B) expected calls.
+    """
     gaps, costs = [], []
     tried = [
         request("quadratic-pl", 1.5, delta0=0.4).build(0.1),

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from plb_cli.claims.evidence import cases, search
-from plb_cli.claims.evidence.base import SEARCHED, Extreme, Finding, Scope, Section, all_of, at_least, at_most
+from plb_cli.claims.evidence.base import Extreme, Finding, Scope, Section, all_of, at_least, at_most
 from plb_cli.claims.sublevel.yfl_chain import stalled_head
 from plb_cli.core.instance import Instance
 from plb_cli.core.objective import Vector
@@ -38,12 +38,11 @@ def _finished_up_to(instance: Instance, stack: Stack, index: int, head: Vector) 
 
 @SECTION.claim(
     "ours:stack-smooth",
-    "yfl-stack is L-smooth.",
     "sampled",
-    SEARCHED,
     found="the largest secant ratio of its gradient over L, along each chain's stiffest direction",
 )
 def _smooth(scope: Scope) -> Finding:
+    """yfl-stack is L-smooth."""
     shares = []
     for instance, stack in _stacks(scope):
         for part, chain, unit in stack.parts()[:: scope.pick(11, 1)]:
@@ -66,13 +65,10 @@ def _pl_share(instance: Instance, stack: Stack, initial_gap: float, index: int, 
 
 
 @SECTION.claim(
-    "ours:stack-tau",
-    "On its sublevel set yfl-stack is α-PŁ with the class's τ, and its initial gap is at most Δ₀.",
-    "search",
-    SEARCHED,
-    found="the largest gap/‖∇f‖^α over τ, with some chains finished and the rest stalled",
+    "ours:stack-tau", "search", found="the largest gap/‖∇f‖^α over τ, with some chains finished and the rest stalled"
 )
 def _tau(scope: Scope) -> Finding:
+    """On its sublevel set yfl-stack is α-PŁ with the class's τ, and its initial gap is at most Δ₀."""
     shares = []
     for instance, stack in _stacks(scope):
         problem, start = instance.problem, instance.error(instance.x0)
@@ -84,14 +80,9 @@ def _tau(scope: Scope) -> Finding:
     return all_of(at_most(1, *shares), at_most(0.01, Extreme(capped.error(capped.x0), "the initial gap at Δ₀ = 0.01")))
 
 
-@SECTION.claim(
-    "ours:stack-floor",
-    "After k calls, a zero-respecting method's gap on yfl-stack is at least (31/64)·Σ S_j·max(0, N_j − k).",
-    "sampled",
-    SEARCHED,
-    found="the least gap over that floor, along runs",
-)
+@SECTION.claim("ours:stack-floor", "sampled", found="the least gap over that floor, along runs")
 def _floor(scope: Scope) -> Finding:
+    """After k calls, a zero-respecting method's gap on yfl-stack is at least (31/64)·Σ S_j·max(0, N_j − k)."""
     shares = []
     for instance, _ in _stacks(scope):
         spending = request("yfl-stack", instance.problem.alpha).for_budget(scope.pick(20, 60))

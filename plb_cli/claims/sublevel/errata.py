@@ -9,7 +9,7 @@ from flint import arb
 
 from plb_cli import theory
 from plb_cli.claims.evidence import cases
-from plb_cli.claims.evidence.base import SEARCHED, Extreme, Finding, Scope, Section, at_most
+from plb_cli.claims.evidence.base import Extreme, Finding, Scope, Section, at_most
 from plb_cli.claims.evidence.exact import rationals
 from plb_cli.claims.sublevel import gated_chain, yfl_bounds
 from plb_cli.core.instance import Instance
@@ -27,17 +27,12 @@ from plb_cli.families.yfl.resisting import Resisting
 SECTION = Section("Errata")
 
 
-@SECTION.claim(
-    "D.20:E1",
-    "The proof of Lemma D.20 fails, though the statement can be repaired. No random rotation of the YFL chain is "
-    "hard for randomised methods: averaging the gradients at y ± ξ for a large Gaussian ξ removes the bump and "
-    "leaves a quadratic of condition number 5. Theorem 3.1 stands. Repair, given D.13: the gated chain at q = 1.",
-    "sampled",
-    None,
-    kind="erratum",
-    found="the gap over the initial gap after 40 queries",
-)
+@SECTION.claim("D.20:E1", "sampled", kind="erratum", found="the gap over the initial gap after 40 queries")
 def _e1(scope: Scope) -> Finding:
+    """The proof of Lemma D.20 fails, though the statement can be repaired. No random rotation of the YFL chain is hard
+    for randomised methods: averaging the gradients at y ± ξ for a large Gaussian ξ removes the bump and leaves a
+    quadratic of condition number 5. Theorem 3.1 stands. Repair, given D.13: the gated chain at q = 1.
+    """
     T, dimension = scope.pick((64, 200), (512, 1600))
     chain = yfl.YFL(2 * T + 1)
     columns, x = random_rotation(scope.rng, dimension, chain.length), np.zeros(dimension)
@@ -47,16 +42,11 @@ def _e1(scope: Scope) -> Finding:
     return Finding(ratio < 62 / 125, 62 / 125, ratio, f"T = {T}, d = {dimension}, ξ of size 1e6, step 1/3", "at least")
 
 
-@SECTION.claim(
-    "D.13:E2",
-    "Lemma D.13 is false when D is much larger than M. Its bound on the dimension ignores D. The paper's own use has "
-    "D = 2M and is not hit. Repair (suspected, not confirmed): put D for M in the bound on d.",
-    "interval",
-    None,
-    kind="erratum",
-    found="a lower bound on the probability of failure",
-)
+@SECTION.claim("D.13:E2", "interval", kind="erratum", found="a lower bound on the probability of failure")
 def _e2(scope: Scope) -> Finding:
+    """Lemma D.13 is false when D is much larger than M. Its bound on the dimension ignores D. The paper's own use has D
+    = 2M and is not hit. Repair (suspected, not confirmed): put D for M in the bound on d.
+    """
     M, radius, delta = 5, 1000, 1 / 4
     d = math.ceil(gated_family.lemma_dimension(M, 1, radius, delta))
     # A coordinate of a uniform unit vector has the falling density c·(1 − s²)^((d−3)/2): take a lower Riemann sum.
@@ -73,15 +63,11 @@ def _e2(scope: Scope) -> Finding:
     return Finding(covered and bool(chance > delta), delta, float(chance.lower()), witness, "at most")
 
 
-@SECTION.claim(
-    "D.13:dimension",
-    "A small rotation gives no lower bound: with z = 0 throughout, d finite differences at a half-open gate recover "
-    "the next column of U.",
-    "sampled",
-    SEARCHED,
-    found="the error of the recovered column, at m = 5 and d = 20",
-)
+@SECTION.claim("D.13:dimension", "sampled", found="the error of the recovered column, at m = 5 and d = 20")
 def _small_rotation(scope: Scope) -> Finding:
+    """A small rotation gives no lower bound: with z = 0 throughout, d finite differences at a half-open gate recover
+    the next column of U.
+    """
     chain = replace(gated.clipped(5, 0.01), ambient=20).fresh(scope.rng)
     assert chain.rotation is not None
     known, hidden = chain.rotation.T[:2]
@@ -93,16 +79,11 @@ def _small_rotation(scope: Scope) -> Finding:
     return at_most(1e-6, Extreme(float(np.linalg.norm(guess / np.linalg.norm(guess) - hidden)), "x = (3/4)·u_1"))
 
 
-@SECTION.claim(
-    "D.18:E3",
-    'Proposition D.18 is correct, but covers only tiny ε. Its words "sufficiently small" hide m ≥ 5 and the factor '
-    "λ. Nothing fails; the certified constants widen the range.",
-    "exact",
-    None,
-    kind="remark",
-    found="log₁₀ of the largest ε that works at L = τ = 1 and α = 3/2",
-)
+@SECTION.claim("D.18:E3", "exact", kind="remark", found="log₁₀ of the largest ε that works at L = τ = 1 and α = 3/2")
 def _e3(scope: Scope) -> Finding:
+    """Proposition D.18 is correct, but covers only tiny ε. Its words "sufficiently small" hide m ≥ 5 and the factor λ.
+    Nothing fails; the certified constants widen the range.
+    """
     paper, certified = gated_constants.GATED_CONSTANTS.values()
     lines = []
 
@@ -124,17 +105,13 @@ def _e3(scope: Scope) -> Finding:
     )
 
 
-@SECTION.claim(
-    "1:E4",
-    "The deep linear example misleads: near its minimisers (∏x_i − 1)² has α = 2. The stated 2d/(2d−1) holds "
-    "there only as a weaker statement, and at the origin no exponent holds. No theorem depends on it. Repair: use "
-    "(∏x_i)², whose exponent at the origin is 2d/(2d−1).",
-    "sampled",
-    None,
-    kind="erratum",
-    found="the α that plb estimate finds for (∏x_i − 1)² at d = 3",
-)
+@SECTION.claim("1:E4", "sampled", kind="erratum", found="the α that plb estimate finds for (∏x_i − 1)² at d = 3")
 def _e4(scope: Scope) -> Finding:
+    """The deep linear example misleads: near its minimisers (∏x_i − 1)² has α = 2. The stated 2d/(2d−1) holds there
+    only as a weaker statement, and at the origin no exponent holds. No theorem depends on it. Repair: use (∏x_i)²,
+    whose exponent at the origin is 2d/(2d−1).
+    """
+
     def network(target: float, x0: list[float]) -> Instance:
         def gradient(x: Vector) -> Vector:
             return 2 * (x.prod() - target) * np.array([np.delete(x, i).prod() for i in range(len(x))])
@@ -152,14 +129,14 @@ def _e4(scope: Scope) -> Finding:
 
 @SECTION.claim(
     "C.14:E5",
-    "Remark C.14's d ≥ 2T+1 is justified for zero-respecting methods only. Against others the unreached columns "
-    "must also avoid the queries. The rate stands. Repair: d ≥ 3T+1.",
     "sampled",
-    None,
     kind="erratum",
     found="the gap over ε after T calls of one deterministic method in dimension 2T+1",
 )
 def _e5(scope: Scope) -> Finding:
+    """Remark C.14's d ≥ 2T+1 is justified for zero-respecting methods only. Against others the unreached columns must
+    also avoid the queries. The rate stands. Repair: d ≥ 3T+1.
+    """
     roomy = cases.hard_instance(scope, "yfl", 1.5, 30, rotate=True)
     cramped = replace(roomy, objective=Resisting(yfl.YFL(61), spare=0))
     beaten, held = (cases.error_at_bound(instance, yfl_bounds.probing).value for instance in (cramped, roomy))
@@ -168,16 +145,11 @@ def _e5(scope: Scope) -> Finding:
     )
 
 
-@SECTION.claim(
-    "D.2:E6",
-    "Two harmless slips of wording. B′ is not piecewise affine, and Γ_N is a zero-chain only as in C.6. B′ is "
-    "quadratic on (1/2, 1), and the regulariser moves coordinates below 1/4. No bound changes.",
-    "exact",
-    None,
-    kind="erratum",
-    found="∂₃Γ_3 at (0, 0, 1/10)",
-)
+@SECTION.claim("D.2:E6", "exact", kind="erratum", found="∂₃Γ_3 at (0, 0, 1/10)")
 def _e6(scope: Scope) -> Finding:
+    """Two harmless slips of wording. B′ is not piecewise affine, and Γ_N is a zero-chain only as in C.6. B′ is
+    quadratic on (1/2, 1), and the regulariser moves coordinates below 1/4. No bound changes.
+    """
     left, middle, right = gated.well_slope(rationals([5 / 8, 3 / 4, 7 / 8]))
     x = rationals([0, 0, Fraction(1, 10)])
     gradient = gated_chain.regularised(3).gradient(x)

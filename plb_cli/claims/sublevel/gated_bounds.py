@@ -8,16 +8,7 @@ import numpy as np
 
 from plb_cli import theory
 from plb_cli.claims.evidence import cases, search
-from plb_cli.claims.evidence.base import (
-    SEARCHED,
-    Extreme,
-    Finding,
-    Scope,
-    Section,
-    all_of,
-    at_least,
-    at_most,
-)
+from plb_cli.claims.evidence.base import Extreme, Finding, Scope, Section, all_of, at_least, at_most
 from plb_cli.claims.evidence.cases import GATED_LEVELS
 from plb_cli.claims.evidence.exact import moments
 from plb_cli.claims.sublevel import scaling_laws
@@ -31,29 +22,18 @@ from plb_cli.families.gated import function as gated
 SECTION = Section("Appendix D")
 
 
-@SECTION.claim(
-    "D.17(1)",
-    "Scaling by a_m leaves the smoothness constant L₀ as it is.",
-    "search",
-    SEARCHED,
-    found="the largest secant ratio of the gradient",
-)
+@SECTION.claim("D.17(1)", "search", found="the largest secant ratio of the gradient")
 def _d_17_1(scope: Scope) -> Finding:
+    """Scaling by a_m leaves the smoothness constant L₀ as it is."""
     a = 5 ** (-1 / (2 - min(*scope.alphas, 1.9)))
     psi = Instance(FAMILIES["gated"], theory.Problem(1, 1, 1, 1, 1), gated.clipped(5), a * a, a)
     points = search.starts(scope, 10, (0.99999, 0.5), scope.pick(2, 20))
     return at_most(scope.constants.smoothness, search.lipschitz(scope, lambda y: psi.gradient(a * y) / a, points))
 
 
-@SECTION.claim(
-    "D.17(2)",
-    "The initial gap is at most Δ₀*·a_m^α for m ≥ 5.",
-    "sampled",
-    SEARCHED,
-    found="the largest initial gap over a_m^α",
-    constant="its initial gap over m",
-)
+@SECTION.claim("D.17(2)", "sampled", found="the largest initial gap over a_m^α", constant="its initial gap over m")
 def _d_17_2(scope: Scope) -> Finding:
+    """The initial gap is at most Δ₀*·a_m^α for m ≥ 5."""
     gaps = {m: gated.clipped(m).error(np.zeros(2 * m)) for m in (5, 6, 7, 32, 33, 1000)}
     return all_of(
         at_most(scope.constants.gap, *(Extreme(gap / m, f"m = {m}") for m, gap in gaps.items())),
@@ -61,15 +41,9 @@ def _d_17_2(scope: Scope) -> Finding:
     )
 
 
-@SECTION.claim(
-    "D.17(3)",
-    "On its sublevel set Ψ − Ψ* ≤ τ₀·‖∇Ψ‖^α.",
-    "search",
-    SEARCHED,
-    found="the largest gap/‖∇Ψ‖^α",
-    constant="its τ₀",
-)
+@SECTION.claim("D.17(3)", "search", found="the largest gap/‖∇Ψ‖^α", constant="its τ₀")
 def _d_17_3(scope: Scope) -> Finding:
+    """On its sublevel set Ψ − Ψ* ≤ τ₀·‖∇Ψ‖^α."""
     findings = [
         at_most(
             scope.constants.tau(alpha), search.pl_constant(scope, gated.clipped(5), alpha, 5, stalled_points(scope, 5))
@@ -79,14 +53,9 @@ def _d_17_3(scope: Scope) -> Finding:
     return max(findings, key=lambda each: (not each.holds, float(each.found) / float(each.stated)))
 
 
-@SECTION.claim(
-    "D.17(4)",
-    "The scaled oracle is unbiased, and q keeps its variance within σ².",
-    "exact",
-    SEARCHED,
-    found="the largest variance over σ²",
-)
+@SECTION.claim("D.17(4)", "exact", found="the largest variance over σ²")
 def _d_17_4(scope: Scope) -> Finding:
+    """The scaled oracle is unbiased, and q keeps its variance within σ²."""
     shares = []
     for instance in cases.hard_instances(scope, "gated", (5,)):
         for y in (np.zeros(instance.dimension), 1.0 * (np.arange(instance.dimension) < 3)):
@@ -98,15 +67,11 @@ def _d_17_4(scope: Scope) -> Finding:
 SECTION.not_checkable("D.17(5)", "Any method's expected gap is at least a_m^α through c₀·m/q calls.", TOO_LARGE)
 
 
-@SECTION.claim(
-    "D.18",
-    "In the normalised class, m = ⌊(2ε)^(−1/p)⌋ and q = 4a_m²/σ² put the lower bound above c_st·σ²·ε^−(4−α)/α. The "
-    "paper's constants; α up to 1.9, beyond which ε leaves the doubles.",
-    "sampled",
-    SEARCHED,
-    found="the least ratio of the two",
-)
+@SECTION.claim("D.18", "sampled", found="the least ratio of the two")
 def _d_18(scope: Scope) -> Finding:
+    """In the normalised class, m = ⌊(2ε)^(−1/p)⌋ and q = 4a_m²/σ² put the lower bound above c_st·σ²·ε^−(4−α)/α. The
+    paper's constants; α up to 1.9, beyond which ε leaves the doubles.
+    """
     ratios, paper = [], gated_constants.GATED_CONSTANTS["paper"]
     for alpha in (min(alpha, 1.9) for alpha in scope.alphas):
         p = theory.exponent(alpha)
@@ -139,15 +104,11 @@ scaling_laws.add(
 )
 
 
-@SECTION.claim(
-    "D.20",
-    "The exact-gradient rate also binds in the noisy model. The paper's proof fails (E1); this checks the repair, "
-    "the gated chain at q = 1, without rotation.",
-    "sampled",
-    SEARCHED,
-    found="the least gap at the lower bound, over ε",
-)
+@SECTION.claim("D.20", "sampled", found="the least gap at the lower bound, over ε")
 def _d_20(scope: Scope) -> Finding:
+    """The exact-gradient rate also binds in the noisy model. The paper's proof fails (E1); this checks the repair, the
+    gated chain at q = 1, without rotation.
+    """
     gaps = []
     for noisy in cases.hard_instances(scope, "gated", (8, 64)):
         problem = noisy.problem
@@ -156,14 +117,9 @@ def _d_20(scope: Scope) -> Finding:
     return at_least(2, *gaps)
 
 
-@SECTION.claim(
-    "D.21",
-    "The scaled pair is in the class asked for, and SGD's mean gap at the lower bound is above ε (unrotated).",
-    "search",
-    SEARCHED,
-    found="the largest share of L, τ or Δ₀ that it uses",
-)
+@SECTION.claim("D.21", "search", found="the largest share of L, τ or Δ₀ that it uses")
 def _d_21(scope: Scope) -> Finding:
+    """The scaled pair is in the class asked for, and SGD's mean gap at the lower bound is above ε (unrotated)."""
     members, sizes, gaps = [], [], []
     for instance in cases.hard_instances(scope, "gated", (5,)):
         mismatch = abs(instance.scale / cases.SCALE - 1) + abs(instance.objective.length - 10)

@@ -10,7 +10,6 @@ from plb_cli.claims.evidence import interval, search
 from plb_cli.claims.evidence.base import (
     CONSTRUCTION,
     PROVED,
-    SEARCHED,
     Extreme,
     Finding,
     Scope,
@@ -51,19 +50,15 @@ def _over_lengths(scope: Scope, objective: Callable[[int, Vector], float], cost:
     return [best(length) for length in scope.pick((3,), (1, 2, 5))]
 
 
-@SECTION.claim("D.2:C1", "Θ, φ and B are C¹.", "interval", PROVED)
+@SECTION.claim("D.2:C1", "interval", PROVED)
 def _d_2_smooth(scope: Scope) -> Finding:
+    """Θ, φ and B are C¹."""
     return all_of(*(interval.joins(block, PIECES) for block in (gated.theta, gated.phi, gated.well)))
 
 
-@SECTION.claim(
-    "D.2:gradient",
-    "The gradient of F_N matches finite differences.",
-    "sampled",
-    SEARCHED,
-    found="the largest difference from a central quotient",
-)
+@SECTION.claim("D.2:gradient", "sampled", found="the largest difference from a central quotient")
 def _gradient(scope: Scope) -> Finding:
+    """The gradient of F_N matches finite differences."""
     chain = gated.Gated(3)
     return search.matches_differences(chain.value, chain.gradient, search.starts(scope, 3, (*GATED_LEVELS, -2, 3)))
 
@@ -109,13 +104,16 @@ SECTION.proved(
 )
 
 
-@SECTION.claim("D.2:gate-value", "Θ(7/8) = 27/32.", "exact", PROVED)
+@SECTION.claim("D.2:gate-value", "exact", PROVED)
 def _d_2_value(scope: Scope) -> Finding:
+    """Θ(7/8) = 27/32."""
     return equals(Fraction(27, 32), gated.theta(rationals([7 / 8]))[0])
 
 
-@SECTION.claim("D.3(1)", "F_N ≥ 0, and 0 only at 1.", "search", SEARCHED, found="the least F_N(x)/‖x − 1‖²")
+@SECTION.claim("D.3(1)", "search", found="the least F_N(x)/‖x − 1‖²")
 def _d_3_1(scope: Scope) -> Finding:
+    """F_N ≥ 0, and 0 only at 1."""
+
     def growth(length: int, x: Vector) -> float:
         return -gated.Gated(length).value(x) / squared if (squared := (x - 1) @ (x - 1)) > 1e-8 else -math.inf
 
@@ -129,15 +127,9 @@ def base_smoothness(scope: Scope) -> Extreme:
     return search.lipschitz(scope, gated.Gated(4).gradient, search.starts(scope, 4, GATED_LEVELS))
 
 
-@SECTION.claim(
-    "D.3(2)",
-    "∇F_N is 79-Lipschitz.",
-    "search",
-    SEARCHED,
-    found="the largest secant ratio of the gradient",
-    constant="L of F_N",
-)
+@SECTION.claim("D.3(2)", "search", found="the largest secant ratio of the gradient", constant="L of F_N")
 def _d_3_2(scope: Scope) -> Finding:
+    """∇F_N is 79-Lipschitz."""
     return at_most(79, base_smoothness(scope))
 
 
@@ -148,15 +140,16 @@ def _initial_values(make: Callable[[int], Objective]) -> Finding:
     return all_of(at_most(3, *shares), *(equals(phi + 2 * length, value) for length, value in values.items()))
 
 
-@SECTION.claim(
-    "D.3(3)", "F_N(0) = φ(0) + 2N ≤ 3N; checked for small N.", "exact", SEARCHED, found="the largest F_N(0)/N"
-)
+@SECTION.claim("D.3(3)", "exact", found="the largest F_N(0)/N")
 def _d_3_3(scope: Scope) -> Finding:
+    """F_N(0) = φ(0) + 2N ≤ 3N; checked for small N."""
     return _initial_values(gated.Gated)
 
 
-@SECTION.claim("D.3(4)", "On the sublevel set of F_N, ‖x‖² ≤ 14N.", "search", SEARCHED, found="the largest ‖x‖²/N")
+@SECTION.claim("D.3(4)", "search", found="the largest ‖x‖²/N")
 def _d_3_4(scope: Scope) -> Finding:
+    """On the sublevel set of F_N, ‖x‖² ≤ 14N."""
+
     def radius(length: int, x: Vector) -> float:
         chain = gated.Gated(length)
         return float(x @ x) / length if chain.value(x) <= chain.value(np.zeros(length)) else -math.inf
@@ -164,29 +157,28 @@ def _d_3_4(scope: Scope) -> Finding:
     return at_most(14, *_over_lengths(scope, radius))
 
 
-@SECTION.claim("D.3(5)", "F_N is a zero-chain: prog_0(∇F_N(x)) ≤ prog_(1/4)(x) + 1.", "exact", SEARCHED)
+@SECTION.claim("D.3(5)", "exact")
 def _d_3_5(scope: Scope) -> Finding:
+    """F_N is a zero-chain: prog_0(∇F_N(x)) ≤ prog_(1/4)(x) + 1."""
     points = search.starts(scope, 5, (*GATED_LEVELS, -0.25, 0.1), scope.pick(10, 200))
     leaks = [x for x in points if prog(gated.Gated(5).gradient(rationals(x)), 0) > prog(x, 1 / 4) + 1]
     return never([f"x = {point(x)}" for x in leaks], len(points))
 
 
-@SECTION.claim(
-    "D.3(6)",
-    "The hidden part of ∇F_N has size at most e^(−1/2).",
-    "search",
-    SEARCHED,
-    found="the largest norm of the hidden part",
-)
+@SECTION.claim("D.3(6)", "search", found="the largest norm of the hidden part")
 def _d_3_6(scope: Scope) -> Finding:
+    """The hidden part of ∇F_N has size at most e^(−1/2)."""
+
     def hidden(length: int, x: Vector) -> float:
         return float(np.linalg.norm(gated.Gated(length).gradient(x)[prog(x, 1 / 4) :]))
 
     return at_most(math.exp(-1 / 2), *_over_lengths(scope, hidden))
 
 
-@SECTION.claim("D.4", "While prog_(1/4)(x) < m, F_2m(x) ≥ 2m.", "search", SEARCHED, found="the least F_2m/(2m)")
+@SECTION.claim("D.4", "search", found="the least F_2m/(2m)")
 def _d_4(scope: Scope) -> Finding:
+    """While prog_(1/4)(x) < m, F_2m(x) ≥ 2m."""
+
     def least(m: int) -> Extreme:
         def share(x: Vector) -> float:
             return gated.Gated(2 * m).value(x) / (2 * m) if prog(x, 1 / 4) < m else math.inf
@@ -212,10 +204,9 @@ def gradient_floor(scope: Scope, make: Callable[[int], Objective], box: tuple[fl
     return [smallest(length) for length in scope.pick((3,), (1, 2, 5))]
 
 
-@SECTION.claim(
-    "D.6", "Outside the box [7/8, 9/8]^N, ‖∇F_N‖ ≥ 1/10.", "search", SEARCHED, found="the least gradient norm"
-)
+@SECTION.claim("D.6", "search", found="the least gradient norm")
 def _d_6(scope: Scope) -> Finding:
+    """Outside the box [7/8, 9/8]^N, ‖∇F_N‖ ≥ 1/10."""
     return at_least(1 / 10, *gradient_floor(scope, gated.Gated, (7 / 8, 9 / 8)))
 
 
@@ -231,19 +222,16 @@ def _convexity(scope: Scope, chain: Objective) -> Extreme:
     return search.minimise(scope, curvature, corners, cost=chain.length + 2)
 
 
-@SECTION.claim("D.7", "F_N is 1/2-strongly convex on the box.", "search", SEARCHED, found="the least curvature")
+@SECTION.claim("D.7", "search", found="the least curvature")
 def _d_7(scope: Scope) -> Finding:
+    """F_N is 1/2-strongly convex on the box."""
     return at_least(1 / 2, _convexity(scope, gated.Gated(4)))
 
 
-@SECTION.claim(
-    "D.8(1)",
-    "Γ_N ≥ (η/2)‖x‖², so it attains its minimum, and no point is below ours.",
-    "search",
-    SEARCHED,
-    found="the most by which a value falls short of either",
-)
+@SECTION.claim("D.8(1)", "search", found="the most by which a value falls short of either")
 def _d_8_1(scope: Scope) -> Finding:
+    """Γ_N ≥ (η/2)‖x‖², so it attains its minimum, and no point is below ours."""
+
     def deficit(length: int, x: Vector) -> float:
         chain = regularised(length)
         return max(chain.minimum, float(x @ x) / 40) - chain.value(x)
@@ -252,35 +240,32 @@ def _d_8_1(scope: Scope) -> Finding:
     return at_most(1e-12, *_over_lengths(scope, deficit, cost=3), Extreme(max(attained), "the computed minimiser"))
 
 
-@SECTION.claim("D.8(2)", "Γ_N(0) = F_N(0) ≤ 3N; checked for small N.", "exact", SEARCHED, found="the largest Γ_N(0)/N")
+@SECTION.claim("D.8(2)", "exact", found="the largest Γ_N(0)/N")
 def _d_8_2(scope: Scope) -> Finding:
+    """Γ_N(0) = F_N(0) ≤ 3N; checked for small N."""
     return _initial_values(regularised)
 
 
-@SECTION.claim(
-    "D.8(3)",
-    "S₀(Γ_N) ⊆ S₀(F_N), as Γ_N ≥ F_N with equality at 0.",
-    "search",
-    CONSTRUCTION,
-    found="the largest F_N − Γ_N",
-)
+@SECTION.claim("D.8(3)", "search", CONSTRUCTION, found="the largest F_N − Γ_N")
 def _d_8_3(scope: Scope) -> Finding:
+    """S₀(Γ_N) ⊆ S₀(F_N), as Γ_N ≥ F_N with equality at 0."""
     return at_most(0, *_over_lengths(scope, lambda n, x: gated.Gated(n).value(x) - regularised(n).value(x), cost=8))
 
 
-@SECTION.claim("D.9", "Outside the box, ‖∇Γ_N‖ ≥ 1/20.", "search", SEARCHED, found="the least gradient norm")
+@SECTION.claim("D.9", "search", found="the least gradient norm")
 def _d_9(scope: Scope) -> Finding:
+    """Outside the box, ‖∇Γ_N‖ ≥ 1/20."""
     return at_least(1 / 20, *gradient_floor(scope, regularised, (7 / 8, 9 / 8)))
 
 
-@SECTION.claim("D.10", "Γ_N is (1/2 + η)-strongly convex on the box.", "search", SEARCHED, found="the least curvature")
+@SECTION.claim("D.10", "search", found="the least curvature")
 def _d_10(scope: Scope) -> Finding:
+    """Γ_N is (1/2 + η)-strongly convex on the box."""
     return at_least(1 / 2 + 1 / 20, _convexity(scope, regularised(4)))
 
 
-@SECTION.claim(
-    "D.11", "On its sublevel set Γ_N − Γ_N* ≤ 1200·N·‖∇Γ_N‖².", "search", SEARCHED, found="the largest gap/(N‖∇Γ_N‖²)"
-)
+@SECTION.claim("D.11", "search", found="the largest gap/(N‖∇Γ_N‖²)")
 def _d_11(scope: Scope) -> Finding:
+    """On its sublevel set Γ_N − Γ_N* ≤ 1200·N·‖∇Γ_N‖²."""
     found = _over_lengths(scope, lambda length, x: search.pl_ratio(regularised(length), x, 2) / length, cost=4)
     return at_most(gated_constants.GATED_CONSTANTS["paper"].quadratic_pl / 2, *found)

@@ -10,7 +10,6 @@ import numpy as np
 
 from plb_cli.claims.evidence import cases, search
 from plb_cli.claims.evidence.base import (
-    SEARCHED,
     Extreme,
     Finding,
     Scope,
@@ -70,32 +69,28 @@ def variance_share(tried: Cases, bound: Callable[[float], float]) -> Finding:
     return at_most(1, *shares)
 
 
-@SECTION.claim("D.12(1)", "g_(m,q) is unbiased: summed over both values of z in rationals.", "exact", SEARCHED)
+@SECTION.claim("D.12(1)", "exact")
 def _d_12_1(scope: Scope) -> Finding:
+    """g_(m,q) is unbiased: summed over both values of z in rationals."""
     return unbiased(_base_cases(scope))
 
 
-@SECTION.claim("D.12(2)", "g_(m,q) is a probability-q zero-chain: prog_0(g) ≤ prog_(1/4)(x) + z.", "sampled", SEARCHED)
+@SECTION.claim("D.12(2)", "sampled")
 def _d_12_2(scope: Scope) -> Finding:
+    """g_(m,q) is a probability-q zero-chain: prog_0(g) ≤ prog_(1/4)(x) + z."""
     points = search.starts(scope, 6, (*GATED_LEVELS, 0.1), scope.pick(40, 2000))
     return zero_chain(gated.Gated(6, 0.1), points, "x")
 
 
-@SECTION.claim(
-    "D.12(3)", "The variance of g_(m,q) is at most 1/q.", "exact", SEARCHED, found="the largest variance over its bound"
-)
+@SECTION.claim("D.12(3)", "exact", found="the largest variance over its bound")
 def _d_12_3(scope: Scope) -> Finding:
+    """The variance of g_(m,q) is at most 1/q."""
     return variance_share(_base_cases(scope), lambda q: 1 / q)
 
 
-@SECTION.claim(
-    "D.12:minibatch",
-    "One draw stands for the mean of b values of z/q, with mean 1 and variance (1−q)/(bq), at any b and q.",
-    "sampled",
-    SEARCHED,
-    found="the largest deviation in standard errors",
-)
+@SECTION.claim("D.12:minibatch", "sampled", found="the largest deviation in standard errors")
 def _minibatch(scope: Scope) -> Finding:
+    """One draw stands for the mean of b values of z/q, with mean 1 and variance (1−q)/(bq), at any b and q."""
     deviations, size = [], scope.pick(20_000, 400_000)
     for batch, q in ((1, 0.3), (51, 1e-2), (10**4, 0.9), (10**20, 1e-20), (10**18, 1e-3), (10**100, 1e-80)):
         standard = (sampling.reveal_weights(scope.rng, batch, q, size) - 1) / math.sqrt((1 - q) / (batch * q))
@@ -112,8 +107,9 @@ SECTION.not_checkable(
 )
 
 
-@SECTION.claim("D.15", "Jρ_m is (11/R_m)-Lipschitz.", "search", SEARCHED, found="R_m times the largest ratio")
+@SECTION.claim("D.15", "search", found="R_m times the largest ratio")
 def _d_15(scope: Scope) -> Finding:
+    """Jρ_m is (11/R_m)-Lipschitz."""
     clip = gated.clipped(5).clip
 
     def matrix(x: Vector) -> Vector:
@@ -129,44 +125,29 @@ def _d_15(scope: Scope) -> Finding:
     return at_most(11, search.maximise(scope, ratio, pairs, cost=2).on("x and y in units of R_m"))
 
 
-@SECTION.claim(
-    "D.16:gradient",
-    "The gradient of F̂ matches finite differences, inside the ball and out.",
-    "sampled",
-    SEARCHED,
-    found="the largest difference from a central quotient",
-)
+@SECTION.claim("D.16:gradient", "sampled", found="the largest difference from a central quotient")
 def _gradient(scope: Scope) -> Finding:
+    """The gradient of F̂ matches finite differences, inside the ball and out."""
     chain = cases.rotated_gated(scope)
     points = cases.points_around(scope, chain, GATED_LEVELS)[:: scope.pick(3, 1)]
     return search.matches_differences(chain.value, chain.gradient, points)
 
 
-@SECTION.claim("D.16(1)", "The clipped, rotated oracle is unbiased.", "exact", SEARCHED)
+@SECTION.claim("D.16(1)", "exact")
 def _d_16_1(scope: Scope) -> Finding:
+    """The clipped, rotated oracle is unbiased."""
     return unbiased(clipped_cases(scope))
 
 
-@SECTION.claim(
-    "D.16(2)",
-    "Its variance is at most 4/q, or (1−q)/(eq) certified.",
-    "exact",
-    SEARCHED,
-    found="the largest variance over its bound",
-)
+@SECTION.claim("D.16(2)", "exact", found="the largest variance over its bound")
 def _d_16_2(scope: Scope) -> Finding:
+    """Its variance is at most 4/q, or (1−q)/(eq) certified."""
     return variance_share(clipped_cases(scope), scope.constants.variance)
 
 
-@SECTION.claim(
-    "D.16(3)",
-    "∇F̂ is L_clip-Lipschitz.",
-    "search",
-    SEARCHED,
-    found="the largest secant ratio of the gradient",
-    constant="L₀, stochastic chain",
-)
+@SECTION.claim("D.16(3)", "search", found="the largest secant ratio of the gradient", constant="L₀, stochastic chain")
 def _d_16_3(scope: Scope) -> Finding:
+    """∇F̂ is L_clip-Lipschitz."""
     chain = cases.rotated_gated(scope)
     points = cases.points_around(scope, chain, scope.pick((0.99999, 0.5), GATED_LEVELS))
     return at_most(scope.constants.smoothness, search.lipschitz(scope, chain.gradient, points))
@@ -177,15 +158,9 @@ def stalled_points(scope: Scope, m: int) -> list[Vector]:
     return [np.array([0.5] + [0.50055] * (2 * m - 1)), *search.starts(scope, 2 * m, GATED_LEVELS)]
 
 
-@SECTION.claim(
-    "D.16(4)",
-    "The sublevel set of F̂ lies inside the ball, and there F̂ − F̂* ≤ C·m·‖∇F̂‖².",
-    "search",
-    SEARCHED,
-    found="the largest gap/(m‖∇F̂‖²)",
-    constant="its quadratic PŁ constant",
-)
+@SECTION.claim("D.16(4)", "search", found="the largest gap/(m‖∇F̂‖²)", constant="its quadratic PŁ constant")
 def _d_16_4(scope: Scope) -> Finding:
+    """The sublevel set of F̂ lies inside the ball, and there F̂ − F̂* ≤ C·m·‖∇F̂‖²."""
     chain = cases.rotated_gated(scope)
     points, start = cases.points_around(scope, chain, GATED_LEVELS), chain.value(np.zeros(chain.dimension))
 
@@ -202,14 +177,14 @@ SECTION.not_checkable("D.16(5)", "Any method's expected gap is at least m throug
 
 @SECTION.claim(
     "D.16(5):unrotated",
-    "Without rotation, a zero-respecting method's expected gap is at least m through c₀·m/q calls: after k reveals "
-    "the gap is at least 2(2m − k) − h*.",
     "exact",
-    SEARCHED,
     found="the least mean of that over m, for k binomial",
     constant="gap at its bound, over m",
 )
 def _unrotated_bound(scope: Scope) -> Finding:
+    """Without rotation, a zero-respecting method's expected gap is at least m through c₀·m/q calls: after k reveals the
+    gap is at least 2(2m − k) − h*.
+    """
     shares, floors = [], []
     for m in (5, 64, 1000):
         chain = gated.clipped(m)

@@ -9,7 +9,6 @@ from plb_cli import theory
 from plb_cli.claims.evidence import cases, search
 from plb_cli.claims.evidence.base import (
     CONSTRUCTION,
-    SEARCHED,
     Extreme,
     Finding,
     Scope,
@@ -44,15 +43,11 @@ def _first_failure(instance: Instance) -> tuple[float, float] | None:
     return 10.0**log_t, instance.error(ray(log_t)) / instance.error(instance.x0)
 
 
-@SECTION.claim(
-    "2.1",
-    "A non-constant smooth function cannot be α-PŁ everywhere. So each member of the class must break the "
-    "inequality, and only outside its sublevel set.",
-    "search",
-    SEARCHED,
-    found="the least gap, in initial gaps, at which one was seen to break it",
-)
+@SECTION.claim("2.1", "search", found="the least gap, in initial gaps, at which one was seen to break it")
 def _theorem_2_1(scope: Scope) -> Finding:
+    """A non-constant smooth function cannot be α-PŁ everywhere. So each member of the class must break the inequality,
+    and only outside its sublevel set.
+    """
     failures, lines = [], []
     for alpha in scope.alphas:
         example = cases.example(alpha)
@@ -73,14 +68,9 @@ def _theorem_2_1(scope: Scope) -> Finding:
     return all_of(outside, cases.in_class(scope, example, search.starts(scope, example.dimension, (0, 0.5, 1))))
 
 
-@SECTION.claim(
-    "2.4",
-    "A smooth convex function is 1-PŁ on its sublevel set with τ = D₀, here √(1 + r²) − 1.",
-    "search",
-    SEARCHED,
-    found="the largest share of L, τ or Δ₀ that it uses",
-)
+@SECTION.claim("2.4", "search", found="the largest share of L, τ or Δ₀ that it uses")
 def _example_2_4(scope: Scope) -> Finding:
+    """A smooth convex function is 1-PŁ on its sublevel set with τ = D₀, here √(1 + r²) − 1."""
     return cases.in_class(scope, request("example-2.4", 1).build(1e-9), search.starts(scope, 2, (0, 0.6, 0.8, 1.2)))
 
 
@@ -91,14 +81,9 @@ SECTION.not_checkable(
 )
 
 
-@SECTION.claim(
-    "3.1",
-    "Deterministic methods need c·L·τ^(2/α)·ε^−(2−α)/α calls, with c = (c_zr)^(1/p) from Theorem C.11.",
-    "sampled",
-    SEARCHED,
-    found="the least ratio of the instance's lower bound T to that rate",
-)
+@SECTION.claim("3.1", "sampled", found="the least ratio of the instance's lower bound T to that rate")
 def _theorem_3_1(scope: Scope) -> Finding:
+    """Deterministic methods need c·L·τ^(2/α)·ε^−(2−α)/α calls, with c = (c_zr)^(1/p) from Theorem C.11."""
     bounds, counts = [], []
     for instance in cases.hard_instances(scope, "yfl", (8, 64, 4096)):
         p, bound = theory.exponent(instance.problem.alpha), instance.lower_bound or math.nan
@@ -113,14 +98,9 @@ def log_zero_respecting_constant(p: float) -> float:
     return math.log(31 / 64) - (p + 1) * math.log(3 * yfl.PL) - p * math.log(yfl.SMOOTHNESS)
 
 
-@SECTION.claim(
-    "3.2",
-    "GD with step 1/L needs at most C·L·τ^(2/α)·ε^−(2−α)/α calls, with C = 2p.",
-    "sampled",
-    SEARCHED,
-    found="the largest share of that count that GD used",
-)
+@SECTION.claim("3.2", "sampled", found="the largest share of that count that GD used")
 def _proposition_3_2(scope: Scope) -> Finding:
+    """GD with step 1/L needs at most C·L·τ^(2/α)·ε^−(2−α)/α calls, with C = 2p."""
     shares = []
     for instance in cases.hard_instances(scope, "yfl", (8, 512)):
         (run,) = cases.outcomes(instance, "gd")
@@ -133,12 +113,11 @@ def _proposition_3_2(scope: Scope) -> Finding:
 
 @SECTION.claim(
     "4.1",
-    "With noise, a zero-respecting method needs of the order of L·σ²·τ^(4/α)·ε^−(4−α)/α calls.",
     "sampled",
-    SEARCHED,
     found="the least ratio of tuned SGD's mean calls to the instance's lower bound, over random classes",
 )
 def _theorem_4_1(scope: Scope) -> Finding:
+    """With noise, a zero-respecting method needs of the order of L·σ²·τ^(4/α)·ε^−(4−α)/α calls."""
     counts = []
     for instance in cases.hard_instances(scope, "gated", (16, 64, 512)):
         runs = cases.outcomes(instance, "sgd", seeds=max(2, scope.pick(256, 1024) // instance.dimension))
@@ -149,12 +128,12 @@ def _theorem_4_1(scope: Scope) -> Finding:
 
 @SECTION.claim(
     "4.1:scaling",
-    "The instance's lower bound is a fixed multiple of that rate.",
     "sampled",
     CONSTRUCTION,
     found="the largest ratio between two such multiples, at one α over random classes",
 )
 def _scaling_4_1(scope: Scope) -> Finding:
+    """The instance's lower bound is a fixed multiple of that rate."""
     spreads = []
     for alpha in scope.alphas:
         multiples = []

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from plb_cli.claims.evidence import search
-from plb_cli.claims.evidence.base import SEARCHED, Extreme, Finding, Scope, Section, at_most, point
+from plb_cli.claims.evidence.base import Extreme, Finding, Scope, Section, at_most, point
 from plb_cli.core.instance import Instance
 from plb_cli.core.objective import Vector
 from plb_cli.core.oracle import Oracle
@@ -23,7 +23,7 @@ def add(
     """Add a scaling lemma's items in order, each as a law and its statement."""
     for number, (law, statement) in enumerate(items, 1):
         claim = section.claim(
-            f"{lemma}({number})", statement, "sampled", SEARCHED, found="the largest relative mismatch"
+            f"{lemma}({number})", "sampled", statement=statement, found="the largest relative mismatch"
         )
         claim(partial(_mismatch, law, make, levels))
 

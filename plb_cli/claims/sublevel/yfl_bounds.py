@@ -11,7 +11,6 @@ from plb_cli import theory
 from plb_cli.claims.evidence import cases, search
 from plb_cli.claims.evidence.base import (
     CONSTRUCTION,
-    SEARCHED,
     Extreme,
     Finding,
     Scope,
@@ -52,33 +51,23 @@ def _under_gap_bound(scope: Scope, own_gap: bool) -> Finding:
     return at_most(1, *shares)
 
 
-@SECTION.claim(
-    "C.1",
-    "GD stays in the sublevel set, and its gap stays under (Δ₀^(−1/p) + k/(2p·L·τ^(2/α)))^−p with Δ₀ its own "
-    "initial gap. The case α = 2 is outside plb.",
-    "sampled",
-    SEARCHED,
-    found="the largest gap over that bound, along real trajectories",
-)
+@SECTION.claim("C.1", "sampled", found="the largest gap over that bound, along real trajectories")
 def _c_1(scope: Scope) -> Finding:
+    """GD stays in the sublevel set, and its gap stays under (Δ₀^(−1/p) + k/(2p·L·τ^(2/α)))^−p with Δ₀ its own initial
+    gap. The case α = 2 is outside plb.
+    """
     return _under_gap_bound(scope, own_gap=True)
 
 
-@SECTION.claim(
-    "C.2", "The same bound holds with the class's Δ₀.", "sampled", SEARCHED, found="the largest gap over that bound"
-)
+@SECTION.claim("C.2", "sampled", found="the largest gap over that bound")
 def _c_2(scope: Scope) -> Finding:
+    """The same bound holds with the class's Δ₀."""
     return _under_gap_bound(scope, own_gap=False)
 
 
-@SECTION.claim(
-    "C.3",
-    "GD reaches ε within the corollary's explicit count.",
-    "sampled",
-    SEARCHED,
-    found="the largest share of that count that GD used",
-)
+@SECTION.claim("C.3", "sampled", found="the largest share of that count that GD used")
 def _c_3(scope: Scope) -> Finding:
+    """GD reaches ε within the corollary's explicit count."""
     shares = [
         Extreme(
             run.oracle_calls / (each.upper_bound or math.nan) if run.status == "reached" else math.nan,
@@ -89,15 +78,11 @@ def _c_3(scope: Scope) -> Finding:
     return at_most(1, *shares)
 
 
-@SECTION.claim(
-    "C.9",
-    "After T zero-respecting steps the gap is at least (31/64)(T+1)·a_T², which is at least 62/125 of the initial "
-    "gap and at least 31·T^−p/(64·3^(p+1)).",
-    "search",
-    SEARCHED,
-    found="the least gap over the first of these, on points with support T",
-)
+@SECTION.claim("C.9", "search", found="the least gap over the first of these, on points with support T")
 def _c_9(scope: Scope) -> Finding:
+    """After T zero-respecting steps the gap is at least (31/64)(T+1)·a_T², which is at least 62/125 of the initial gap
+    and at least 31·T^−p/(64·3^(p+1)).
+    """
     ladder = YFLFamily()
 
     def least_gap(T: int) -> Extreme:
@@ -138,14 +123,9 @@ scaling_laws.add(
 )
 
 
-@SECTION.claim(
-    "C.11",
-    "f_T is in the class, and after T zero-respecting calls its gap is at least c_zr·min{Δ₀, (L·τ^(2/α)/T)^p}.",
-    "search",
-    SEARCHED,
-    found="the largest share of L, τ or Δ₀ that f_T uses",
-)
+@SECTION.claim("C.11", "search", found="the largest share of L, τ or Δ₀ that f_T uses")
 def _c_11(scope: Scope) -> Finding:
+    """f_T is in the class, and after T zero-respecting calls its gap is at least c_zr·min{Δ₀, (L·τ^(2/α)/T)^p}."""
     members, sizes, gaps = [], [], []
     for alpha in scope.alphas:
         instance, p = cases.hard_instance(scope, "yfl", alpha, 3), theory.exponent(alpha)
@@ -161,10 +141,9 @@ def _c_11(scope: Scope) -> Finding:
     return all_of(cases.worst(members), at_most(1e-6, *sizes), at_least(0, *gaps))
 
 
-@SECTION.claim(
-    "C.12", "f(Uᵀz) has the same smoothness and PŁ ratio as f.", "sampled", SEARCHED, found="the largest mismatch"
-)
+@SECTION.claim("C.12", "sampled", found="the largest mismatch")
 def _c_12(scope: Scope) -> Finding:
+    """f(Uᵀz) has the same smoothness and PŁ ratio as f."""
     chain, mismatches = yfl.YFL(5), []
     for y in search.starts(scope, 5, YFL_LEVELS):
         lifted = Resisting(chain, spare=3)
@@ -189,12 +168,12 @@ def probing(oracle: Oracle) -> None:
 
 @SECTION.claim(
     "C.2(B)",
-    "The reduction of Carmon et al.: the resisting oracle's answers all come from one function h(Uᵀx).",
     "sampled",
     CONSTRUCTION,
     found="the largest relative difference between an answer and that function's gradient",
 )
 def _reduction(scope: Scope) -> Finding:
+    """The reduction of Carmon et al.: the resisting oracle's answers all come from one function h(Uᵀx)."""
     chain = Resisting(yfl.YFL(17), spare=9)
     queries, answers = scope.rng.standard_normal((12, chain.dimension)), []
     for x in queries:
@@ -205,14 +184,9 @@ def _reduction(scope: Scope) -> Finding:
     return at_most(1e-10, Extreme(max(errors), "T = 8"), Extreme(np.abs(rows @ rows.T - np.eye(17)).max(), "UᵀU"))
 
 
-@SECTION.claim(
-    "C.13",
-    "Behind the resisting oracle a deterministic method is still above ε after T calls.",
-    "sampled",
-    SEARCHED,
-    found="the least gap over ε",
-)
+@SECTION.claim("C.13", "sampled", found="the least gap over ε")
 def _c_13(scope: Scope) -> Finding:
+    """Behind the resisting oracle a deterministic method is still above ε after T calls."""
     instances = list(cases.hard_instances(scope, "yfl", (12, 40), rotate=True))
     methods = scope.pick(("polyak", probing), ("gd", "nesterov", "polyak", "lbfgs", "adam", probing))
     return at_least(1, *(cases.error_at_bound(instance, method) for instance in instances for method in methods))

@@ -10,7 +10,6 @@ from flint import arb
 from plb_cli.claims.evidence import interval, search
 from plb_cli.claims.evidence.base import (
     PROVED,
-    SEARCHED,
     Extreme,
     Finding,
     Scope,
@@ -59,15 +58,10 @@ def stalled_head(steps: int) -> Vector:
     return np.concatenate([1 - np.linalg.lstsq(matrix[:, :steps], -on_bump)[0], [0, -4e-4]])
 
 
-@SECTION.claim(
-    "C.2(A)",
-    "Equation (11): g_m ≤ C_PL·m·‖∇g_m‖² everywhere. The paper gives no C_PL; docs/constants.md proves 1.488.",
-    "search",
-    SEARCHED,
-    found="the largest g_m/(m‖∇g_m‖²)",
-    constant="C_PL of equation (11)",
-)
+@SECTION.claim("C.2(A)", "search", found="the largest g_m/(m‖∇g_m‖²)", constant="C_PL of equation (11)")
 def _equation_11(scope: Scope) -> Finding:
+    """Equation (11): g_m ≤ C_PL·m·‖∇g_m‖² everywhere. The paper gives no C_PL; docs/constants.md proves 1.488."""
+
     def ratio(m: int) -> Extreme:
         def objective(head: Vector) -> float:
             y = np.concatenate([head, np.zeros(m)])[:m]
@@ -79,14 +73,11 @@ def _equation_11(scope: Scope) -> Finding:
     return at_most(yfl.PL, *map(ratio, scope.pick((3, 10001), (1, 3, 21, 101, 10001))))
 
 
-@SECTION.claim(
-    "C.2(A):proof",
-    "v(s) − s·v′(s)/2 ≤ 31/64 everywhere, v(s) − (s − 1)·v′(s)/2 ≤ 31/64 up to s = 33/32, and the bounds of the "
-    "three cases in the proof of C_PL in docs/constants.md are below 1.488.",
-    "interval",
-    PROVED,
-)
+@SECTION.claim("C.2(A):proof", "interval", PROVED)
 def _proof_of_11(scope: Scope) -> Finding:
+    """v(s) − s·v′(s)/2 ≤ 31/64 everywhere, v(s) − (s − 1)·v′(s)/2 ≤ 31/64 up to s = 33/32, and the bounds of the three
+    cases in the proof of C_PL in docs/constants.md are below 1.488.
+    """
     lam, rho = (3 - arb(5).sqrt()) / 2, arb(4) / 5
     gamma = (1 - lam) ** 2 / (1 / (1 - lam**2) + arb(1) / 33**2)
     large = arb(1) / 4 + 1 / (2 * rho * arb(2).sqrt()) + 31 / (64 * rho**2)
@@ -101,49 +92,51 @@ def _proof_of_11(scope: Scope) -> Finding:
     )
 
 
-@SECTION.claim("C.4(1)", "v ≥ 0.", "interval", PROVED)
+@SECTION.claim("C.4(1)", "interval", PROVED)
 def _c_4_1(scope: Scope) -> Finding:
+    """v ≥ 0."""
     return interval.above(0, _v, PIECES)
 
 
-@SECTION.claim("C.4(2)", "v(1) = 31/64.", "exact", PROVED)
+@SECTION.claim("C.4(2)", "exact", PROVED)
 def _c_4_2(scope: Scope) -> Finding:
+    """v(1) = 31/64."""
     return all_of(equals(Fraction(31, 64), _v(Exact(1))), equals(Fraction(31, 64), yfl.V_AT_ONE))
 
 
-@SECTION.claim("C.4(3)", "v′(1) = 0.", "exact", PROVED)
+@SECTION.claim("C.4(3)", "exact", PROVED)
 def _c_4_3(scope: Scope) -> Finding:
+    """v′(1) = 0."""
     return all_of(equals(0, _v_slope(Exact(1))), _is_slope_of_v())
 
 
-@SECTION.claim("C.4(4)", "v is C¹ and v′ is 33-Lipschitz.", "interval", PROVED)
+@SECTION.claim("C.4(4)", "interval", PROVED)
 def _c_4_4(scope: Scope) -> Finding:
+    """v is C¹ and v′ is 33-Lipschitz."""
     return all_of(interval.curvature_bounded(33, _v, _v_slope, PIECES), _is_slope_of_v())
 
 
-@SECTION.claim("C.5(1)", "q_m ≥ 0.", "search", SEARCHED, found="the least q_m")
+@SECTION.claim("C.5(1)", "search", found="the least q_m")
 def _c_5_1(scope: Scope) -> Finding:
+    """q_m ≥ 0."""
     return at_least(0, search.minimise(scope, yfl.quadratic, search.starts(scope, 6, YFL_LEVELS)))
 
 
-@SECTION.claim("C.5(2)", "q_m(1) = 1/2; checked for small m.", "exact", SEARCHED)
+@SECTION.claim("C.5(2)", "exact")
 def _c_5_2(scope: Scope) -> Finding:
+    """q_m(1) = 1/2; checked for small m."""
     return all_of(*(equals(Fraction(1, 2), yfl.quadratic(rationals([1] * m))) for m in _lengths(scope)))
 
 
-@SECTION.claim("C.5(3)", "∇q_m is 4-Lipschitz.", "search", SEARCHED, found="the largest secant ratio of the gradient")
+@SECTION.claim("C.5(3)", "search", found="the largest secant ratio of the gradient")
 def _c_5_3(scope: Scope) -> Finding:
+    """∇q_m is 4-Lipschitz."""
     return at_most(4, *(Extreme(search.stretch(yfl.quadratic_gradient, np.zeros(m)), f"m = {m}") for m in (1, 2, 100)))
 
 
-@SECTION.claim(
-    "C.5(4)",
-    "0 ⪯ B_m ⪯ 4I, by symmetry and Gershgorin's discs; checked for small m.",
-    "exact",
-    SEARCHED,
-    found="the highest reach of a disc",
-)
+@SECTION.claim("C.5(4)", "exact", found="the highest reach of a disc")
 def _c_5_4(scope: Scope) -> Finding:
+    """0 ⪯ B_m ⪯ 4I, by symmetry and Gershgorin's discs; checked for small m."""
     discs = []
     for m in _lengths(scope):
         hessian = _hessian(m)
@@ -153,57 +146,38 @@ def _c_5_4(scope: Scope) -> Finding:
     return at_most(4, *discs)
 
 
-@SECTION.claim(
-    "C.7", "h_m is a zero-chain: a gradient reaches one coordinate past the point's support.", "exact", SEARCHED
-)
+@SECTION.claim("C.7", "exact")
 def _c_7(scope: Scope) -> Finding:
+    """h_m is a zero-chain: a gradient reaches one coordinate past the point's support."""
     points = search.starts(scope, 7, YFL_LEVELS, scope.pick(20, 300))
     leaks = [x for x in points if prog(yfl.YFL(7).gradient(rationals(x)), 0) > prog(x, 0) + 1]
     return never([f"x = {point(x)}" for x in leaks], len(points))
 
 
-@SECTION.claim(
-    "C.7:gradient",
-    "The gradient of h_m matches finite differences.",
-    "sampled",
-    SEARCHED,
-    found="the largest difference from a central quotient",
-)
+@SECTION.claim("C.7:gradient", "sampled", found="the largest difference from a central quotient")
 def _gradient(scope: Scope) -> Finding:
+    """The gradient of h_m matches finite differences."""
     return search.matches_differences(yfl.YFL(5).value, yfl.YFL(5).gradient, search.starts(scope, 5, YFL_LEVELS))
 
 
-@SECTION.claim(
-    "C.8(1)", "Φ_T has minimum 0 at a_T·1; checked for small T, with C.4(1) and C.5(1) below it.", "exact", SEARCHED
-)
+@SECTION.claim("C.8(1)", "exact")
 def _c_8_1(scope: Scope) -> Finding:
+    """Φ_T has minimum 0 at a_T·1; checked for small T, with C.4(1) and C.5(1) below it."""
     chains = [yfl.YFL(2 * T + 1) for T in _lengths(scope)]
     return all_of(*(equals(chain.minimum, chain.value(rationals([1] * chain.length))) for chain in chains))
 
 
-@SECTION.claim(
-    "C.8(2)",
-    "∇Φ_T is 37-Lipschitz.",
-    "search",
-    SEARCHED,
-    found="the largest secant ratio of the gradient",
-    constant="L, deterministic chain",
-)
+@SECTION.claim("C.8(2)", "search", found="the largest secant ratio of the gradient", constant="L, deterministic chain")
 def _c_8_2(scope: Scope) -> Finding:
+    """∇Φ_T is 37-Lipschitz."""
     length = scope.pick(9, 31)
     found = search.lipschitz(scope, yfl.YFL(length).gradient, search.starts(scope, length, YFL_LEVELS))
     return at_most(yfl.SMOOTHNESS, found)
 
 
-@SECTION.claim(
-    "C.8(3)",
-    "On its sublevel set Φ_T − Φ_T* ≤ C_PL·‖∇Φ_T‖^α.",
-    "search",
-    SEARCHED,
-    found="the largest gap/‖∇Φ_T‖^α",
-    constant="τ, deterministic chain",
-)
+@SECTION.claim("C.8(3)", "search", found="the largest gap/‖∇Φ_T‖^α", constant="τ, deterministic chain")
 def _c_8_3(scope: Scope) -> Finding:
+    """On its sublevel set Φ_T − Φ_T* ≤ C_PL·‖∇Φ_T‖^α."""
     found = []
     for alpha in scope.alphas:
         for length in scope.pick((41,), (3, 41)):
@@ -213,14 +187,9 @@ def _c_8_3(scope: Scope) -> Finding:
     return at_most(yfl.PL, *found)
 
 
-@SECTION.claim(
-    "C.8(4)",
-    "Δ_T = a_T²·(1/2 + 31m/64) ≤ (63/64)·m^−p, with m = 2T+1; checked for small T.",
-    "exact",
-    SEARCHED,
-    found="the largest Δ_T·m^p",
-)
+@SECTION.claim("C.8(4)", "exact", found="the largest Δ_T·m^p")
 def _c_8_4(scope: Scope) -> Finding:
+    """Δ_T = a_T²·(1/2 + 31m/64) ≤ (63/64)·m^−p, with m = 2T+1; checked for small T."""
     gaps = {T: yfl.YFL(2 * T + 1).value(rationals([0] * (2 * T + 1))) for T in _lengths(scope)}
     return all_of(
         at_most(63 / 64, *(Extreme(float(gap / (2 * T + 1)), f"T = {T}") for T, gap in gaps.items())),

@@ -4,17 +4,13 @@ import math
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-import numpy as np
-
 from plb_cli import theory
 from plb_cli.core.evaluator import Evaluator
-from plb_cli.core.family import Family, Hints, Regime, Request
+from plb_cli.core.family import Differences, Family, Hints, Regime, Request
 from plb_cli.core.instance import Instance
-from plb_cli.core.loop import Loop
-from plb_cli.core.method import Pace, Params
-from plb_cli.core.run import Run
+from plb_cli.core.method import Pace
 from plb_cli.errors import InputError
-from plb_cli.families import chains, recursive, rotation, scaling
+from plb_cli.families import chains, rotation, scaling
 from plb_cli.families.arjevani import function
 from plb_cli.families.clipping import Clip, Clipped, soft_profile
 from plb_cli.theory import Problem
@@ -46,11 +42,6 @@ class SeeksStationaryPoint(Family):
 
     def tunings(self, instance: Instance) -> tuple[str, ...]:
         return "tuned", "textbook"
-
-    def textbook_batch(self, instance: Instance) -> int:
-        """⌈σ²/ε²⌉."""
-        eps = theory.typed(instance.problem.eps)
-        return theory.require_batch(theory.PRECISE.divide(theory.typed(instance.problem.sigma2), eps * eps))
 
 
 @dataclass(eq=False)
@@ -110,7 +101,7 @@ class ArjevaniFamily(SeeksStationaryPoint):
 
     def build(self, problem: Problem, request: Request) -> Instance:
         """F*(x) = (Lλ²/ℓ₁)·F(x/λ), with λ = cεℓ₁/L."""
-        p = scaling.require_double("p", self.probability(problem), 1e270)
+        p = scaling.require_double("p", self.probability(problem), scaling.MAX_COUNT)
         scaling.require_length(self.links(problem))
         T = math.floor(self.links(problem))
         if self.lost + 2 > T:
@@ -166,31 +157,19 @@ class ArjevaniFamily(SeeksStationaryPoint):
         return request, start
 
     def hints(self, instance: Instance, batch: int | None = None) -> Hints:
-        """Step 15/L, where L = ℓ₁/step_unit is the function's own smoothness even if `--L` means L̄."""
-        return Hints(15 / self.l1 * instance.step_unit, batch or math.ceil(0.1 / (instance.q or 1)), instance.radius)
-
-    def tuned_recursive(self, instance: Instance, batch: int | None) -> Params:
-        """b = ⌈1/p⌉ and step 300/L̄, at most SGD's. An oracle that jumps needs the whole batch for a difference too."""
-        p, sgd = instance.q or 1, self.hints(instance, batch)
-        if self.lbar1 is None:
-            return {"step": sgd.step, "batch": sgd.batch, "small_batch": sgd.batch}
-        step = 300 / min(self.lbar1, 336) * math.sqrt(p) * instance.step_unit
-        return {"step": min(step, sgd.step), "batch": batch or math.ceil(1 / p)}
-
-    def ideal(self, instance: Instance) -> Params:
-        """The infimum lies at infinity. At this point the gradient's coordinates are 6e-9."""
-        optimum = np.full(instance.dimension, 1e3 * instance.radius)
-        return {"optimum": optimum, "batch": max(1, math.floor(0.1 / (instance.q or 1)))}
+        """SGD's step is 15/L, where L = ℓ₁/step_unit is the function's own smoothness even if `--L` means L̄."""
+        p, step = instance.q or 1, 15 / self.l1 * instance.step_unit
+        sgd_batch = batch or math.ceil(0.1 / p)
+        if self.lbar1 is None:  # an oracle that jumps needs the whole batch for a difference too
+            differences = Differences(step, sgd_batch, small_batch=sgd_batch)
+        else:  # the step 300/L̄, at most SGD's
+            by_smoothness = 300 / min(self.lbar1, 336) * math.sqrt(p) * instance.step_unit
+            differences = Differences(min(by_smoothness, step), batch or math.ceil(1 / p))
+        waiting = max(1, math.floor(0.1 / p))
+        return Hints(step, sgd_batch, instance.radius, differences=differences, waiting_batch=waiting)
 
     def steps(self, instance: Instance, pace: Pace) -> float:
         return chains.ample_steps(instance, pace)
-
-    def loop(self, run: Run) -> Loop | None:
-        if type(run.instance.objective) not in COMPILED or not recursive.has_constant_step(run):
-            return None
-        from plb_cli.families.arjevani import kernel
-
-        return kernel.Recursive(run)
 
     def evaluator(self, instance: Instance, seed: int) -> Evaluator:
         if type(instance.objective) not in COMPILED:
@@ -235,9 +214,6 @@ class RotatedFamily(ArjevaniFamily):
 
     def for_budget(self, request: Request, budget: int) -> Instance:
         return Family.for_budget(self, request, budget)
-
-    def ideal(self, instance: Instance) -> Params:
-        raise InputError(rotation.NO_IDEAL)
 
 
 ROTATED_BV = RotatedFamily(

@@ -121,6 +121,11 @@ class BoundedVariance(BernoulliChain):
     def minimum(self) -> float:
         return math.nan  # the infimum is not attained, and no measurement needs it
 
+    @property
+    def optimum(self) -> Vector:
+        """The infimum lies at infinity. At this point the gradient's coordinates are 6e-9."""
+        return np.full(self.length, 1e3)
+
     def value(self, y: Vector) -> float:
         return links(y).sum()
 

@@ -5,18 +5,14 @@ from typing import Any
 
 from plb_cli import theory
 from plb_cli.core.evaluator import Evaluator
-from plb_cli.core.family import Family, Hints, Regime, Request
+from plb_cli.core.family import Differences, Family, Hints, Regime, Request
 from plb_cli.core.instance import Instance
-from plb_cli.core.loop import Loop
-from plb_cli.core.method import Pace, Params
-from plb_cli.core.run import Run
-from plb_cli.errors import InputError
-from plb_cli.families import chains, recursive, rotation, scaling
+from plb_cli.core.method import Pace
+from plb_cli.families import chains, rotation, scaling
 from plb_cli.families.clipping import Clipped
 from plb_cli.families.gated import function
 from plb_cli.families.gated.constants import GATED_CONSTANTS
 from plb_cli.families.ladder import Ladder
-from plb_cli.methods import stochastic
 from plb_cli.theory import Problem
 
 LARGEST_STEP = 1 / 79
@@ -39,23 +35,14 @@ class OnGatedChain(Family):
         """With a step of 2q·batch, one reveal moves a coordinate by 1.2, which is into its well."""
         q = instance.q or 1
         batch = batch or max(1, math.floor(1 / (STEPS_PER_REVEAL * q)))
-        return Hints(min(LARGEST_STEP, 2 * q * batch) * instance.step_unit, batch, instance.radius)
+        step = min(LARGEST_STEP, 2 * q * batch) * instance.step_unit
+        # This oracle jumps, so a difference is as noisy as a sample and needs the whole batch.
+        differences = Differences(step / 2, batch, small_batch=batch)
+        waiting = max(1, math.floor(0.01 / q))  # waiting for the end of one wastes half a per cent of the calls
+        return Hints(step, batch, instance.radius, differences=differences, waiting_batch=waiting)
 
     def steps(self, instance: Instance, pace: Pace) -> float:
         return chains.ample_steps(instance, pace)
-
-    def ideal(self, instance: Instance) -> Params:
-        """With this batch, waiting for the end of one wastes only half a per cent of the calls."""
-        optimum = instance.radius * function.minimiser(instance.dimension)
-        return {"optimum": optimum, "batch": max(1, math.floor(0.01 / (instance.q or 1)))}
-
-    def loop(self, run: Run) -> Loop | None:
-        chain = function.unrotated(run.instance.objective)
-        if chain is None or not recursive.has_constant_step(run):
-            return None
-        from plb_cli.families.gated import loops
-
-        return loops.SGD(run, chain) if run.method.function is stochastic.sgd else loops.Recursive(run, chain)
 
     def evaluator(self, instance: Instance, seed: int) -> Evaluator:
         if (chain := function.unrotated(instance.objective)) is None:
@@ -105,15 +92,10 @@ class _Scaled(OnGatedChain, Ladder):
         constants = request.constants
         m, scale, radius = self.select(problem, constants)
         q = self.reveal_probability(problem, constants, scale)
-        scaling.require_double("q/m, the reciprocal of the call count,", q / m, 1e270)
+        scaling.require_double("q/m, the reciprocal of the call count,", q / m, scaling.MAX_COUNT)
         chain, bound = function.clipped(m, q), self.calls_at(problem, constants, m, scale)
         resolution = scale * RESOLUTION * chain.minimum
         return Instance(self, problem, chain, scale, radius, constants, q, bound, resolution=resolution)
-
-    def tuned_recursive(self, instance: Instance, batch: int | None) -> Params:
-        """This oracle jumps, so a difference is as noisy as a sample and needs the whole batch."""
-        step, batch, _ = self.hints(instance, batch)
-        return {"step": step / 2, "batch": batch, "small_batch": batch}
 
     def regime(self, row: dict[str, Any]) -> Regime:
         exact, noisy, q = theory.exact_slope(row["alpha"]), theory.noise_slope(row["alpha"]), row["q"]
@@ -159,9 +141,6 @@ class RotatedGatedFamily(_Scaled):
     def for_budget(self, request: Request, budget: int) -> Instance:
         return Family.for_budget(self, request, budget)
 
-    def ideal(self, instance: Instance) -> Params:
-        raise InputError(rotation.NO_IDEAL)
-
 
 class GatedFamily(_Scaled):
     """The chain in its own coordinates."""
@@ -169,6 +148,3 @@ class GatedFamily(_Scaled):
     name, title = "gated", "stochastic chain"
     sweep_sizes = (128, 8192)
     rotated = RotatedGatedFamily()
-
-    def is_compiled(self, function: object) -> bool:
-        return function is stochastic.sgd

@@ -61,6 +61,11 @@ class Gated(BernoulliChain):
     length: int
     q: float = 1.0
 
+    @property
+    def optimum(self) -> Vector:
+        """The minimiser once the regulariser is added, as it is in every instance."""
+        return minimiser(self.length)
+
     def value(self, y: Vector) -> float:
         links = phi(y)
         return links[0] + theta(y[:-1]) @ links[1:] + well(y).sum()

@@ -5,9 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 from plb_cli import theory
-from plb_cli.core.family import Regime, Request
+from plb_cli.core.family import Differences, Hints, Regime, Request
 from plb_cli.core.instance import Instance
-from plb_cli.core.method import Params
 from plb_cli.errors import InputError
 from plb_cli.families import chains, scaling
 from plb_cli.families.gated import function
@@ -67,7 +66,7 @@ class SmoothFamily(OnGatedChain):
             )
         unit = scaling.require_double("the gradient unit G", gradient_unit(problem), 1e130)
         q, size = shape(problem)
-        scaling.require_double("q/m, the reciprocal of the call count,", q / max(size, 1), 1e270)
+        scaling.require_double("q/m, the reciprocal of the call count,", q / max(size, 1), scaling.MAX_COUNT)
         scaling.require_length(2 * size)
         if (m := math.floor(size)) < SHORTEST:
             enough = scaling.round_up(theory.typed(problem.L * SHORTEST / max(size, 1e-300)))
@@ -132,10 +131,11 @@ class SmoothFamily(OnGatedChain):
     def _last_size(self, problem: Problem) -> float:
         return shape(replace(problem, eps=eps_at(problem, SWEEP[-1] * math.sqrt(problem.sigma2))))[1]
 
-    def tuned_recursive(self, instance: Instance, batch: int | None) -> Params:
-        """Step 4/L̄, at most SGD's limit, and b = ⌈0.3/q⌉."""
-        batch = batch or math.ceil(0.3 / (instance.q or 1))
-        return {"step": min(4 / instance.problem.L, self.hints(instance, batch).step), "batch": batch}
+    def hints(self, instance: Instance, batch: int | None = None) -> Hints:
+        """PAGE and SPIDER get b = ⌈0.3/q⌉ and the step 4/L̄, at most SGD's at that batch."""
+        large = batch or math.ceil(0.3 / (instance.q or 1))
+        step = min(4 / instance.problem.L, super().hints(instance, large).step)
+        return super().hints(instance, batch)._replace(differences=Differences(step, large))
 
     def regime(self, row: dict[str, Any]) -> Regime:
         """The bound is a multiple of ε^(1−2/α)/(qℓ). With much noise, 1/q grows as ε^(−2/α) and ℓ as its root."""

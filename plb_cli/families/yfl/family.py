@@ -3,22 +3,16 @@
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from plb_cli import theory
 from plb_cli.core.evaluator import Evaluator
 from plb_cli.core.family import Regime, Request
 from plb_cli.core.instance import Instance
-from plb_cli.core.loop import Loop
-from plb_cli.core.method import Pace, Params
-from plb_cli.core.run import Run
-from plb_cli.errors import InputError
+from plb_cli.core.method import Pace
 from plb_cli.families import rotation, scaling
 from plb_cli.families.ladder import Ladder
 from plb_cli.families.yfl import function
 from plb_cli.families.yfl.function import YFL
 from plb_cli.families.yfl.resisting import Resisting
-from plb_cli.methods import deterministic
 from plb_cli.theory import Problem
 
 
@@ -96,9 +90,6 @@ class RotatedYFLFamily(_Scaled):
     def sweep(self, request: Request, long: bool) -> list[Instance]:
         return self.shortened_sweep(YFLFamily(), request)
 
-    def ideal(self, instance: Instance) -> Params:
-        raise InputError(rotation.NO_IDEAL)
-
 
 class YFLFamily(_Scaled):
     """The chain in its own coordinates."""
@@ -106,19 +97,6 @@ class YFLFamily(_Scaled):
     name, title = "yfl", "deterministic chain"
     sweep_sizes = (512, 32768)
     rotated = RotatedYFLFamily()
-
-    def ideal(self, instance: Instance) -> Params:
-        return {"optimum": np.full(instance.dimension, instance.radius), "batch": 1}
-
-    def is_compiled(self, function: object) -> bool:
-        return function is deterministic.gd
-
-    def loop(self, run: Run) -> Loop | None:
-        if type(run.instance.objective) is not YFL or not self.is_compiled(run.method.function):
-            return None
-        from plb_cli.families.yfl import kernel
-
-        return kernel.GD(run.instance.dimension, run.arguments["step"] / run.instance.step_unit)
 
     def evaluator(self, instance: Instance, seed: int) -> Evaluator:
         if type(instance.objective) is not YFL:

@@ -45,6 +45,10 @@ class YFL(Objective):
 
     length: int
 
+    @property
+    def optimum(self) -> Vector:
+        return np.ones(self.length)
+
     def value(self, y: Vector) -> float:
         u = 1 - y
         return quadratic(u) + v_sum(u)

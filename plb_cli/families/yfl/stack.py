@@ -11,9 +11,9 @@ import numpy as np
 
 from plb_cli import theory
 from plb_cli.core.evaluator import Evaluator
-from plb_cli.core.family import Family, Regime, Request
+from plb_cli.core.family import Family, Hints, Regime, Request
 from plb_cli.core.instance import Instance
-from plb_cli.core.method import Pace, Params
+from plb_cli.core.method import Pace
 from plb_cli.core.objective import Objective, Vector
 from plb_cli.errors import InputError
 from plb_cli.families import scaling
@@ -53,6 +53,10 @@ class Stack(Objective):
     @property
     def chains(self) -> list[slice]:
         return [slice(end - length, end) for length, end in zip(self.lengths, accumulate(self.lengths), strict=True)]
+
+    @property
+    def optimum(self) -> Vector:
+        return np.repeat(np.sqrt(self.weights), self.lengths)
 
     def parts(self) -> list[tuple[slice, YFL, float]]:
         """Each chain's coordinates, the chain, and its length unit √w_j."""
@@ -101,7 +105,7 @@ class StackFamily(Family):
     """The function does not depend on ε. Only `lower_bound` does."""
 
     name, title = "yfl-stack", "stacked deterministic chains"
-    has_one_length = False
+    is_fixed = True
 
     def defaults(self, alpha: float, constants: str) -> dict[str, float]:
         return family.default_class()
@@ -147,10 +151,8 @@ class StackFamily(Family):
     def steps(self, instance: Instance, pace: Pace) -> float:
         return 50 * ((instance.lower_bound or 0) + 100) * family.slowdown(instance, pace)
 
-    def ideal(self, instance: Instance) -> Params:
-        stack = instance.objective
-        assert isinstance(stack, Stack)
-        return {"optimum": instance.radius * np.repeat(np.sqrt(stack.weights), stack.lengths), "batch": 1}
+    def hints(self, instance: Instance, batch: int | None = None) -> Hints:
+        return super().hints(instance, batch)._replace(has_one_length=False)
 
     def evaluator(self, instance: Instance, seed: int) -> Evaluator:
         stack = instance.objective

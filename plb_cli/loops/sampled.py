@@ -9,9 +9,10 @@ from plb_cli.core import sampling
 from plb_cli.core.loop import Cost, Loop
 from plb_cli.core.objective import Vector
 from plb_cli.core.run import Run
-from plb_cli.methods import stochastic
+from plb_cli.methods import recursive
 
-RECURSIVE = (stochastic.page, stochastic.spider)
+WORK = 3_000_000
+"""Coordinate updates between two returns to Python."""
 
 
 class Draws(NamedTuple):
@@ -21,12 +22,6 @@ class Draws(NamedTuple):
     """The minibatch mean of z/q."""
     refresh: Vector
     """Whether the gradient estimate is made afresh, and not updated by a difference."""
-
-
-def has_constant_step(run: Run) -> bool:
-    """Whether a run is one of SGD, PAGE or SPIDER in the form that the loops take."""
-    arguments = run.arguments
-    return run.method.function in (stochastic.sgd, *RECURSIVE) and not arguments.get("decay")
 
 
 class SampledLoop(Loop):
@@ -45,7 +40,7 @@ class SampledLoop(Loop):
         numbers = np.arange(self.planned, self.planned + steps)
         self.planned += steps
         batch = self.arguments["batch"]
-        if self.function in RECURSIVE:
+        if self.function in (recursive.page, recursive.spider):
             return self._plan_recursive(numbers, batch)
         if callable(batch):
             batches = batch(numbers + 1)
@@ -55,12 +50,12 @@ class SampledLoop(Loop):
         return lambda k: k * batch
 
     def _plan_recursive(self, numbers: Vector, large: int) -> Cost:
-        small = self.arguments.get("small_batch") or stochastic.root_batch(large)
+        small = self.arguments.get("small_batch") or recursive.root_batch(large)
         refresh, later = numbers == 0, numbers > 0
-        if self.function is stochastic.page:
-            refresh[later] = self.coins.random(later.sum()) < stochastic.refresh_probability(large, small)
+        if self.function is recursive.page:
+            refresh[later] = self.coins.random(later.sum()) < recursive.refresh_probability(large, small)
         else:
-            refresh = numbers % min(stochastic.refresh_period(large, small), 2**62) == 0
+            refresh = numbers % min(recursive.refresh_period(large, small), 2**62) == 0
         batches = np.where(refresh, float(large), float(small))
         self.draws = Draws(sampling.varying_weights(self.noise, batches, self.q), refresh)
         refreshes = np.concatenate([[0], np.cumsum(refresh)])

@@ -16,10 +16,7 @@ from plb_cli.families.clipping import Clipped
 from plb_cli.families.gated import kernel
 from plb_cli.families.gated.kernel import Shape
 from plb_cli.families.jit import compiled, entry_point
-from plb_cli.families.recursive import Draws, SampledLoop
-
-WORK = 3_000_000
-"""Coordinate updates between two returns to Python."""
+from plb_cli.loops.sampled import WORK, Draws, SampledLoop
 
 VALUE, SQUARES = range(2)
 

@@ -1,47 +1,16 @@
-"""Methods for noisy gradients. Each runs until the oracle ends the run; g is the mean of a minibatch."""
+"""PAGE and SPIDER, which update their estimate of the gradient by differences. g is the mean of a minibatch."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from itertools import count
 
-import numpy as np
-
+from plb_cli.core.family import Differences
+from plb_cli.core.instance import Instance
+from plb_cli.core.method import Pace, Params, requiring
 from plb_cli.core.objective import Vector
 from plb_cli.core.oracle import Oracle
-
-
-def sgd(oracle: Oracle, step: float, batch: int | Callable[[int], float], decay: bool = False) -> None:
-    """Robbins and Monro (1951): x ← x − step·g, or x ← x − (step/t)·g at step t with `decay`.
-
-    A tuning may give the batch as a function of t.
-    """
-    x = oracle.x0
-    for t in count(1):
-        gradient = oracle.gradient(x, int(batch(t)) if callable(batch) else batch)
-        x = x - (step / t if decay else step) * gradient
-
-
-def sgd_momentum(oracle: Oracle, step: float, batch: int, momentum: float = 0.9) -> None:
-    """Classical momentum as in Sutskever et al. (2013): v ← momentum·v − step·g, then x ← x + v."""
-    x = oracle.x0
-    velocity = np.zeros_like(x)
-    while True:
-        velocity *= momentum
-        velocity -= step * oracle.gradient(x, batch)
-        x += velocity
-
-
-def adam(
-    oracle: Oracle, step: float, batch: int, floor: float = 1e-8, beta1: float = 0.9, beta2: float = 0.999
-) -> None:
-    """Kingma and Ba (2015): x ← x − step·m̂/(√v̂ + floor), with m̂ and v̂ the bias-corrected averages of g and g²."""
-    x = oracle.x0
-    mean, square = np.zeros_like(x), np.zeros_like(x)
-    for t in count(1):
-        gradient = oracle.gradient(x, batch)
-        mean = beta1 * mean + (1 - beta1) * gradient
-        square = beta2 * square + (1 - beta2) * gradient**2
-        x = x - step * mean / (1 - beta1**t) / (np.sqrt(square / (1 - beta2**t)) + floor)
+from plb_cli.errors import InputError, require_count
+from plb_cli.methods.tuning import step_and_batch, stochastic_method
 
 
 def root_batch(batch: int) -> int:
@@ -95,9 +64,24 @@ def recursive_steps(
         yield x
 
 
-def ideal(oracle: Oracle, optimum: Vector, batch: int) -> Vector:
-    """The yardstick for how tight a bound is. It sets each coordinate to its optimum once an answer reveals it."""
-    x = oracle.x0
-    while not x.all():
-        x = np.where(oracle.gradient(x, batch) != 0, optimum, x)
-    return x
+def _tune(instance: Instance, tuning: str | None, given: Params) -> Params:
+    if tuning == "tuned":
+        hints = instance.family.hints(instance, given.get("batch"))
+        return (hints.differences or Differences(hints.step, hints.batch))._asdict()
+    if not (instance.exact or instance.family.mean_squared_smooth):
+        raise InputError(
+            f"the textbook settings of PAGE and SPIDER need a mean-squared-smooth oracle, and that of {instance.name} "
+            "is not; use the tuning tuned"
+        )
+    return step_and_batch(instance, tuning, given)
+
+
+def _pace(instance: Instance, arguments: Params) -> Pace:
+    """A step costs at most 3b′ in the mean, and b′ of those calls can reveal something."""
+    small = arguments.get("small_batch") or root_batch(arguments["batch"])
+    return Pace(arguments["step"], small, calls=3 * small, once=10 * arguments["batch"])
+
+
+_DECLARED: Params = {"tune": _tune, "pace": _pace, "check": requiring(small_batch=require_count)}
+PAGE = stochastic_method("page", "PAGE", page, tosses_coins=True, **_DECLARED)
+SPIDER = stochastic_method("spider", "SPIDER", spider, **_DECLARED)

@@ -8,11 +8,16 @@ from plb_cli.core.recorder import Outcome, Progress
 from plb_cli.core.run import Run
 from plb_cli.engine import search
 from plb_cli.engine.measure import measure
-from plb_cli.engine.workers import carry_out, worker_count
+from plb_cli.engine.workers import Workers
 from plb_cli.errors import InputError
 from plb_cli.results import schema
 from plb_cli.results.schema import Row
 from plb_cli.results.store import Store
+
+CONTINUED = (
+    "The label of your code differs from that of the stored rows. They are continued, on your word by --resume that "
+    "nothing has changed; if it has, run again without it."
+)
 
 
 @dataclass
@@ -24,35 +29,63 @@ class Report:
     skipped: int = 0
     """How many of the rows were in the file already."""
     notes: list[str] = field(default_factory=list)
+    """What a reader of the rows must be told."""
+
+    def note(self, notes: Sequence[str]) -> None:
+        """Add those that are new."""
+        self.notes = list(dict.fromkeys(filter(None, [*self.notes, *notes])))
 
 
-class Performer:
-    """Carries out runs, adding their rows to `out` and their traces to `trace`."""
+class Runner:
+    """Makes runs, adding their rows to `out` and their traces to `trace`.
+
+    A stored run is skipped if it is built in. Code from outside runs again, unless the user says `resume`.
+    """
 
     def __init__(
         self,
+        workers: Workers,
         out: Path | None = None,
         trace: Path | None = None,
-        jobs: int = 1,
+        resume: bool = False,
         on_row: Callable[[Row], None] = lambda row: None,
     ) -> None:
         if out and trace and out.resolve() == trace.resolve():
             raise InputError(f"results and traces cannot share the file {out}")
-        self.jobs, self.on_row = worker_count(jobs), on_row
+        if resume and not out:
+            raise InputError("resume continues the rows in a file, so out must name one")
+        self.workers, self.resume, self.on_row = workers, resume, on_row
         self.results, self.traces = Store(out, schema.RESULT_COLUMNS), Store(trace, schema.TRACE_COLUMNS)
         self.report = Report(notes=self.results.notes + self.traces.notes)
 
-    def perform(self, runs: Sequence[Run], progress: Progress | None = None) -> Report:
+    def continued(self, runs: Sequence[Run], best: bool) -> list[Run]:
+        """With `resume`, the runs under the label of their curves' latest stored version."""
+        if not self.resume:
+            return list(runs)
+        planned = [run.columns() | ({"tuning": "best"} if best and run.params else {}) for run in runs]
+        latest = self.results.latest_codes(planned)
+        # Where a label is stored already it has not drifted, so a curve with another one is of older code.
+        drifted = {run.labels.code for run in runs if not run.is_built_in} - set(latest)
+        relabelled = [
+            replace(run, labels=run.labels._replace(code=code)) if code and run.labels.code in drifted else run
+            for run, code in zip(runs, latest, strict=True)
+        ]
+        if any(new is not old for new, old in zip(relabelled, runs, strict=True)):
+            self.report.note([CONTINUED])
+        return relabelled
+
+    def run(self, runs: Sequence[Run], progress: Progress | None = None) -> Report:
         """Every run. `progress` hears the share that is done."""
         planned = [run.columns() for run in runs]
         stored, traced = self.results.find(planned), self.traces.find(planned)
-        rows = {id(run): row for run, row in zip(runs, stored, strict=True) if row and run.repeatable}
+        rows = {id(run): row for run, row in zip(runs, stored, strict=True) if row and (run.is_built_in or self.resume)}
         self.report.skipped += len(rows)
         tracing = self.traces.path is not None
         pending = [
             run for run, trace in zip(runs, traced, strict=True) if id(run) not in rows or (tracing and not trace)
         ]
-        for run, outcome in carry_out(measure, pending, self.jobs, progress, _effort):
+        notes = {}
+        for run, outcome in self.workers.map(measure, pending, progress, _effort):
             row = to_row(run, outcome)
             if id(run) not in rows:
                 self.results.add([row])
@@ -60,17 +93,18 @@ class Performer:
                 self.on_row(row)
             if tracing:
                 self.traces.add(to_trace(row, outcome))
-            self._note([outcome.note])
+            notes[id(run)] = outcome.note
         self.report.rows += [rows[id(run)] for run in runs]
+        self.report.note([notes.get(id(run), "") for run in runs])
         return self.report
 
-    def perform_best(self, searches: Sequence[search.Search], progress: Progress | None = None) -> Report:
+    def run_best(self, searches: Sequence[search.Search], progress: Progress | None = None) -> Report:
         """Each search, and then its winner. Rows are stored after every few searches, so an interruption loses none."""
         efforts = [_effort(each.first_run) * (len(each.candidates) + 1) for each in searches]  # + 1 for the winner
         total, end = sum(efforts), 0.0
         last_winners: dict[int, int] = {}  # by method; the next search tries that candidate first
-        for first in range(0, len(searches), self.jobs):
-            after = first + self.jobs
+        for first in range(0, len(searches), self.workers.count):
+            after = first + self.workers.count
             group = [
                 replace(each, favourite=last_winners.get(id(each.first_run.method), 0))
                 for each in searches[first:after]
@@ -78,17 +112,24 @@ class Performer:
             # The group's stretch of the progress bar: searching up to its middle, and then running the winners.
             start, end = end, end + sum(efforts[first:after]) / total
             middle = end - (end - start) / (len(group[0].candidates) + 1)
-            choices = carry_out(search.choose, group, self.jobs, _part(progress, start, middle))
-            chosen = {id(each): index for each, index in choices}
+            chosen = {id(each): index for each in group if (index := self._stored_winner(each)) is not None}
+            open_searches = [each for each in group if id(each) not in chosen]
+            choices = self.workers.map(search.choose, open_searches, _part(progress, start, middle))
+            chosen |= {id(each): index for each, index in choices}
             for each in group:  # in the order of the plan, whichever search ended first
                 index = chosen[id(each)]
                 last_winners[id(each.first_run.method)] = index
-                self._note(each.edge_notes(index))
-                self.perform(each.winners(index), _part(progress, middle, end))
+                self.run(each.winners(index), _part(progress, middle, end))
+                self.report.note(each.edge_notes(index))
         return self.report
 
-    def _note(self, notes: Sequence[str]) -> None:
-        self.report.notes += [note for note in notes if note and note not in self.report.notes]
+    def _stored_winner(self, each: search.Search) -> int | None:
+        """With `resume`, the candidate that has a row already. Its search was finished."""
+        if not self.resume:
+            return None
+        winners = [(index, run) for index in range(len(each.candidates)) for run in each.winners(index)]
+        stored = self.results.find([run.columns() for _, run in winners])
+        return next((index for (index, _), row in zip(winners, stored, strict=True) if row), None)
 
 
 def _effort(run: Run) -> float:
@@ -102,7 +143,7 @@ def _part(progress: Progress | None, start: float, end: float) -> Progress | Non
 
 def to_row(run: Run, outcome: Outcome) -> Row:
     """The results row of a finished run."""
-    values = vars(outcome) | run.columns()
+    values = run.columns() | vars(outcome)
     return {column: schema.stored(values[column]) for column in schema.RESULT_COLUMNS}
 
 

@@ -1,0 +1,153 @@
+"""The one way in. `plb run` and `plb_cli.run` both fill in an `Experiment`, and get its rows and its notes."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+from plb_cli import families, loops, methods
+from plb_cli.core.family import Request
+from plb_cli.core.instance import Instance
+from plb_cli.core.method import Method
+from plb_cli.core.recorder import Progress
+from plb_cli.core.run import Run
+from plb_cli.engine.plan import Options, plan, require_few
+from plb_cli.engine.runner import Report, Runner
+from plb_cli.engine.search import searches
+from plb_cli.engine.workers import Workers
+from plb_cli.errors import InputError
+from plb_cli.results.schema import Row
+
+ADVICE = {
+    ("eps", "budget"): "Some runs spent their budget before they reached eps; --budget raises it.",
+    ("eps", "stopped"): "In some runs the method returned before it reached eps.",
+    ("budget", "stopped"): "In some runs the method returned before it had spent the budget.",
+    ("budget", "reached"): "Some runs ended early, as near to the minimum as doubles can tell.",
+}
+DIVERGED = "Some runs diverged: a queried point or its error was NaN, infinite or astronomically large."
+NO_CALLS = "Some runs made no call at all: the method never queried the oracle, or its first batch is above the budget."
+
+
+@dataclass(frozen=True)
+class InstanceGrid:
+    """A family, and the values of each of its options. Every combination is built."""
+
+    family: object
+    """Its name, or the object."""
+    classes: Mapping[str, Sequence[float]] = field(default_factory=dict)
+    """The values of alpha, L, tau, delta0 and sigma2 that the user gave."""
+    eps: Sequence[float] = ()
+    sweep: bool = False
+    rotate: bool = False
+    constants: str = ""
+    dimension: int | None = None
+
+    @property
+    def has_target(self) -> bool:
+        """Without one, the instances are built for budgets."""
+        return self.sweep or bool(self.eps)
+
+    def build(self, budgets: Sequence[float], chosen: Sequence[Method] = ()) -> list[Instance]:
+        """An instance for each class and each ε or, without ε, for each budget."""
+        if self.sweep and self.eps:
+            raise InputError("give either --eps or --sweep, not both")
+        if not (self.has_target or budgets):
+            raise InputError("give either --eps or --sweep, or a --budget to spend")
+        family = families.resolve(self.family, self.rotate)
+        require_few(math.prod(map(len, self.classes.values())) * len(self.eps or budgets or [1]))
+        form: dict[str, Any] = {"constants": self.constants, "dimension": self.dimension}
+        classes: list[dict[str, Any]] = [
+            dict(zip(self.classes, values, strict=True)) for values in product(*self.classes.values())
+        ]
+        requests = [Request(family, **each | form) for each in classes]
+        if self.sweep:
+            return [instance for request in requests for instance in _sweep(request, chosen)]
+        if self.eps:
+            return [request.build(value) for request in requests for value in self.eps]
+        return [request.for_budget(budget) for request in requests for budget in budgets]
+
+
+def _sweep(request: Request, chosen: Sequence[Method]) -> list[Instance]:
+    """The long sweep if every method is quick on it, and otherwise the short one for all."""
+    long = request.sweep(long=True)
+
+    def is_quick(method: Method) -> bool:
+        line = loops.entry(long[0], method)
+        shares_a_vector = method.coordinatewise and not method.tosses_coins and long[0].objective.copies(2)
+        return bool(shares_a_vector or (line and line.windowed))
+
+    return long if all(map(is_quick, chosen)) else request.sweep(long=False)
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """Some methods on some instances. `plb_cli.run` explains the fields."""
+
+    instances: InstanceGrid | Sequence[Instance]
+    methods: Sequence[object]
+    name: str | None = None
+    tuning: str | None = None
+    params: Sequence[tuple[str, Sequence[Any]]] = ()
+    """Names with values. A name may stand several times."""
+    best: bool = False
+    budgets: Sequence[float] = ()
+    seed: int = 0
+    seeds: int | None = None
+
+    def plan(self) -> list[Run]:
+        """The runs. Whatever can be refused is refused here."""
+        if self.name is not None and len(self.methods) > 1:
+            raise InputError("name applies to a single method")
+        distinct = {each if isinstance(each, str) else id(each): each for each in self.methods}
+        resolved = [methods.resolve(each, self.name) for each in distinct.values()]
+        chosen = list({id(method): method for method in resolved}.values())  # `gd` and `GD` are one
+        grid: dict[str, list[Any]] = {}
+        for name, values in self.params:
+            grid.setdefault(name, []).extend(values)
+        are_spent = isinstance(self.instances, InstanceGrid) and not self.instances.has_target
+        limits = () if are_spent else self.budgets
+        return plan(self.built(chosen), chosen, Options(self.tuning, grid, limits, self.seed, self.seeds))
+
+    def built(self, chosen: Sequence[Method] = ()) -> Sequence[Instance]:
+        """The instances. A sweep's length depends on the methods that are to run on it."""
+        given = self.instances
+        return given.build(self.budgets, chosen) if isinstance(given, InstanceGrid) else given
+
+    def run(
+        self,
+        out: Path | None = None,
+        trace: Path | None = None,
+        jobs: int = 1,
+        resume: bool = False,
+        on_row: Callable[[Row], None] = lambda row: None,
+        progress: Progress | None = None,
+    ) -> Report:
+        """Make the runs. `on_row` hears of each new row, and `progress` of the share that is done."""
+        runs = self.plan()
+        with Workers(jobs) as workers:
+            runner = Runner(workers, out, trace, resume, on_row)
+            runs = runner.continued(runs, self.best)
+            report = runner.run_best(searches(runs), progress) if self.best else runner.run(runs, progress)
+        report.note([*_caveats(runs), *_advice(report.rows)])
+        return report
+
+
+def _caveats(runs: Sequence[Run]) -> list[str]:
+    """The first instance's caveat for each family and α. The key is text, because NaN does not equal itself."""
+    first: dict[str, str] = {}
+    for run in runs:
+        first.setdefault(f"{run.labels.instance} {run.instance.problem.alpha}", run.instance.caveat)
+    return list(first.values())
+
+
+def _advice(rows: list[Row]) -> list[str]:
+    """What the statuses mean."""
+    ends = {(row["goal"], row["status"]) for row in rows}
+    notes = [text for end, text in ADVICE.items() if end in ends]
+    if any(status == "diverged" for _, status in ends):
+        notes.append(DIVERGED)
+    if any(row["oracle_calls"] == 0 and row["status"] in ("stopped", "budget") for row in rows):
+        notes.append(NO_CALLS)
+    return notes
