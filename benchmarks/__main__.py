@@ -6,7 +6,7 @@ import sys
 import tempfile
 import time
 
-from benchmarks import files, kernels, oracle
+from benchmarks import files, kernels, oracle, tapered
 from benchmarks.kernels import eps_for
 from benchmarks.timing import HEADLINE, PLB, Target, command, header, row, seconds
 
@@ -39,7 +39,15 @@ def commands() -> list[Target]:
 
 def main() -> None:
     """Measure everything in one run."""
-    targets = [*kernels.targets(), *oracle.targets(), *files.targets(), interruption(1), interruption(2), *commands()]
+    targets = [
+        *kernels.targets(),
+        *oracle.targets(),
+        *tapered.targets(),
+        *files.targets(),
+        interruption(1),
+        interruption(2),
+        *commands(),
+    ]
     header("measure", "value", "target", "met")
     met = [value < limit if relation == "<" else value > limit for _, value, relation, limit in targets]
     for (label, value, relation, limit), passed in zip(targets, met, strict=True):

@@ -21,18 +21,18 @@ CHAINS = {
 """The limit, and the ε that give N near 130 and 1,400."""
 
 
-def _step_and_update(instance: Instance) -> tuple[float, float]:
+def step_and_update(instance: Instance, repeat: int = 9) -> tuple[float, float]:
     """The mean time of a step over a whole run of SGD, and that of the bare update. The two are timed in turns."""
     step, batch, *_ = instance.family.hints(instance)
     names = {"x": np.ones(instance.dimension), "g": np.ones(instance.dimension), "step": step}
-    steps, updates = [], []
-    for _ in range(9):
+    steps, updates, number = [], [], min(20_000, 10**8 // instance.dimension)
+    for _ in range(repeat):
         with Oracle(instance, 10**200) as oracle:
             x, start = oracle.x0, time.perf_counter()
             while True:
                 x = x - step * oracle.gradient(x, batch)
         steps.append((time.perf_counter() - start) / (oracle.calls / batch))
-        updates.append(timeit.timeit("x - step * g", globals=names, number=20_000) / 20_000)
+        updates.append(timeit.timeit("x - step * g", globals=names, number=number) / number)
     return min(steps), min(updates)
 
 
@@ -74,7 +74,7 @@ def targets() -> list[Target]:
         options: dict[str, float] = {"alpha": 1.5} if plb_cli.FAMILIES[name].takes_alpha else {}
         ratios = []
         for instance in (plb_cli.build(name, eps=eps, **options) for eps in accuracies):  # type: ignore[arg-type]
-            step, update = _step_and_update(instance)
+            step, update = step_and_update(instance)
             ratios.append(step / update)
             row(f"`{name}`", f"{instance.dimension:,}", 1e6 * step, 1e6 * update, ratios[-1])
         found.append((f"Python step over the bare update, `{name}`", max(ratios), "<", limit))

@@ -4,7 +4,7 @@ Numbers such as "Lemma D.17" refer to "Sharp First-Order Lower Bounds under Subl
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal, localcontext
 
@@ -39,6 +39,11 @@ class Problem:
     """The bound Δ₀ on the initial gap."""
     sigma2: float = 0.0
     """The bound σ² on the variance of one gradient sample."""
+
+    @classmethod
+    def of_row(cls, row: Mapping[str, float]) -> "Problem":
+        """The problem of a stored row."""
+        return cls(*(row[name] for name in ("alpha", "eps", *CLASS_PARAMETERS)))
 
     @property
     def is_pl_class(self) -> bool:

@@ -16,6 +16,10 @@ from plb_cli.families.function import Given
 from plb_cli.families.gated import constants, smooth
 from plb_cli.families.gated import family as gated_family
 from plb_cli.families.gated import function as gated
+from plb_cli.families.tapered import function as tapered
+from plb_cli.families.tapered import sizes as tapered_sizes
+from plb_cli.families.tapered.family import RotatedTaperedFamily
+from plb_cli.families.tapered.sizes import Sizes
 from plb_cli.families.yfl import family as yfl_family
 from plb_cli.families.yfl import function as yfl
 from plb_cli.families.yfl import kernel as yfl_kernel
@@ -31,6 +35,7 @@ def forget():
     """Empty the caches that hold results of the formulas, so that a planted fault neither hides nor lingers."""
     gated._solve.cache_clear()
     stack.scaled.cache_clear()
+    tapered_sizes._sizes.cache_clear()
 
 
 def wrap(owner, name, change):
@@ -152,6 +157,19 @@ PATCHES = {
     "an indicator that hides too little": times(gated, "hidden_share", 0.5),
     "a smooth oracle too large": times(gated.SmoothlyGated, "noisy_gradient", 2),
     "the noise's slope too small": (smooth, "NOISE_SLOPE", 3),
+    "a well of tapered that is too steep": times(tapered, "well_slope", 1.2),
+    "a link that pulls too little": times(tapered, "link_slope", 0.9),
+    "a gate that shuts too fast": times(tapered, "gate_slope", 1.05),
+    "a wall around a smaller ball": (tapered, "BALL", 4.9),
+    "a gradient of tapered too small": times(tapered.Tapered, "gradient", 0.7),
+    "reveals too rare for σ²": (Sizes, "reveal_probabilities", property(lambda self: self.gradients**2 / self.sigma2)),
+    "zeros that keep a sign": wrap(
+        tapered.Tapered, "answer", lambda g, self, *_: np.where(g == 0, 0 * self.directions.ravel(), g)
+    ),
+    "blocks too small": (RotatedTaperedFamily, "block", 490),
+    "a next link that keeps too much": (tapered_sizes, "WITHOUT_REVEAL", 10.5),
+    "a floor of tapered too high": wrap(Sizes, "floor", lambda floor, *_: 2 * floor),
+    "waits too short": (Sizes, "waits", property(lambda self: np.arange(len(self.gradients) + 1.0))),
     "stages too short": wrap(proved, "stages", lambda stages, _: [stage._replace(steps=1) for stage in stages]),
 }
 
@@ -255,6 +273,17 @@ EXPOSES = {
     "an indicator that hides too little": ["ours:mss-chain"],
     "a smooth oracle too large": ["ours:mss-mean", "ours:mss-variance"],
     "the noise's slope too small": ["ours:mss-numbers"],
+    "a well of tapered that is too steep": ["ours:tapered-shapes", "ours:tapered-curvature", "compiled:tapered"],
+    "a link that pulls too little": ["ours:tapered-force", "ours:tapered-gradient"],
+    "a gate that shuts too fast": ["ours:tapered-noise"],
+    "a wall around a smaller ball": ["ours:tapered-wall"],
+    "a gradient of tapered too small": ["ours:tapered-class"],
+    "reveals too rare for σ²": ["ours:tapered-oracle"],
+    "zeros that keep a sign": ["ours:tapered-hidden"],
+    "blocks too small": ["ours:tapered-luck"],
+    "a next link that keeps too much": ["ours:tapered-gap"],
+    "a floor of tapered too high": ["ours:tapered-floor"],
+    "waits too short": ["ours:tapered-rate"],
     "stages too short": ["ours:page-restarted"],
 }
 """For each fault, claims that it makes fail. It may fail others too."""

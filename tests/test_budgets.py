@@ -36,7 +36,10 @@ def test_a_budget_gets_the_largest_eps_whose_bound_covers_it(name, alpha, digits
     try:
         instance = build(name, budget=budget, **options)
     except InputError as error:
-        assert name in ("arjevani-active", "gated-mss"), error  # the two whose classes can leave no instance
+        assert name in ("arjevani-active", "gated-mss", "tapered"), error  # those whose classes can leave no instance
+        return
+    if math.isnan(instance.problem.eps):  # the floor of one fixed function has ended
+        assert name == "tapered" and instance.lower_bound < budget
         return
     assert instance.lower_bound >= budget
     for factor in (1 + 1e-9, 1.003, 1.05, 2):

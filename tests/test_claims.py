@@ -27,7 +27,7 @@ def test_every_claim_holds_and_the_report_fits_a_screen(plb, rows, constants):
 
     lines = result.stdout.splitlines()
     assert lines[0].startswith("Theorem 3.1")
-    assert len(lines) <= 40
+    assert len(lines) <= 44
     assert max(map(len, lines)) <= 100
     assert found["D.18:E3"]["status"] == "remark"
     count = sum(row["status"] == "erratum" for row in found.values())
@@ -37,7 +37,8 @@ def test_every_claim_holds_and_the_report_fits_a_screen(plb, rows, constants):
 
 def test_a_main_theorem_shows_what_it_rests_on(plb, monkeypatch):
     text = " ".join(plb("verify --quick --claim 4.1").stdout.split())
-    assert "stands for zero-respecting methods" in text
+    assert text.index("published proof has a gap") < text.index("stands for zero-respecting methods")
+    assert "The proof on tapered repairs it for all methods; it is ours, and not peer reviewed" in text
     assert all(words in text for words in ("erratum: E1", "erratum: E2", "not checkable: D.13", "compiled:gated"))
     monkeypatch.setattr(*PATCHES["yfl smoothness too small"])
     assert "IN DOUBT, as these fail: C.8(2)" in plb("verify --quick --claim 3.1", 1).stdout

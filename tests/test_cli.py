@@ -71,7 +71,7 @@ def test_describe_runs_and_writes_nothing(plb):
         ("verify --claim C.88", "near matches: C.8"),
         ("verify --alpha 2", "alpha must lie"),
         ("verify --out notes.csv", "would be overwritten"),
-        ("figures rates", "choose from gd-rates"),
+        ("figures rates", "choose from tapered"),
         ("figures --out notes.csv", "cannot write"),
     ],
 )

@@ -150,7 +150,7 @@ def test_the_obvious_next_commands_work(plb):
 
 def test_a_refusal_says_what_the_certified_constants_would_admit(plb):
     line = "run-sgd --alpha 1 --L 1 --tau 1 --seeds 1"
-    reach = plb(f"{line} --eps 1e-3", 2).stderr.split("--constants certified admits eps up to ")[1].strip()
+    reach = plb(f"{line} --eps 1e-3", 2).stderr.split("--constants certified admits eps up to ")[1].split()[0]
     assert "reached" in plb(f"{line} --eps {reach} --constants certified").stdout
 
 

@@ -37,22 +37,29 @@ def _evidence(results: Sequence[Result]) -> str:
     return ", ".join(f"{counts[basis]} {basis}" for basis in (PROVED, SEARCHED, CONSTRUCTION) if counts[basis])
 
 
+def _with_status(status: str, support: Sequence[Result]) -> str:
+    return ", ".join(_short(result) for result in support if result.status == status)
+
+
 def verdict(theorem: Theorem, results: Results) -> str:
-    """For which methods a theorem stands, on what evidence, with which errata, and what no check reaches."""
-    support = [results[claim.id] for claim in table.support(theorem)]
-    failed, errata, unchecked = (
-        ", ".join(_short(result) for result in results.values() if result in support and result.status == status)
-        for status in ("fails", "erratum", "not-checkable")
+    """For which methods a theorem stands, on what evidence, with which errata, and what our own proof adds."""
+    published, ours = (
+        [result for result in results.values() if result.claim in claims]
+        for claims in (table.support([theorem.id, *theorem.compiled]), table.support(theorem.our_proof))
     )
-    if failed:
-        opening = f"IN DOUBT, as these fail: {failed}."
-    else:
-        opening = f"stands for {theorem.methods}." if theorem.methods else "rests on the paper's proof."
-    sentences = [f"Its steps: {_evidence(support)}.", f"Errata in its proof: {errata}." if errata else "No erratum."]
+    failed, errata, unchecked = (_with_status(status, published) for status in ("fails", "erratum", "not-checkable"))
+    stands = f"stands for {theorem.methods}." if theorem.methods else "rests on the paper's proof."
+    opening = f"IN DOUBT, as these fail: {failed}." if failed else theorem.gap or stands
+    sentences = [f"That proof {stands}"] if theorem.gap and not failed else []
+    sentences += [f"Its steps: {_evidence(published)}.", f"Errata in it: {errata}." if errata else "No erratum."]
     if unchecked:
-        scope = "That it binds all methods rests" if theorem.methods else "Resting"
-        sentences.append(f"{scope} on the paper alone: {unchecked}.")
-    return f"{theorem.title}: {opening}\n{_fill(' '.join([*sentences, theorem.caveat]), 2, 2)}"
+        sentences.append(f"Not checkable{', and needed for all methods' if theorem.methods else ''}: {unchecked}.")
+    if our_failed := _with_status("fails", ours):
+        sentences.append(f"Our own proof is IN DOUBT, as these fail: {our_failed}.")
+    elif ours:
+        adds = "repairs it for all methods" if theorem.gap else "extends it to randomised methods"
+        sentences.append(f"The proof on tapered {adds}; it is ours, and not peer reviewed: {_evidence(ours)}.")
+    return f"{_fill(f'{theorem.title}: {opening}', 0, 2)}\n{_fill(' '.join(sentences), 2, 2)}"
 
 
 def tree(theorem: Theorem, results: Results) -> str:
@@ -72,7 +79,8 @@ def tree(theorem: Theorem, results: Results) -> str:
         for used in table.uses(statement):
             yield from lines(used, depth + 1)
 
-    return "\n".join([*lines(theorem.id, 1), *(line for each in theorem.compiled for line in lines(each, 1))])
+    tops = theorem.id, *theorem.compiled, *theorem.our_proof
+    return "\n".join(line for top in tops for line in lines(top, 1))
 
 
 def constants(results: Results) -> str:

@@ -50,9 +50,9 @@ def beneath(statements: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(each for top in statements for each in (top, *beneath(uses(top)))))
 
 
-def support(theorem: Theorem) -> list[Claim]:
-    """Every claim that a main theorem, or our evidence for it, rests on."""
-    return [claim for statement in beneath([theorem.id, *theorem.compiled]) for claim in parts(statement)]
+def support(statements: Iterable[str]) -> list[Claim]:
+    """Every claim that some statements rest on."""
+    return [claim for statement in beneath(statements) for claim in parts(statement)]
 
 
 def theorems_named(names: Sequence[str]) -> list[Theorem]:
@@ -74,5 +74,6 @@ def select(names: Sequence[str]) -> list[Claim]:
     for name in names:
         if not any(picks(name, claim) for claim in CLAIMS):
             raise unknown("claim", name, [claim.id for claim in CLAIMS])
-    needed = {claim.id for theorem in theorems_named(names) for claim in support(theorem)}
+    tops = [top for theorem in theorems_named(names) for top in (theorem.id, *theorem.compiled, *theorem.our_proof)]
+    needed = {claim.id for claim in support(tops)}
     return [claim for claim in CLAIMS if not names or claim.id in needed or any(picks(name, claim) for name in names)]

@@ -52,6 +52,9 @@ def _facts(instance: Instance, planned: list[Run]) -> str:
     hints = instance.family.hints(instance)
     family, objective, bound = instance.family, instance.objective, instance.lower_bound
     error = objective.measures if instance.exact else f"expected {objective.measures}"
+    meaning = f", through which the {error} stays above eps"
+    if instance.bounds_mean_calls:
+        meaning = " in the mean, to reach eps" if instance.problem.eps > 0 else " in the mean, to reach the minimum"
     facts = {
         "class": _assignments(asdict(instance.problem)),
         "constants": instance.constants if len(family.constants) > 1 else "-",
@@ -60,9 +63,7 @@ def _facts(instance: Instance, planned: list[Run]) -> str:
         "scaling": f"f(x) = S·h(x/r) with S = {_number(instance.scale)} and r = {_number(instance.radius)}",
         "minimum f*": _number(instance.minimum if objective.measures == "gap" else None),
         "reveal probability q": _number(instance.q),
-        "lower bound": "none claimed"
-        if bound is None
-        else f"{_number(bound)} calls, through which the {error} stays above eps for {instance.covers}",
+        "lower bound": "none claimed" if bound is None else f"{_number(bound)} calls{meaning} for {instance.covers}",
         "upper bound": f"{_number(instance.upper_bound)} calls for GD (Corollary C.3)" if instance.upper_bound else "-",
         "predicted slope": _number(planned_slope(instance)),
         "smallest eps": f"{instance.resolution:.3g}, below which rounding decides" if instance.resolution else "-",

@@ -156,7 +156,7 @@ sampling = together(
     tuning,
     repeated("batch", Values(), "Short for --param batch=."),
     click.option("--seed", type=Count(), default=0, help="The first seed.  [default: 0]"),
-    click.option("--seeds", type=Count(), help="How many seeds.  [default: 5 or 8 on a noisy chain, else 1]"),
+    click.option("--seeds", type=Count(), help="How many seeds.  [default: 5 or 8 on a random chain, else 1]"),
 )
 
 

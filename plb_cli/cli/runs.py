@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import shlex
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
 from plb_cli.cli import options, printing, summary
 from plb_cli.errors import InputError
@@ -22,7 +25,7 @@ if TYPE_CHECKING:
 @options.running("results/gd.csv")
 def run_gd(**given: Any) -> None:
     """Run gradient descent on the deterministic hard instance."""
-    _run(name="yfl", method=["gd"], **given)
+    _run_or_offer_tapered(given | {"name": "yfl", "method": ["gd"]}, exact=True)
 
 
 @click.command("run-sgd")
@@ -33,7 +36,7 @@ def run_gd(**given: Any) -> None:
 @options.running("results/sgd.csv")
 def run_sgd(**given: Any) -> None:
     """Run SGD on the stochastic hard instance."""
-    _run(name="gated", method=["sgd"], **given)
+    _run_or_offer_tapered(given | {"name": "gated", "method": ["sgd"]}, exact=False)
 
 
 @click.command(cls=options.ListsNames)
@@ -60,6 +63,46 @@ def experiment(given: dict[str, Any]) -> Experiment:
     rest = {name: given[name] for name in ("tuning", "best", "seed", "seeds") if name in given}
     grid = InstanceGrid(given["name"], classes, **form)
     return Experiment(grid, given["method"], params=params, budgets=given["budget"], **rest)
+
+
+def _run_or_offer_tapered(given: dict[str, Any], exact: bool) -> None:
+    """`tapered` admits many classes that the paper's chains do not. A refusal then gives the command that works."""
+    try:
+        _run(**given)
+    except InputError as error:
+        on_tapered = given | {"name": "tapered", "constants": None} | ({"sigma2": [0.0]} if exact else {})
+        if _can_plan(given) or not _can_plan(on_tapered):
+            raise
+        words = ["plb run --instance tapered --method", given["method"][0], *["--sigma2 0"] * exact, *_typed(given)]
+        raise InputError(f"{error}\nOur chain tapered admits this: {' '.join(words)}") from None
+
+
+def _can_plan(given: dict[str, Any]) -> bool:
+    try:
+        return bool(experiment(given).plan())
+    except InputError:
+        return False
+
+
+def _typed(given: dict[str, Any]) -> Iterator[str]:
+    """The options that the user gave, as words of a command line. The constants are those of another chain."""
+    context = click.get_current_context()
+    for option in context.command.params:
+        name = str(option.name)
+        if name == "constants" or context.get_parameter_source(name) is not ParameterSource.COMMANDLINE:
+            continue
+        for value in given[name] if option.multiple else [given[name]]:
+            yield f"--{name}" if value is True else f"--{name} {shlex.quote(_as_text(value))}"
+
+
+def _as_text(value: Any) -> str:
+    from plb_cli.labels import value_text
+
+    if isinstance(value, tuple):  # a parameter's name and its values
+        return f"{value[0]}={_as_text(value[1])}"
+    if isinstance(value, list):
+        return ",".join(map(value_text, value))
+    return str(value).removesuffix(".0")
 
 
 def _run(out: Path, trace: Path | None, jobs: int, resume: bool, **given: Any) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -40,10 +41,12 @@ class Hints(NamedTuple):
     """Whether that distance suits every coordinate."""
     decaying_step: float | None = None
     """The c for which SGD with the step c/t at step t does better than with a constant one."""
+    growing_batch: Callable[[int], float] | None = None
+    """From the step's number to a batch with which SGD does better than with a constant one."""
     differences: Differences | None = None
     """Settings for PAGE and SPIDER, where SGD's do not suit them."""
-    waiting_batch: int = 1
-    """A batch that wastes few calls while a method waits for a reveal."""
+    waiting_batch: int | Callable[[int], float] = 1
+    """A batch that wastes few calls while a method waits for a reveal. It may depend on the reveals so far."""
 
 
 class Regime(NamedTuple):
@@ -55,6 +58,8 @@ class Regime(NamedTuple):
     """Points with different labels are fitted apart."""
     note: str = ""
     """What a reader of the fit must be told."""
+    height: float = math.nan
+    """The bound there, if it is no power law. The predicted slope is then the one fitted through these."""
 
 
 class Family(ABC):

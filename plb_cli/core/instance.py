@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import asdict, astuple, dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal, Self
 
@@ -45,6 +46,8 @@ class Instance:
     """The number of calls through which the (expected) error stays above ε."""
     covers: Coverage = "zero-respecting methods"
     """The methods of which `lower_bound` speaks."""
+    bounds_mean_calls: bool = False
+    """Whether `lower_bound` is proved for the mean calls until a run reaches ε, and not for the error at one count."""
     upper_bound: int | None = None
     """The calls within which GD with step 1/L must reach ε (Corollary C.3)."""
     resolution: float = 0.0
@@ -144,7 +147,9 @@ class Instance:
 
     def stream(self, seed: int, purpose: str) -> np.random.Generator:
         """The random stream of one run. The method does not enter, so methods meet the same draws."""
-        return sampling.stream(self.name, self.constants, astuple(self.problem), seed, purpose)
+        is_the_function = purpose == "instance" and self.family.is_fixed
+        problem = replace(self.problem, eps=math.nan) if is_the_function else self.problem
+        return sampling.stream(self.name, self.constants, astuple(problem), seed, purpose)
 
     def for_seed(self, seed: int) -> Self:
         """The member of the family that a run with this seed meets."""

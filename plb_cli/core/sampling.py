@@ -1,6 +1,7 @@
 """Random streams, and the mean of a minibatch of Bernoulli reveals as one draw."""
 
 import hashlib
+import math
 from typing import Any
 
 import numpy as np
@@ -18,22 +19,23 @@ def stream(*identity: object) -> np.random.Generator:
     return np.random.default_rng(int.from_bytes(hashlib.sha256(repr(identity).encode()).digest()))
 
 
-def reveal_weights(rng: np.random.Generator, batch: Any, q: float, size: int) -> NDArray[np.float64]:
-    """`size` draws of the minibatch mean of z/q, for z ~ Bernoulli(q).
+def reveal_weights(rng: np.random.Generator, batch: Any, q: float, size: int | None) -> Any:
+    """`size` draws of the minibatch mean of z/q, for z ~ Bernoulli(q), or one number if the size is None.
 
     NumPy's binomial drifts from n = 1e15 and its Poisson from a mean of 1e14; the two limits keep clear of both.
     One call for many draws consumes `rng` exactly as many calls for one do. `batch` may be an array, if all
     its entries lie on one side of the normal limit.
     """
     if q == 1:
-        return np.ones(size)
-    mean, rare = batch * q, min(q, 1 - q)
-    if np.all(_is_normal(batch, q)):
-        return 1 + np.sqrt((1 - q) / mean) * rng.standard_normal(size)
+        return 1.0 if size is None else np.ones(size)
+    mean, rare, varies = batch * q, q if q <= 0.5 else 1 - q, type(batch) is np.ndarray
+    if _is_normal(batch[0] if varies else batch, q):
+        variance = (1 - q) / mean
+        return 1 + (np.sqrt(variance) if varies else math.sqrt(variance)) * rng.standard_normal(size)
     if rare < POISSON_BELOW:
         events = rng.poisson(batch * rare, size)
     else:
-        events = rng.binomial(np.asarray(batch, np.int64), rare, size)
+        events = rng.binomial(batch.astype(np.int64) if varies else int(batch), rare, size)
     return (events if rare == q else 1.0 * batch - events) / mean
 
 
@@ -73,3 +75,32 @@ class Weights:
         if self.size > 1:
             self.state_before_block = self.rng.bit_generator.state
         self.batch, self.ahead = batch, reveal_weights(self.rng, batch, self.q, self.size)[::-1].tolist()
+
+
+class Coins:
+    """One minibatch of uniform numbers ξ, whose coins z = [ξ < q] can be read at any q, and at several."""
+
+    __slots__ = ("batch", "rng", "weights")
+
+    def __init__(self, rng: np.random.Generator, batch: int) -> None:
+        self.rng, self.batch = rng, batch
+        self.weights: dict[float, float] = {}
+
+    def weight(self, q: float) -> float:
+        """The minibatch mean of z/q."""
+        weights = self.weights
+        if not weights:
+            weights[q] = reveal_weights(self.rng, self.batch, q, None)
+        elif q not in weights:
+            weights[q] = self._given_the_others(q)
+        return weights[q]
+
+    def _given_the_others(self, q: float) -> float:
+        """The ξ that lie between the two nearest values that were read are uniform there."""
+        below = {0.0: 0, 1.0: self.batch} | {p: round(weight * p * self.batch) for p, weight in self.weights.items()}
+        if q in below:
+            return 1.0
+        low, high = max(p for p in below if p < q), min(p for p in below if p > q)
+        between, share = below[high] - below[low], (q - low) / (high - low)
+        more = reveal_weights(self.rng, between, share, None) * share * between if between > 0 else 0
+        return (below[low] + more) / (q * self.batch)

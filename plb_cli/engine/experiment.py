@@ -65,8 +65,23 @@ class InstanceGrid:
         if self.sweep:
             return [instance for request in requests for instance in _sweep(request, chosen)]
         if self.eps:
-            return [request.build(value) for request in requests for value in self.eps]
+            return [instance for request in requests for instance in _at_each(request, self.eps)]
         return [request.for_budget(budget) for request in requests for budget in budgets]
+
+
+def _at_each(request: Request, targets: Sequence[float]) -> list[Instance]:
+    """A refusal gives the cause for the first ε that is refused, and names the others."""
+    request.problem()  # a fault of the class is none of an ε
+    instances, refusals = [], {}
+    for eps in targets:
+        try:
+            instances.append(request.build(eps))
+        except InputError as error:
+            refusals[f"{eps:g}"] = str(error)
+    if refusals:
+        listed = f"\nRefused: eps = {', '.join(refusals)}." if len(targets) > 1 else ""
+        raise InputError(next(iter(refusals.values())) + listed)
+    return instances
 
 
 def _sweep(request: Request, chosen: Sequence[Method]) -> list[Instance]:

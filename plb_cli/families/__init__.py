@@ -11,6 +11,7 @@ from plb_cli.families import examples, function, quadratic
 from plb_cli.families.arjevani import family as arjevani
 from plb_cli.families.gated.family import GatedFamily
 from plb_cli.families.gated.smooth import SmoothFamily
+from plb_cli.families.tapered.family import TaperedFamily
 from plb_cli.families.yfl.family import YFLFamily
 from plb_cli.families.yfl.stack import StackFamily
 
@@ -20,6 +21,7 @@ FAMILIES: dict[str, Family] = {
         YFLFamily(),
         StackFamily(),
         GatedFamily(),
+        TaperedFamily(),
         SmoothFamily(),
         quadratic.QuadraticPLFamily(),
         examples.CONVEX,

@@ -21,7 +21,7 @@ class BernoulliChain(Objective):
     random = True
 
     def draw(self, rng: np.random.Generator, batch: int) -> Any:
-        return float(sampling.reveal_weights(rng, batch, self.q, 1)[0])
+        return sampling.reveal_weights(rng, batch, self.q, None)
 
     def noisy_gradient(self, y: Vector, draw: Any) -> Vector:
         """Section D.5: hidden coordinates are multiplied by z/q, so they are exactly zero when z = 0."""

@@ -23,6 +23,7 @@ from plb_cli.core.recorder import DIVERGED_ABOVE
 from plb_cli.families.jit import compiled
 
 SIGNATURE = "float64(float64[::1], float64, float64[::1], int64[::1], float64[:, ::1], float64[::1])"
+WRONG_TYPE = (TypeError, NumbaError)
 
 
 @compiled
@@ -79,14 +80,19 @@ def total(terms: Vector, squared: bool) -> float:
     return (first + second) + (third + fourth)
 
 
+def fix_signature(kernel: Any, signature: str) -> None:
+    """Compile a kernel for these types alone. A point of any other type then raises one of `WRONG_TYPE`."""
+    if not kernel.signatures:
+        kernel.compile(signature)
+        kernel.disable_compile()
+
+
 class FastEvaluator(Evaluator):
     """Answers through a kernel. Its `constants` start with r and the gradient unit S/r."""
 
     def __init__(self, instance: Instance, seed: int, kernel: Any, work: Vector, constants: ArrayLike = ()) -> None:
         super().__init__(instance, seed)
-        if not kernel.signatures:
-            kernel.compile(SIGNATURE)
-            kernel.disable_compile()  # a point of any other type then raises TypeError
+        fix_signature(kernel, SIGNATURE)
         self.kernel, self.work, self.length = kernel, work, instance.dimension
         self.constants = np.concatenate([[instance.radius, instance.gradient_unit], constants])
         self.draw = sampling.Weights(instance.stream(seed, "oracle"), instance.q or 1).next
@@ -97,7 +103,7 @@ class FastEvaluator(Evaluator):
             x = self.instance.point(x)
         try:
             error = self.kernel(x, draw, answer, self.fronts, self.work, self.constants)
-        except (TypeError, NumbaError):
+        except WRONG_TYPE:
             x = self.instance.point(x)
             if np.ndim(draw):  # a sample picked by index
                 return super().query(x, draw)

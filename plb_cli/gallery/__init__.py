@@ -36,6 +36,9 @@ def _convergence(table: pd.DataFrame, title: str) -> Figure:
 
 
 FIGURES = {
+    "tapered": Entry("On one function, the gap falls as the proved floor does", Lab.tapered, _convergence),
+    "all-methods": Entry("Under the rotation, the floor holds for every method", Lab.all_methods, _convergence),
+    "link": Entry("Each link of tapered is a search for a hidden point", Lab.link, anatomy.link_plot),
     "gd-rates": Entry("GD needs a fixed multiple of the lower bound at every α", lambda lab: lab.gd_rates, _rates),
     "sgd-rates": Entry("SGD follows the noise exponent −(4−α)/α at every α", lambda lab: lab.sgd_rates, _rates),
     "exponents": Entry(
@@ -55,7 +58,7 @@ FIGURES = {
         lambda table, title: _rates(table.drop(columns="upper_bound"), title),  # it is GD's alone
     ),
     "stack": Entry("On one function, each gap falls as the proved floor does", Lab.stack, _convergence),
-    "budgets": Entry("Error against the budget follows −α/(2−α) for GD and −α/(4−α) for SGD", Lab.budgets, _rates),
+    "budgets": Entry("On tapered, the error that a budget leaves follows the floor", Lab.budgets, _rates),
     "smooth-noise": Entry(
         "With mean-squared-smooth noise, the slopes are −(3−α)/α and −2/α",
         lambda lab: lab.smooth_rates.query("alpha in (1, 1.5, 1.9)"),

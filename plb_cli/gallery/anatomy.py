@@ -47,3 +47,29 @@ def fronts_plot(frame: pd.DataFrame, title: str) -> Figure:
         axes.legend(loc="upper left", borderaxespad=0.1)
     figure.colorbar(image, ax=panels, label="$y_i$ (chain units)", extend="max", pad=0.01)
     return figure
+
+
+def link_plot(frame: pd.DataFrame, title: str) -> Figure:
+    """One block of `tapered`, from the columns along, across, d, well, link, gate and wall. It is symmetric about u."""
+    figure, (plane, shapes) = layout.panels(2, title, size=(9.6, 4.3))
+    whole = pd.concat([frame, frame[frame["across"] > 0].assign(across=lambda rows: -rows["across"])])
+    grid = whole.assign(height=whole["well"] + whole["link"] + whole["wall"]).pivot(index="across", columns="along")
+    x, y = grid["height"].columns, grid.index
+    image = plane.contourf(x, y, grid["height"], levels=np.arange(0, 41, 4), cmap="Blues", extend="max", alpha=0.85)
+    figure.colorbar(image, ax=plane, label="well + link + wall", shrink=0.8, pad=0.02)
+    plane.contour(x, y, grid["wall"], levels=[0.004], colors=style.ink(), linewidths=1, linestyles="--")
+    plane.plot([14 * 5 / 12, 0, 14 * 5 / 12], [-14, 0, 14], color="#D55E00", linewidth=1.3)
+    outline = [withStroke(linewidth=3, foreground="white")]
+    for place, name in ((0, "start"), (13, "13u")):
+        plane.plot(place, 0, "o", color=style.ink())
+        plane.text(place + (1.2 if place else -1.2), 0, name, ha="left" if place else "right", va="center")
+    plane.text(-15, 11.5, "blind: left of the red lines", path_effects=outline)
+    plane.text(5.5, 0, "C", va="center", style="italic")
+    plane.set(aspect="equal", xlabel="$y_i$ along u", ylabel="$y_i$ across u", title="one block, its gate open")
+    line = frame[(frame["across"] == 0) & (frame["along"] <= 13)]
+    for name, colour, dashes in zip(("well", "link", "gate"), style.SERIES_COLOURS, ["-", "--", "-."], strict=False):
+        factor, label = (10, "10 × gate") if name == "gate" else (1, name)
+        shapes.plot(line["d"], factor * line[name], dashes, color=colour, linewidth=1.8, label=label)
+    shapes.set(xlabel="distance d from 13u", ylabel="value (chain units)", title="the shapes", ylim=(-0.4, 14))
+    shapes.legend(loc="upper center", ncols=3, borderaxespad=0)
+    return figure

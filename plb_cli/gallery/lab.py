@@ -1,7 +1,9 @@
 """The measurements behind the figures. Each returns the table that is saved beside its picture."""
 
+import math
 from collections.abc import Callable, Iterable
 from functools import cached_property
+from itertools import count
 
 import numpy as np
 import pandas as pd
@@ -10,6 +12,7 @@ from numpy.typing import ArrayLike
 from plb_cli import analysis, methods, theory
 from plb_cli.claims.ours import perturbed
 from plb_cli.core.instance import Instance
+from plb_cli.core.method import Method
 from plb_cli.core.objective import Vector
 from plb_cli.core.oracle import Oracle
 from plb_cli.core.run import Run
@@ -20,18 +23,19 @@ from plb_cli.engine.workers import Workers
 from plb_cli.families import request
 from plb_cli.families.arjevani import function as arjevani
 from plb_cli.families.gated import function as gated
+from plb_cli.families.tapered import function as tapered
 from plb_cli.families.yfl import function as yfl
 
-BUDGETS_OF_GD = {alpha: range(3, 7) for alpha in (1, 1.5, 1.9)}
-BUDGETS_OF_SGD = {1: range(6, 11), 1.5: range(7, 16, 2), 1.9: range(25, 66, 10)}
-"""For each α, the powers of ten."""
+BUDGETS_OF_GD = (250, 500, 1000, 2000)
+BUDGETS_OF_SGD = {1: (1e6, 1e7, 1e8, 1e9), 1.25: (1e8, 1e9, 1e10, 1e11), 1.5: (1e7, 1e9, 1e11, 1e13)}
+"""For each α."""
 
 
 def _sweep(name: str, alpha: float | None = None, long: bool = True) -> list[Instance]:
     return request(name, alpha).sweep(long)
 
 
-def _runs(instances: Iterable[Instance], method: str, options: Options | None = None) -> list[Run]:
+def _runs(instances: Iterable[Instance], method: str | Method, options: Options | None = None) -> list[Run]:
     return plan(instances, [methods.resolve(method)], options or Options())
 
 
@@ -39,8 +43,21 @@ def _traces(runs: list[Run]) -> pd.DataFrame:
     """Every third point of each run's trace, and the last."""
     outcomes = [(run, measure(run)) for run in runs]
     traces = pd.DataFrame([point for run, outcome in outcomes for point in to_trace(to_row(run, outcome), outcome)])
+    traces["code"] = None  # the label of our own SGLD would hold this file's path
     place = traces.groupby((traces["calls"] == 0).cumsum()).cumcount()
     return traces[(place % 3 == 0) | (place < 10) | traces["status"].notna()]
+
+
+def _sgld(oracle: Oracle) -> None:
+    """SGD with added normal noise, on tuned SGD's batches, at the temperature ε/(2·dimension)."""
+    x, step, batches = oracle.x0, oracle.hints.step, oracle.hints.growing_batch
+    assert batches is not None
+    deviation = math.sqrt(step * oracle.problem.eps / len(x))
+    for t in count(1):
+        x = x - step * oracle.gradient(x, int(batches(t))) + deviation * oracle.rng.standard_normal(len(x))
+
+
+SGLD = Method("SGLD", _sgld)
 
 
 class _Watched(Oracle):
@@ -93,12 +110,32 @@ class Lab:
         return pd.concat([self.fits, analysis.fit(self.smooth_rates)[0]])
 
     def budgets(self) -> pd.DataFrame:
-        """GD and SGD, each on the hardest instance for its budget. Budgets are powers of ten, on long enough chains."""
+        """GD and SGD for several budgets on `tapered`."""
         runs = []
-        for name, method, exponents in (("yfl", "gd", BUDGETS_OF_GD), ("gated", "sgd", BUDGETS_OF_SGD)):
-            for alpha, powers in exponents.items():
-                runs += _runs([request(name, alpha).for_budget(10**power) for power in powers], method)
+        for alpha, budgets in BUDGETS_OF_SGD.items():
+            runs += _runs(map(request("tapered", alpha, sigma2=0).for_budget, BUDGETS_OF_GD), "gd")
+            runs += _runs(map(request("tapered", alpha).for_budget, budgets), "sgd")
         return self._rows(runs)
+
+    def tapered(self) -> pd.DataFrame:
+        """Traces of GD and of SGD on one function."""
+        exact, noisy = request("tapered", 1.5, sigma2=0).for_budget(2000), request("tapered", 1.5).for_budget(1e12)
+        return _traces(_runs([exact], "gd") + _runs([noisy], "sgd"))
+
+    def all_methods(self) -> pd.DataFrame:
+        """Traces of several methods on the rotated form."""
+        instance, options = request("tapered", 1.5, rotate=True).build(2e-4), Options(seeds=3)
+        runs = [run for method in ("sgd", "sgd-momentum", "page", SGLD) for run in _runs([instance], method, options)]
+        return _traces(runs)
+
+    def link(self) -> pd.DataFrame:
+        """One block of `tapered` in the plane, with its gate open and its direction along the first axis."""
+        first, second = np.meshgrid(np.arange(-16, 24.1, 0.5), np.arange(0, 14.1, 0.5))
+        points = np.column_stack([first.ravel(), second.ravel()])
+        d = np.linalg.norm(points - (tapered.TARGET, 0), axis=1)
+        walls = (tapered.beyond_wall(points, np.array([[1.0, 0.0]])) ** 2).sum(axis=1) / 8
+        values = {"d": d, "well": tapered.well(d), "link": tapered.link(d), "gate": tapered.gate(d), "wall": walls}
+        return pd.DataFrame({"along": points[:, 0], "across": points[:, 1]} | values).round(4)
 
     def stack(self) -> pd.DataFrame:
         """Traces of several methods that spend 8192 calls on `yfl-stack`."""

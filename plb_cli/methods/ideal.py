@@ -1,5 +1,7 @@
 """`ideal`, the yardstick for how tight a lower bound is."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from plb_cli.core.instance import Instance
@@ -10,11 +12,17 @@ from plb_cli.errors import InputError
 from plb_cli.methods.tuning import stochastic_method
 
 
-def ideal(oracle: Oracle, optimum: Vector, batch: int) -> Vector:
-    """It knows the chain, and sets each coordinate to its optimum once an answer reveals it."""
-    x = oracle.x0
-    while not x.all():
-        x = np.where(oracle.gradient(x, batch) != 0, optimum, x)
+def ideal(oracle: Oracle, optimum: Vector, batch: int | Callable[[int], float]) -> Vector:
+    """It knows the chain, and sets each coordinate to its optimum once an answer reveals it.
+
+    A tuning may give the batch as a function of the first coordinate that is still hidden.
+    """
+    x, hidden = oracle.x0, 0
+    while not x[hidden]:
+        shown = oracle.gradient(x, int(batch(hidden)) if callable(batch) else batch) != 0
+        if shown[hidden:].any():
+            x[shown] = optimum[shown]
+            hidden = int(np.argmax(x == 0))
     return x
 
 
@@ -25,7 +33,9 @@ def _tune(instance: Instance, tuning: str | None, given: Params) -> Params:
 
 
 def _pace(instance: Instance, arguments: Params) -> Pace:
-    return Pace(instance.family.hints(instance).step, arguments["batch"], calls=arguments["batch"])
+    hints = instance.family.hints(instance)
+    batch = hints.batch if callable(arguments["batch"]) else arguments["batch"]
+    return Pace(hints.step, batch, calls=batch)
 
 
 IDEAL = stochastic_method("ideal", "ideal", ideal, tune=_tune, pace=_pace, tunings=(), parameters={"batch": 1})

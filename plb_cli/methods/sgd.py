@@ -35,6 +35,8 @@ def _tune_sgd(instance: Instance, tuning: str | None, given: Params) -> Params:
         hints = instance.family.hints(instance)
         if hints.decaying_step:
             return {"step": hints.decaying_step, "batch": 1, "decay": True}
+        if hints.growing_batch:
+            return {"step": hints.step, "batch": hints.growing_batch}
     return step_and_batch(instance, tuning, given)
 
 
@@ -42,6 +44,8 @@ def _sgd_pace(instance: Instance, arguments: Params) -> Pace:
     step, batch = arguments["step"], arguments["batch"]
     if isinstance(batch, proved.Schedule):
         return Pace(step, batch=1, calls=1, total=batch.calls)
+    if callable(batch):  # it grows to about the hinted one
+        batch = instance.family.hints(instance).batch
     return Pace(step, batch, calls=batch)
 
 

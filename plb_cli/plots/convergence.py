@@ -35,8 +35,7 @@ class _Panel:
     @property
     def problem(self) -> theory.Problem:
         """The class as the rows give it."""
-        end = self.runs[0][0].end
-        return theory.Problem(*(end[name] for name in ("alpha", "eps", "L", "tau", "delta0", "sigma2")))
+        return theory.Problem.of_row(self.runs[0][0].end)
 
     @property
     def bound(self) -> float:
@@ -51,7 +50,9 @@ def convergence_plot(frame: pd.DataFrame, options: PlotOptions) -> tuple[Figure,
     found, notes = traces(frame)
     groups = defaultdict(list)
     for trace, series in zip(found, series_of([trace.settings for trace in found], options.labels), strict=True):
-        eps = None if math.isnan(trace.end["eps"]) else trace.end["eps"]
+        family = families.of_rows(trace.settings["instance"])
+        is_any_budget = trace.settings["goal"] == "budget" and family and family.is_fixed  # which meets one function
+        eps = None if is_any_budget or math.isnan(trace.end["eps"]) else float(f"{trace.end['eps']:.6g}")
         groups[(*(trace.settings[column] for column in PANEL_SETTINGS), eps)].append((trace, series))
     panels = [_Panel(dict(zip((*PANEL_SETTINGS, "eps"), key, strict=True)), runs) for key, runs in groups.items()]
     sheet = Sheet(len(panels), "Error against oracle calls", options, height=3.6)

@@ -52,6 +52,8 @@ class Curve:
         """The slope that a fit would find on these very points if they followed the theory. NaN if it has none."""
         points = self.finished if len(self.finished) else self.points
         slopes, log_x = points["slope"].to_numpy(), np.log(points["x"].to_numpy())
+        if len(points) > 1 and points["height"].notna().all():
+            return Line.through(points["x"], points["height"]).slope
         if np.isnan(slopes).any() or len(set(slopes)) == 1:
             return float(slopes.max())
         rises = np.diff(log_x) * (slopes[1:] + slopes[:-1]) / 2
@@ -184,8 +186,8 @@ def _with_regimes(points: pd.DataFrame, predict: Predict) -> pd.DataFrame:
     names = [name for name in (*identity.KNOWN, *identity.DERIVED) if name in points and name != "source"]
     rows = (dict(zip(names, values, strict=True)) for values in zip(*(points[n].tolist() for n in names), strict=True))
     regimes = list(map(predict, rows))
-    slopes, labels, notes = zip(*regimes, strict=True)
-    return points.assign(slope=slopes, regime=labels, note=notes)
+    slopes, labels, notes, heights = zip(*regimes, strict=True)
+    return points.assign(slope=slopes, regime=labels, note=notes, height=heights)
 
 
 def _remarks(curve: Curve) -> list[str]:

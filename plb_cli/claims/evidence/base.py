@@ -138,7 +138,10 @@ class Theorem:
     """The methods for which it can be checked, if any."""
     compiled: tuple[str, ...] = ()
     """The claims on the compiled forms through which its runs go."""
-    caveat: str = ""
+    gap: str = ""
+    """What is wrong with its published proof. The verdict says this first."""
+    our_proof: tuple[str, ...] = ()
+    """The claims of a second proof, by us and for all methods."""
 
 
 @dataclass

@@ -1,8 +1,15 @@
 """Our own claims, which are in neither paper and have not been peer reviewed."""
 
-from plb_cli.claims.ours import certified, compiled, containment, smooth_noise, stack
+from plb_cli.claims.ours import certified, compiled, containment, smooth_noise, stack, tapered
 
-SECTIONS = [certified.SECTION, compiled.SECTION, stack.SECTION, containment.SECTION, smooth_noise.SECTION]
+SECTIONS = [
+    certified.SECTION,
+    compiled.SECTION,
+    stack.SECTION,
+    containment.SECTION,
+    smooth_noise.SECTION,
+    tapered.SECTION,
+]
 
 USES = {
     "D.16(3):certified-clipping": "D.3(2):certified-gate D.3(2):certified-link D.16(3):certified-partials",
@@ -10,6 +17,11 @@ USES = {
     "ours:stack-smooth": "C.8(2)",
     "ours:stack-tau": "C.2(A)",
     "ours:stack-floor": "C.4 C.7",
+    "ours:tapered-class": "ours:tapered-shapes ours:tapered-wall ours:tapered-gradient ours:tapered-curvature "
+    "ours:tapered-force",
+    "ours:tapered-oracle": "ours:tapered-noise",
+    "ours:tapered-floor": "ours:tapered-hidden ours:tapered-luck ours:tapered-gap",
+    "ours:tapered-rate": "ours:tapered-class ours:tapered-oracle ours:tapered-floor",
     "ours:star": "C.1",
     "ours:proved-sgd": "ours:star ours:schedule",
     "ours:mss-smooth": "ours:mss-numbers D.2 D.15 D.16(3):certified-clipping",

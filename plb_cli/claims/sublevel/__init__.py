@@ -46,14 +46,22 @@ USES = {
 }
 """The statements that the proof of each statement uses."""
 
+_TAPERED = ("ours:tapered-rate", "compiled:tapered")
 THEOREMS = [
-    Theorem("3.1", "Theorem 3.1, exact gradients", "deterministic methods", ("compiled:yfl-gd", "compiled:yfl")),
+    Theorem(
+        "3.1",
+        "Theorem 3.1, exact gradients",
+        "deterministic methods",
+        ("compiled:yfl-gd", "compiled:yfl"),
+        our_proof=_TAPERED,
+    ),
     Theorem("3.2", "Proposition 3.2, the upper bound", "GD with step 1/L", ("compiled:yfl-gd",)),
     Theorem(
         "4.1",
         "Theorem 4.1, noisy gradients",
         "zero-respecting methods",
         ("compiled:gated-loops", "compiled:gated"),
-        "D.13 is false as stated, and the repair that E1 and E2 need is not proved.",
+        gap="it is about all methods, and its published proof has a gap there.",
+        our_proof=_TAPERED,
     ),
 ]

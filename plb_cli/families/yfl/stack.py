@@ -163,7 +163,7 @@ class StackFamily(Family):
         return kernel.stack_evaluator(instance, seed, stack.lengths, np.sqrt(stack.weights))
 
     def regime(self, row: dict[str, Any]) -> Regime:
-        problem = Problem(row["alpha"], row["eps"], row["L"], row["tau"], row["delta0"])
+        problem = Problem.of_row(row)
         calls = row["budget"] if row["goal"] == "budget" else row["lower_bound"]
         if math.isnan(calls) and problem.is_pl_class and problem.alpha <= 1.95:
             calls = self.last_call_above(problem)

@@ -1,0 +1,186 @@
+"""The function `tapered` and its oracle, as docs/tapered.md defines them.
+
+Where the proof says that an answer does not depend on a hidden direction u, it must not do so in any bit. The three
+places that see to this are marked "no leak".
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from plb_cli.core.objective import Objective, Vector
+from plb_cli.core.sampling import Coins
+
+TARGET = 13
+"""Each block's minimiser is TARGET·u."""
+
+BALL = 5
+"""The radius of the ball around 0 that the wall leaves free."""
+
+SEEN_WITHIN = 12
+"""The distance from its minimiser within which a block counts as revealed."""
+
+LINK_TOP = 11.5
+
+
+def _clamp(t: Any, low: float, high: float) -> Any:
+    return np.minimum(np.maximum(t, low), high)
+
+
+def ramp(t: Any) -> Any:
+    """S, with S(0) = 0."""
+    return _clamp(t, 0, 1.5) ** 2 / 3 + np.maximum(t - 1.5, 0)
+
+
+def ramp_slope(t: Any) -> Any:
+    """S′."""
+    return _clamp(t, 0, 1.5) / 1.5
+
+
+def well(d: Any) -> Any:
+    """Pulls a block to its minimiser. It is 10.5 from d = 12 on."""
+    d = np.minimum(d, 12)  # no leak: further out, the difference would be constant only up to rounding
+    return ramp(d) - ramp(d - 10.5)
+
+
+def well_slope(d: Any) -> Any:
+    """well′."""
+    return ramp_slope(d) - ramp_slope(d - 10.5)
+
+
+def link(d: Any) -> Any:
+    """Pulls from further away. It is 0 up to d = 10.5, and 11.5 from 23.5 on."""
+    d = np.minimum(d, 23.5)
+    return ramp(d - 10.5) - ramp(d - 22)
+
+
+def link_slope(d: Any) -> Any:
+    """link′."""
+    return ramp_slope(d - 10.5) - ramp_slope(d - 22)
+
+
+def gate(d: Any) -> Any:
+    """Switches the next link on. It is 1 up to d = 1.5, and 0 from 10.5 on."""
+    return 0.5 - 2 * ((_clamp(d, 1.5, 6) - 1.5) / 9) ** 2 + 2 * ((10.5 - _clamp(d, 6, 10.5)) / 9) ** 2
+
+
+def gate_slope(d: Any) -> Any:
+    """gate′."""
+    rise, fall = _clamp(d, 1.5, 6) - 1.5, _clamp(d, 6, 10.5) - 6
+    return -4 * (rise - fall) / 81
+
+
+def beyond_wall(y: Vector, directions: Vector) -> Vector:
+    """For each block, one a row, y less its projection on C: the convex hull of the ball and the minimiser.
+
+    C is the union of the balls with centre s·u and radius (13 − s)·5/13, and `nearest` is the s of the nearest.
+    """
+    along = (y * directions).sum(axis=1)
+    across = np.linalg.norm(y - along[:, None] * directions, axis=1)
+    nearest = _clamp(along - 5 * across / 12, 0, TARGET)
+    from_centre = y - nearest[:, None] * directions
+    distance = np.linalg.norm(from_centre, axis=1)
+    outside = np.maximum(distance - (TARGET - nearest) * BALL / TARGET, 0)
+    return from_centre * _over(outside, distance)[:, None]
+
+
+def _over(top: Vector, bottom: Vector) -> Vector:
+    """With 0/0 = 0."""
+    return top / np.where(bottom > 0, bottom, 1)
+
+
+class Blocks(NamedTuple):
+    """A point as its blocks see it, one a row."""
+
+    offsets: Vector
+    """y_i − 13u_i."""
+    distances: Vector
+    """d_i."""
+    walls: Vector
+    """What `beyond_wall` gives."""
+
+    @property
+    def noisy_link(self) -> int:
+        """j, counted from 0: the block after the last that is revealed."""
+        return int(np.flatnonzero(self.distances < SEEN_WITHIN).max(initial=-1)) + 1
+
+    @property
+    def gates(self) -> Vector:
+        """gate(d_(i−1)). The first is open."""
+        return np.concatenate([[1], gate(self.distances[:-1])])
+
+
+@dataclass(frozen=True, eq=False)
+class Tapered(Objective):
+    """Σ_i g_i²·h_i, where block i is y_i = (its coordinates)/g_i. The chain units are those of the first link."""
+
+    units: Vector
+    """g_i = G_i/G_1."""
+    reveal_probabilities: Vector
+    """q_i."""
+    block: int = 1
+    """k. Above 1, each block has a hidden direction."""
+    rotation_seed: int = 0
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "length", len(self.units))
+        object.__setattr__(self, "random", self.block > 1 or bool(self.reveal_probabilities[-1] < 1))
+
+    @property
+    def dimension(self) -> int:
+        return self.length * self.block
+
+    @property
+    def optimum(self) -> Vector | None:
+        return TARGET * self.units if self.block == 1 else None
+
+    @cached_property
+    def directions(self) -> Vector:
+        """u_i, one a row."""
+        if self.block == 1:
+            return np.ones((self.length, 1))
+        normal = np.random.default_rng(self.rotation_seed).standard_normal((self.length, self.block))
+        return normal / np.linalg.norm(normal, axis=1, keepdims=True)
+
+    def fresh(self, rng: np.random.Generator) -> Self:
+        return replace(self, rotation_seed=int(rng.integers(2**63))) if self.block > 1 else self
+
+    def blocks(self, y: Vector) -> Blocks:
+        """Each block in its own units."""
+        own = y.reshape(self.length, self.block) / self.units[:, None]
+        offsets = own - TARGET * self.directions
+        return Blocks(offsets, np.linalg.norm(offsets, axis=1), beyond_wall(own, self.directions))
+
+    def heights(self, y: Vector) -> Vector:
+        """h_i."""
+        blocks = self.blocks(y)
+        d, gates = blocks.distances, blocks.gates
+        return well(d) + gates * link(d) + (1 - gates) * LINK_TOP + (blocks.walls**2).sum(axis=1) / 8
+
+    def value(self, y: Vector) -> float:
+        return float((self.units**2 * self.heights(y)).sum())
+
+    def gradient(self, y: Vector) -> Vector:
+        return self.answer(self.blocks(y), 1.0)
+
+    def draw(self, rng: np.random.Generator, batch: int) -> Coins:
+        return Coins(rng, batch)
+
+    def noisy_gradient(self, y: Vector, draw: Any) -> Vector:
+        blocks = self.blocks(y)
+        j = blocks.noisy_link
+        return self.answer(blocks, draw.weight(self.reveal_probabilities[j]) if j < self.length else 1.0)
+
+    def answer(self, blocks: Blocks, weight: float) -> Vector:
+        """The gradient with link(d_j) replaced by 5.75 + weight·(link(d_j) − 5.75), where the weight is z/q_j."""
+        d, j = blocks.distances, blocks.noisy_link
+        links, pulls = link(d), link_slope(d)
+        if j < self.length:  # no leak: the weight enters before any sum, which would leave a residue of rounding
+            links[j] = LINK_TOP / 2 + weight * (links[j] - LINK_TOP / 2)
+            pulls[j] *= weight
+        radial = well_slope(d) + blocks.gates * pulls
+        radial[:-1] += (self.units[1:] / self.units[:-1]) ** 2 * gate_slope(d[:-1]) * (links[1:] - LINK_TOP)
+        forces = _over(radial, d)[:, None] * blocks.offsets + blocks.walls / 4
+        return (self.units[:, None] * forces).ravel() + 0.0  # no leak: this takes u's sign off each zero
