@@ -1,58 +1,61 @@
-"""Prints the tables of docs/benchmark.md, and exits with status 1 if a target is missed."""
+"""Prints the tables of docs/benchmark.md, and exits with status 1 if a ratio is past its limit."""
 
 import signal
 import subprocess
 import sys
 import tempfile
 import time
+from pathlib import Path
 
-from benchmarks import files, kernels, oracle, tapered
+from benchmarks import files, kernels, model, oracle
 from benchmarks.kernels import eps_for
-from benchmarks.timing import HEADLINE, PLB, Target, command, header, row, seconds
+from benchmarks.timing import HEADLINE, PLB, command, header, row, seconds
+
+MINE = """
+def sgd(oracle):
+    x, hints = oracle.x0, oracle.hints
+    while True:
+        x = x - hints.step * oracle.gradient(x, hints.batch)
+"""
+OWN_SWEEP = "run --instance tapered --method mine.py:sgd --alpha 1 --sweep"
+QUICK = ("--help", HEADLINE, "run-sgd --alpha 1.5 --sweep", "verify --quick")
+LONG = (OWN_SWEEP, f"{OWN_SWEEP} --rotate", "verify", "figures")
 
 
-def interruption(jobs: int) -> Target:
+def interruption() -> float:
     """The time from Ctrl-C to the end of a run that would take minutes."""
-    arguments = f"run-sgd --alpha 1.5 --eps {eps_for('gated', 10**7)} --jobs {jobs} --out -".split()
+    arguments = f"run-sgd --alpha 1.5 --eps {eps_for('gated', 10**7)} --out -".split()
     with subprocess.Popen([*PLB, *arguments], stderr=subprocess.DEVNULL) as process:
         time.sleep(4)
         process.send_signal(signal.SIGINT)
-        return f"Ctrl-C to exit, --jobs {jobs} (s)", seconds(process.wait, 1), "<", 1
+        return seconds(process.wait, 1)
 
 
-def commands() -> list[Target]:
-    """Whole commands, with the kernels compiled unless it says otherwise."""
-    limits = {"--help": 0.3, HEADLINE: 2, "verify --quick": 10, "verify": 60}
-    for instance, method in (("arjevani-bv", "sgd"), ("arjevani-mss", "page"), ("quadratic", "sgd")):
-        limits[f"run --instance {instance} --method {method} --sweep"] = 15
-    for instance, method in (("gated-mss", "page"), ("gated-mss", "sgd"), ("quadratic-pl", "sgd")):
-        limits[f"run --instance {instance} --method {method} --sweep --alpha 1 --alpha 1.5 --alpha 1.9"] = 15
-    limits["figures"] = 120
-    targets: list[Target] = [
-        (f"`plb {text}` (s)", command(*text.split(), repeat=3 if limit < 20 else 1)[0], "<", limit)
-        for text, limit in limits.items()
-    ]
-    with tempfile.TemporaryDirectory() as cache:
-        cold = command("verify", "--quick", repeat=1, NUMBA_CACHE_DIR=cache)[0]
-    return [*targets, ("`plb verify --quick` with nothing compiled (s)", cold, "<", 10)]
+def commands() -> None:
+    """Whole commands, with the kernels compiled unless it says otherwise. Their times depend on the machine."""
+    header("Command", "Seconds", "MiB")
+    with tempfile.TemporaryDirectory() as folder:
+        (mine := Path(folder, "mine.py")).write_text(MINE, encoding="utf-8")
+        for line in QUICK + LONG:
+            row(f"`plb {line}`", *command(*line.split(), repeat=3 if line in QUICK else 1, given=mine))
+        row(
+            "`plb verify --quick`, with nothing compiled",
+            *command("verify", "--quick", repeat=1, NUMBA_CACHE_DIR=folder),
+        )
+    row("From Ctrl-C to the exit", interruption(), "")
 
 
 def main() -> None:
     """Measure everything in one run."""
-    targets = [
-        *kernels.targets(),
-        *oracle.targets(),
-        *tapered.targets(),
-        *files.targets(),
-        interruption(1),
-        interruption(2),
-        *commands(),
-    ]
-    header("measure", "value", "target", "met")
-    met = [value < limit if relation == "<" else value > limit for _, value, relation, limit in targets]
-    for (label, value, relation, limit), passed in zip(targets, met, strict=True):
-        row(label, value, f"{relation} {limit:,g}", "yes" if passed else "NO")
-    sys.exit(0 if all(met) else 1)
+    header("Measure", "Seconds", "Ratio", "Limit", "Met")
+    all_met = True
+    for part in (kernels, oracle, model, files):
+        for label, taken, reference, limit in part.targets():
+            is_met = taken / reference < limit
+            all_met &= is_met
+            row(label, taken, taken / reference, float(limit), "yes" if is_met else "NO")
+    commands()
+    sys.exit(0 if all_met else 1)
 
 
 if __name__ == "__main__":

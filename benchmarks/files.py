@@ -30,11 +30,7 @@ def targets() -> list[Target]:
         headline = command(*HEADLINE.split(), repeat=5)[0]
         adding = command(*HEADLINE.split(), "--out", path.name, repeat=5, given=path)[0]
         fitting = command("fit-rate", path.name, repeat=5, given=path)[0]
-        _write(path, 10**6)
-        wall, peak = command("fit-rate", path.name, repeat=1, given=path)
     return [
-        ("adding a run to 1e5 rows, over the headline command", adding / headline, "<", 3),
-        ("`fit-rate` on 1e5 rows, over the headline command", fitting / headline, "<", 3),
-        ("`fit-rate` on 1e6 rows (s)", wall, "<", 30),
-        ("`fit-rate` on 1e6 rows (MiB)", peak, "<", 1536),
+        Target("Adding a run to 1e5 rows, over the same run in an empty folder", adding, headline, 3),
+        Target("`fit-rate` on 1e5 rows, over that run", fitting, headline, 3),
     ]

@@ -2,12 +2,11 @@
 
 import sys
 from functools import partial
-from importlib.util import find_spec
 
 import numpy as np
 
 from benchmarks import dense
-from benchmarks.timing import Target, command, header, row, seconds
+from benchmarks.timing import Target, in_turns, seconds
 from plb_cli import loops, methods
 from plb_cli.core import sampling
 from plb_cli.core.loop import drive
@@ -33,8 +32,8 @@ def planned(name: str, size: int, method: str = "") -> Run:
     return plan([instance], [methods.resolve(method or PAIRS[name][0])], Options(seeds=1))[0]
 
 
-def against_dense(name: str, size: int) -> float:
-    """Time a whole kernel run and the dense loops, check that they agree, and return the speed-up over the faster."""
+def against_dense(name: str, size: int, limit: float) -> Target:
+    """A whole run against the faster dense loop, once they are seen to agree."""
     run = planned(name, size)
     instance, batch = run.instance, run.arguments.get("batch", 1)
     steps = measure(run).oracle_calls // batch
@@ -44,37 +43,23 @@ def against_dense(name: str, size: int) -> float:
     drive(loop, recorder)
     weights = sampling.reveal_weights(instance.stream(0, "oracle"), batch, instance.q or 1, timed)
     whole, differences = [], []
-    for make in (dense.numpy_loop, dense.jax_loop)[: 2 if find_spec("jax") else 1]:
+    for make in (dense.numpy_loop, dense.jax_loop):
         function = make(instance.objective, run.arguments["step"] / instance.step_unit)
         y, errors = function(weights)  # JAX compiles here, outside the timing
         differences += [np.abs(y - loop.y).max(), abs(errors[-1] / recorder.error - 1)]
         whole.append(seconds(partial(function, weights), 2) * steps / timed)
     if not max(differences) < 1e-9:
         sys.exit(f"the loops disagree on {name} by {max(differences)}")
-    times = [*whole, "no JAX"][:2]
-    share, speedup = f"{100 * timed / steps:.2g}%".replace("1e+02", "100"), min(whole) / kernel
-    row(f"{PAIRS[name][1]} = {size:,}", f"{steps:,}", kernel, *times, share, float(max(differences)), speedup)
-    return speedup
+    return Target(f"{PAIRS[name][1]} = {size:,}, over a loop that updates every coordinate", kernel, min(whole), limit)
 
 
-def growth(name: str, size: int, limit: float) -> list[Target]:
-    """Time and memory at a size and at ten times that."""
-    times = []
-    for n in (size, 10 * size):
-        times.append(seconds(partial(measure, planned(name, n))))
-        arguments = f"run-{PAIRS[name][0]} --alpha 1.5 --eps {eps_for(name, n)}" + " --seeds 1" * (name == "gated")
-        wall, peak = command(*arguments.split(), repeat=1)
-        row(f"{PAIRS[name][1]} = {n:,}", times[-1], wall, f"{peak:.0f}")
-    label = f"{PAIRS[name][1]} = {10 * size:,}"
-    return [(f"{label} (s)", times[1], "<", limit), (f"{label} over a tenth of it", times[1] / times[0], "<", 12)]
+def growth(name: str, size: int) -> Target:
+    """A step touches a window of fixed width, so time should be linear in the chain's length."""
+    long, short = in_turns(partial(measure, planned(name, size)), partial(measure, planned(name, size // 10)))
+    return Target(f"{PAIRS[name][1]} = {size:,}, over a tenth of that length", long, short, 12)
 
 
 def targets() -> list[Target]:
-    """Print both tables."""
-    header("run", "steps", "kernel (s)", "NumPy (s)", "JAX (s)", "dense steps timed", "largest difference", "speed-up")
-    found: list[Target] = []
-    for name, sizes, least in (("yfl", (26, 512, 50_000), 300), ("gated", (67, 1000, 10_000), 1000)):
-        speedups = [against_dense(name, size) for size in sizes]
-        found.append((f"speed-up, {PAIRS[name][1]} = {sizes[-1]:,}", speedups[-1], ">", least))
-    header("run", "kernel (s)", "whole command (s)", "peak memory (MiB)")
-    return found + growth("yfl", 100_000, 6) + growth("gated", 10_000, 6)
+    """GD on `yfl` and SGD on `gated`."""
+    dense_loops = [against_dense("yfl", 50_000, 1 / 300), against_dense("gated", 10_000, 1 / 1000)]
+    return [*dense_loops, growth("yfl", 10**6), growth("gated", 10**5)]

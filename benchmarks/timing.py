@@ -8,17 +8,30 @@ import tempfile
 import timeit
 from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 PLB = [sys.executable, "-m", "plb_cli"]
 HEADLINE = "run-sgd --alpha 1.5 --eps 1e-3"
 
-Target = tuple[str, float, str, float]
-"""What is measured, its value, and the relation and limit that it must meet."""
+
+class Target(NamedTuple):
+    """A time, a time from the same run to compare it with, and the most that their ratio may be."""
+
+    label: str
+    seconds: float
+    reference: float
+    limit: float
 
 
 def seconds(function: Callable[[], object], repeat: int = 3) -> float:
     """The best of a few timings."""
     return min(timeit.repeat(function, number=1, repeat=repeat))
+
+
+def in_turns(first: Callable[[], object], second: Callable[[], object], repeat: int = 3) -> tuple[float, float]:
+    """The best timings of two functions. They take turns, since a shared machine's speed drifts."""
+    pairs = [(seconds(first, 1), seconds(second, 1)) for _ in range(repeat)]
+    return min(pair[0] for pair in pairs), min(pair[1] for pair in pairs)
 
 
 def row(*cells: object) -> None:

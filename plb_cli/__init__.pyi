@@ -24,7 +24,9 @@ from .errors import DataWarning as DataWarning
 from .errors import InputError as InputError
 from .errors import RunError as RunError
 from .families import FAMILIES as FAMILIES
-from .families.function import Function as Function
+from .families.own.function import Function as Function
 from .methods import METHODS as METHODS
+from .methods.adapters import optax_method as optax_method
+from .methods.adapters import torch_method as torch_method
 from .theory import Problem as Problem
 from .version import __version__ as __version__

@@ -17,6 +17,7 @@ from plb_cli.core.instance import Instance
 from plb_cli.engine import estimate as estimating
 from plb_cli.engine.experiment import Experiment, InstanceGrid
 from plb_cli.errors import DataWarning, InputError
+from plb_cli.names import Labels
 from plb_cli.results import schema
 
 if TYPE_CHECKING:
@@ -142,13 +143,15 @@ def read(*paths: File) -> pd.DataFrame:
     return frame
 
 
-def fit(results: pd.DataFrame) -> pd.DataFrame:
+def fit(results: pd.DataFrame, *, labels: Labels = (), start: float | None = None) -> pd.DataFrame:
     """The table of `plb fit-rate`: each curve's fitted slope, its 95% interval and the predicted slope.
 
     Args:
-        results: What `run` or `read` returns.
+        results: What `run` or `read` returns: results, or traces.
+        labels: A name for each series in the table's order, or for some by their method.
+        start: The calls from which a trace is fitted. By default it is fitted over its later half, on a log scale.
     """
-    table, notes = analysis.fit(_table(results))
+    table, notes = analysis.fit(_table(results), labels, start)
     _warn(notes)
     return table
 
@@ -159,9 +162,11 @@ def plot(
     *,
     size: tuple[float, float] | None = None,
     title: str | None = None,
-    labels: Sequence[str] | Mapping[str, str] = (),
+    labels: Labels = (),
     ratio: bool = False,
     ax: Axes | None = None,
+    x: str | None = None,
+    start: float | None = None,
 ) -> Figure:
     """The figure of `plb plot`: calls against ε from results, or error against calls from traces.
 
@@ -173,11 +178,15 @@ def plot(
         labels: A name for each series in the legend's order, or for some by their method.
         ratio: Draw calls over the lower bound.
         ax: Your own axes, to draw everything on.
+        x: A parameter of the method, to put on the x-axis.
+        start: As for `fit`.
     """
     from plb_cli.plots import plot_table
     from plb_cli.plots.layout import PlotOptions
 
-    figure, notes = plot_table(_table(table), _path("path", path), PlotOptions(size, title, labels, ratio, ax))
+    figure, notes = plot_table(
+        _table(table), _path("path", path), PlotOptions(size, title, labels, ratio, ax, x, start)
+    )
     _warn(notes)
     return figure
 
@@ -190,8 +199,10 @@ def estimate(function: Family | Instance) -> pd.DataFrame:
     Args:
         function: A `Function`, or any instance.
     """
-    found = estimating.estimate(function if isinstance(function, Instance) else families.request(function).typical())
-    _warn(filter(None, (text for each in found for text in (each.note, each.refutation))))
+    instance = function if isinstance(function, Instance) else families.request(function).typical()
+    found = estimating.estimate(instance)
+    notes = [estimating.caveat(instance), *(text for each in found for text in (each.note, each.refutation))]
+    _warn(filter(None, notes))
     return pd.DataFrame([each.row() for each in found])
 
 

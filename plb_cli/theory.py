@@ -126,7 +126,7 @@ def textbook_batch(problem: Problem, budget: int | None = None) -> int:
 
     Without a target, ε is the one that GD's number of steps, at this batch, can afford within the budget.
     """
-    if problem.sigma2 == 0 or not problem.is_pl_class:
+    if not (problem.sigma2 > 0 and problem.is_pl_class):
         return 1
     if math.isnan(problem.eps):
         problem = affordable(problem, budget or 1, lambda aim: textbook_batch(aim) * gd_calls_bound(aim))

@@ -12,10 +12,10 @@ from plb_cli.core.objective import prog
 from plb_cli.families import chains, clipping, examples, fast, quadratic, scaling
 from plb_cli.families.arjevani import family as arjevani_family
 from plb_cli.families.arjevani import function as arjevani
-from plb_cli.families.function import Given
 from plb_cli.families.gated import constants, smooth
 from plb_cli.families.gated import family as gated_family
 from plb_cli.families.gated import function as gated
+from plb_cli.families.own.given import Given
 from plb_cli.families.tapered import function as tapered
 from plb_cli.families.tapered import sizes as tapered_sizes
 from plb_cli.families.tapered.family import RotatedTaperedFamily

@@ -1,13 +1,19 @@
 """The optimizers of SciPy, PyTorch and Optax. The last two are tested where they are installed."""
 
 import sys
+import textwrap
 import warnings
+from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pytest
+from scipy import optimize
 
 import plb_cli
 from plb_cli.methods import adapters
+
+pytestmark = pytest.mark.filterwarnings("ignore::plb_cli.errors.DataWarning")
 
 YFL = "run --instance yfl --alpha 1.5 --eps 1e-3 --out -"
 SGD = {"torch": "torch.optim:SGD --param lr=1/37", "optax": "optax:sgd --param learning_rate=1/37"}
@@ -85,7 +91,7 @@ def test_a_users_own_optimizer_in_their_style(plb, rows, library):
         ("torch", "torch.optim:Adam --param rate=1", "known parameters are: batch, lr"),
         ("torch", "torch.optim:Adm", "defines no function 'Adm'"),
         ("optax", "optax:adam", "no default for learning_rate"),
-        ("optax", "optax:adam --param learning_rate=fast", "cannot run with these parameters"),
+        ("optax", "optax:adam --param learning_rate=fast", "cannot run here"),
         ("scipy", "scipy.optimize:minimize --param method=Newtonish", "Unknown solver"),
         ("scipy", "scipy.optimize:minimize --param maxcorr=3", "Unknown solver options"),
         ("scipy", "scipy.optimize:minimize --param method=dogleg", "Hessian"),
@@ -108,3 +114,178 @@ def test_scipy_runs_at_any_scale(method):
 def test_a_missing_library_gets_the_command_that_installs_it(plb, monkeypatch):
     monkeypatch.setattr(adapters, "find_spec", lambda name: None)
     assert f"{sys.executable} -m pip install optax" in plb(f"{YFL} --method optax:adam", 2).stderr
+
+
+HARD = plb_cli.build("yfl", alpha=1.5, eps=1e-3)
+ROSENBROCK = plb_cli.Function(optimize.rosen, optimize.rosen_der, [-1.2, 1])
+
+
+def calls(*arguments, **options):
+    return plb_cli.run(*arguments, **options)["oracle_calls"].tolist()
+
+
+@pytest.mark.slow
+def test_asgd_answers_with_its_average():
+    pytest.importorskip("torch")
+    bowl = plb_cli.Function(lambda x: x @ x / 2, lambda x: x, np.ones(10))
+    params = {"lr": 0.5, "t0": 10, "lambd": 0}
+    runs = plb_cli.run(plb_cli.build(bowl, budget=100, sigma2=1), "torch.optim:ASGD", batch=1, params=params)
+    assert runs["final_error"].mean() == pytest.approx(1 / (2 * 89), rel=0.2)  # σ²/2 over the steps averaged
+
+
+@pytest.mark.slow
+def test_optax_lbfgs_pays_once_for_each_point():
+    pytest.importorskip("optax")
+    assert calls([HARD, plb_cli.build("yfl", alpha=1.5, eps=1e-5)], "optax:lbfgs") == pytest.approx([50, 201], rel=0.02)
+
+
+@pytest.mark.slow
+def test_torch_lbfgs_keeps_its_pairs_at_a_small_scale():
+    pytest.importorskip("torch")
+    params = {"line_search_fn": "strong_wolfe", "history_size": 10}
+    found = calls(plb_cli.build("yfl", alpha=1.5, eps=2.37e-8), "torch.optim:LBFGS", params=params)
+    assert found == pytest.approx([1433], rel=0.05)
+
+
+def test_an_optimizer_that_reads_a_gradient_and_then_calls_its_closure():
+    torch = pytest.importorskip("torch")
+
+    class Extragradient(torch.optim.Optimizer):
+        def __init__(self, params):
+            super().__init__(params, {})
+
+        @torch.no_grad()
+        def step(self, closure):
+            (x,) = self.param_groups[0]["params"]
+            start = x.clone()
+            x -= x.grad / 128
+            closure()
+            x.data = start - x.grad / 64
+
+    def by_hand(oracle):
+        x = oracle.x0
+        while True:
+            x = x - oracle.gradient(x - oracle.gradient(x) / 128) / 64
+
+    theirs, ours = calls(HARD, [Extragradient, by_hand])
+    assert theirs == ours
+
+
+def test_an_optimizer_with_two_modes_is_measured_in_eval_mode():
+    torch = pytest.importorskip("torch")
+
+    class Halving(torch.optim.SGD):
+        def train(self):
+            self.is_training = True
+
+        def eval(self):
+            self.param_groups[0]["params"][0].data /= 2
+
+        def step(self):
+            assert self.is_training
+            super().step()
+
+    bowl = plb_cli.Function(lambda x: x @ x / 2, lambda x: x, [1.0])
+    assert plb_cli.run(bowl, partial(Halving, lr=0.5), budget=3)["final_error"].item() == (1 / 16) ** 2 / 2
+
+
+def test_an_optimizer_whose_closure_looks_ahead_answers_with_its_parameters():
+    torch = pytest.importorskip("torch")
+
+    class Ahead(torch.optim.SGD):
+        def step(self, closure):
+            (x,) = self.param_groups[0]["params"]
+            x.data *= 2
+            closure()
+            x.data /= 2
+            super().step()
+
+    bowl = plb_cli.Function(lambda x: x @ x / 2, lambda x: x, [1.0])
+    assert plb_cli.run(bowl, partial(Ahead, lr=0.25), budget=3)["final_error"].item() == (1 / 8) ** 2 / 2
+
+
+@pytest.mark.slow
+def test_optax_schedule_free_answers_with_its_evaluation_point():
+    optax, jax = pytest.importorskip("optax"), pytest.importorskip("jax")
+    bowl = plb_cli.Function(lambda x: x @ x / 2, lambda x: x, [1.0])
+    transformation, y = optax.contrib.schedule_free_sgd(0.1), jax.numpy.ones(1)
+    state = transformation.init(y)
+    for _ in range(9):
+        change, state = transformation.update(y, state, y)
+        y = y + change
+    (answer,) = optax.contrib.schedule_free_eval_params(state, y).tolist()
+    assert plb_cli.run(bowl, transformation, budget=9)["final_error"].item() == pytest.approx(answer**2 / 2, rel=1e-5)
+
+
+@pytest.mark.slow
+def test_a_random_optimizer_gives_a_repeatable_row_for_each_seed(library):
+    if library == "torch":
+        torch = sys.modules["torch"]
+
+        class Jittery(torch.optim.SGD):
+            def step(self):
+                self.param_groups[0]["lr"] = torch.rand(()).item() / 37
+                super().step()
+
+        method, params = Jittery, {}
+    else:
+        method, params = "optax:noisy_sgd", {"learning_rate": 0.02}
+    first, again = (plb_cli.run(ROSENBROCK, method, budget=2, seeds=2, params=params)["final_error"] for _ in range(2))
+    assert first.nunique() == 2
+    assert first.tolist() == again.tolist()
+
+
+FACTORIES = {
+    "torch": """
+        import functools, torch, plb_cli
+        def bare(params, rate=1):
+            return torch.optim.lr_scheduler.ConstantLR(torch.optim.SGD(params, lr=2 * rate), 0.5, total_iters=10**6)
+        make = plb_cli.torch_method(bare)
+        fixed = functools.partial(torch.optim.SGD, lr=1 / 37)
+        """,
+    "optax": """
+        import functools, optax, plb_cli
+        def bare(rate=1):
+            return optax.chain(optax.scale(2.0), optax.sgd(optax.constant_schedule(rate / 2)))
+        make = plb_cli.optax_method(bare)
+        fixed = functools.partial(optax.sgd, learning_rate=1 / 37)
+        """,
+}
+
+
+def test_factories_schedules_and_partials(plb, rows, library):
+    Path("o.py").write_text(textwrap.dedent(FACTORIES[library]))
+    tuned = rows(plb(f"{YFL} --method o.py:make --param rate=1/37,1/370"))
+    assert [row["oracle_calls"] for row in tuned + rows(plb(f"{YFL} --method o.py:fixed"))] == ["119", "863", "119"]
+    assert f"plb_cli.{library}_method" in plb(f"{YFL} --method o.py:bare", 1).stderr
+
+
+def test_a_function_keeps_its_own_precision_under_a_torch_optimizer():
+    torch = pytest.importorskip("torch")
+    layer = torch.nn.Linear(1, 1, bias=False).requires_grad_(False)
+    layer.weight[:] = 1
+
+    def gradient(x):
+        return layer(torch.tensor(x.tolist()))
+
+    bowl = plb_cli.Function(lambda x: gradient(x) ** 2 / 2, gradient, [1.0])
+    assert plb_cli.run(bowl, "torch.optim:SGD", budget=2, params={"lr": 0.5})["final_error"].item() == 1 / 32
+
+
+def test_scipy_gets_its_own_count_and_keeps_its_reason():
+    values = []
+    optimize.minimize(
+        lambda x: values.append(optimize.rosen(x)) or values[-1],
+        [-1.2, 1],
+        method="Nelder-Mead",
+        options={"xatol": 0, "fatol": 0},
+    )
+    scipy = partial(plb_cli.run, plb_cli.build(ROSENBROCK, eps=1e-8), "scipy.optimize:minimize")
+    own = next(count for count, value in enumerate(values) if value <= 1e-8)
+    assert scipy(params={"method": "Nelder-Mead"})["oracle_calls"].item() == own == 150
+    values.clear()
+    optimize.minimize(lambda x: values.append(optimize.rosen(x)) or values[-1], [-1.2, 1], method="Powell")
+    assert scipy(params={"method": "Powell"})["oracle_calls"].item() == np.argmax(np.array(values) <= 1e-8)
+    assert scipy(params={"method": "trust-ncg", "hess": "2-point"})["status"].item() == "reached"
+    with pytest.warns(plb_cli.DataWarning, match="stopped by itself: .*iterations"):
+        scipy(params={"method": "Newton-CG", "maxiter": 2})

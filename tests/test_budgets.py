@@ -59,7 +59,7 @@ def test_error_against_budget_has_the_predicted_slope(plb, rows, command, numera
     (fit,) = rows(plb("fit-rate --out -"))
     assert float(fit["predicted"]) == pytest.approx(-alpha / (numerator - alpha))
     assert float(fit["slope"]) == pytest.approx(-alpha / (numerator - alpha), rel=0.03)
-    assert (fit["censored"], fit["settings"]) == ("0", "error against budget")
+    assert (fit["censored"], fit["settings"]) == ("0", "error against budget, slope by construction")
 
 
 def test_a_fit_says_when_short_chains_bend_the_floor_itself(plb):
@@ -71,7 +71,8 @@ def test_runs_for_a_budget_and_runs_to_a_target_are_kept_apart(plb, rows):
     plb("run-gd --alpha 1.5 --budget 100 --budget 1000 --budget 1001")
     plb("run-gd --alpha 1.5 --eps 1e-3 --eps 1e-4")
     assert [fit["points"] for fit in rows(plb("fit-rate --out -"))] == ["3", "2"]
-    figure = plb_cli.plot(plb_cli.read("results/gd.csv").head(3))
+    with pytest.warns(plb_cli.DataWarning, match="by construction"):
+        figure = plb_cli.plot(plb_cli.read("results/gd.csv").head(3))
     assert figure.axes[0].get_xlabel() == "budget (oracle calls)"
 
 

@@ -71,7 +71,7 @@ def test_a_bad_parameter_exits_2_before_any_work(plb, option, cause):
 
 def test_best_picks_what_a_full_search_would_and_reports_other_seeds(plb, rows, monkeypatch):
     seen, measure = [], search.measure
-    monkeypatch.setattr(search, "measure", lambda run: seen.append((run, measure(run))) or seen[-1][1])
+    monkeypatch.setattr(search, "measure", lambda run, **cut: seen.append((run, measure(run, **cut))) or seen[-1][1])
     result = plb(f"run {GATED} --method mine.py:hinted --param step=0.1,0.5,1,30 --best --seeds 3")
     found = rows("results/run.csv")
     assert [(row["tuning"], row["seed"]) for row in found] == [("best", seed) for seed in "012012"]

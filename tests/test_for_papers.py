@@ -124,7 +124,7 @@ def test_tables_for_latex_and_markdown_keep_names_as_text(plb):
         plb("fit-rate --out t.md")
     latex, markdown = (Path(name).read_text(encoding="utf-8") for name in ("t.tex", "t.md"))
     assert r"deterministic chain & {[}a\_b{]} 5\% \& \textbackslash{}x\textbar{}{*} & 1.5 &" in latex
-    assert r"& $-0.30 \pm 0.11$ & $-0.33$ & 3 \\" in latex
+    assert r"& $-0.30 \pm 0.11$ & $-0.33$ & 3 & 4.11 \\" in latex
     assert r"\[a\_b\] 5% \& \\x\|\*" in markdown
     assert "−0.30 ± 0.11" in markdown
     Path("paper.tex").write_text("my paper")
@@ -169,3 +169,47 @@ def test_instances_that_share_a_panel_have_one_colour_each_in_every_plot(tmp_pat
     by_eps = [plb_cli.build("yfl", alpha=1.5, eps=1e-3 / 2**halvings) for halvings in range(10)]
     plb_cli.run(by_eps, "gd", trace=tmp_path / "ten.csv")
     assert len(set(colours(plb_cli.read(tmp_path / "ten.csv")))) == 10
+
+
+def test_a_parameter_can_be_the_x_axis():
+    steps = [1 / 370, 1 / 37, 30]
+    with pytest.warns(plb_cli.DataWarning, match="diverged"):
+        runs = plb_cli.run(YFL[0], "gd", step=steps)
+    (axes,) = plb_cli.plot(runs, x="step").axes
+    assert axes.lines[0].get_xydata()[:2].tolist() == [[steps[0], 863], [steps[1], 119]]
+    assert "unfinished" in legend(axes.figure)
+    with pytest.raises(plb_cli.InputError, match="no row has a number for the parameter beta"):
+        plb_cli.plot(runs, x="beta")
+
+
+def test_a_trace_is_fitted_over_its_later_half_or_from_a_count(plb, rows):
+    Path("t.csv").write_text("calls,error\n" + "".join(f"{2**k},{max(4.0**-k, 2.0 ** (-k - 10))}\n" for k in range(21)))
+    (late,), (whole,) = (rows(plb(f"fit-rate t.csv --out - {option}")) for option in ("", "--from 1"))
+    assert (float(late["slope"]), float(whole["slope"])) == pytest.approx((-1, -1.5))
+    assert late["slope_low"] == ""
+
+
+def test_a_table_marks_a_method_without_a_bound_and_takes_labels(plb, rows):
+    def straying(oracle):
+        x = oracle.x0 + 1e-12
+        while True:
+            x = x - oracle.gradient(x) / 37
+
+    with pytest.warns(plb_cli.DataWarning, match="not zero-respecting"):
+        runs = plb_cli.run(YFL, ["gd", straying], out="a.csv")
+    ratios = (runs["oracle_calls"] / runs["lower_bound"]).dropna()
+    assert [fit["ratio"] and float(fit["ratio"]) for fit in rows(plb("fit-rate a.csv --out -"))] == [
+        pytest.approx(ratios.prod() ** (1 / 3)),
+        "",
+    ]
+    plb("fit-rate a.csv --label GD --label β-GD --out t.tex")
+    covered, uncovered = Path("t.tex").read_text(encoding="ascii").splitlines()[5:7]
+    assert ("no bound applies" in covered, "no bound applies" in uncovered) == (False, True)
+    assert r"\beta" in uncovered
+
+
+def test_a_figure_that_the_user_saves_has_truetype_fonts(tmp_path):
+    plb_cli.plot(plb_cli.run(YFL, "gd")).savefig(tmp_path / "x.pdf")
+    saved = (tmp_path / "x.pdf").read_bytes()
+    assert b"/FontFile2" in saved
+    assert b"/Type3" not in saved

@@ -24,23 +24,22 @@ def follow(page, plb):
 
 @pytest.mark.slow
 def test_the_tutorial(plb, rows):
-    printed = follow("tutorial.md", plb)
-    assert "135,013" in printed[1]
+    pytest.importorskip("torch")
+    assert "135,013" in follow("tutorial.md", plb)[1]
     assert all(
-        Path(name).stat().st_size for name in ("results/sgd.png", "ratio.pdf", "slopes.tex", "quartic.png", "stack.png")
+        Path(name).stat().st_size for name in ("results/sgd.png", "ratio.pdf", "slopes.tex", "trace.png", "model.png")
     )
-    compared = rows("results/run.csv")
-    assert {row["params"] for row in compared if row["tuning"] == "best"} == {"gain=2"}
-    for method, multiple in (("mine.py:storm", 14), ("sgd", 7), ("ideal", 7)):
-        ratios = [float(row["oracle_calls"]) / float(row["lower_bound"]) for row in compared if row["method"] == method]
-        assert sum(ratios) / len(ratios) == pytest.approx(multiple, rel=0.2)
-    gd, nesterov = (float(row["final_error"]) for row in rows("quartic-runs.csv"))
-    assert nesterov < gd / 1e4
-    assert all(float(row["final_error"]) > float(row["eps"]) for row in rows("stack-runs.csv"))
+    for fit in rows(plb("fit-rate trace.csv --out -")):
+        assert (float(fit["slope"]), float(fit["ratio"])) == pytest.approx((-1 / 3, 1), rel=0.05)
+    slopes = [float(fit["slope"]) for fit in rows(plb("fit-rate model.csv --from 1000 --out -"))]
+    assert slopes == pytest.approx([0, -1], abs=0.15)
 
 
+@pytest.mark.slow
 def test_the_page_on_functions(plb, rows):
     follow("functions.md", plb)
+    slow, best, *_, noisy = (float(row["final_error"]) for row in rows("results/run.csv"))
+    assert min(slow, noisy) > 10 * best
     assert [round(float(rows(name)[1]["found"]), 2) for name in ("one.csv", "zero.csv")] == [2, 1.2]
 
 

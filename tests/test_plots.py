@@ -13,7 +13,8 @@ ROOT = Path(__file__).parents[1]
 
 
 def labels(figure):
-    return [text.get_text() for text in figure.legends[0].get_texts()]
+    legends = [*filter(None, (axes.get_legend() for axes in figure.axes)), *figure.legends]
+    return [text.get_text() for legend in legends for text in legend.get_texts()]
 
 
 def descend(oracle):

@@ -180,7 +180,7 @@ def test_columns_between_spaces(plb, rows, text):
 def test_a_trace_needs_only_calls_and_error(plb):
     Path("a.csv").write_text("calls,error\n1,1\n10,0.1\n100,0.01\n")
     plb("plot a.csv")
-    assert "a trace file has no rate" in plb("fit-rate a.csv", 2).stderr
+    assert plb_cli.fit(plb_cli.read("a.csv"))["slope"].item() == pytest.approx(-1)
     Path("b.csv").write_text("eps,calls\n0.1,10\n")
     assert "it has eps alone" in plb("fit-rate b.csv", 2).stderr
 

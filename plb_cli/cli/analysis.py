@@ -10,6 +10,10 @@ from plb_cli.errors import InputError
 from plb_cli.results import schema
 
 files = click.argument("files", metavar="[CSV]...", nargs=-1, type=options.FILE)
+labels = click.option("--label", "labels", multiple=True, help="One for each series in order, or METHOD=TEXT.")
+start = click.option(
+    "--from", "start", type=float, metavar="CALLS", help="Fit traces from here on.  [default: the later half]"
+)
 RESULTS = Path("results")
 
 
@@ -38,8 +42,10 @@ def _read_note(asked: Sequence[Path], found: Sequence[Path]) -> list[str]:
 @click.command("fit-rate")
 @files
 @click.option("--out", type=options.FILE, help="Also write the table to this .csv, .tex or .md file; - is stdout.")
-def fit_rate(files: tuple[Path, ...], out: Path | None) -> None:
-    """Fit the slope of log(calls) on log(eps), or of log(error) on log(budget), beside the predicted one.
+@labels
+@start
+def fit_rate(files: tuple[Path, ...], out: Path | None, labels: tuple[str, ...], start: float | None) -> None:
+    """Fit the slope of log(calls) on log(eps), or of log(error) on log(calls), beside the predicted one.
 
     Without a file, it reads the folder results/.
     """
@@ -51,7 +57,7 @@ def fit_rate(files: tuple[Path, ...], out: Path | None) -> None:
     printing.check_report(out, for_a_paper[0] if for_a_paper else ",".join(FIT_COLUMNS))
     frame, notes = analysis.read(sources := _found_in(files))
     printing.notes(_read_note(files, sources) + notes)
-    table, notes = analysis.fit(frame)
+    table, notes = analysis.fit(frame, labels, start)
     as_csv = schema.to_csv(table.to_dict("records"), list(table))
     printing.write_report(out, for_a_paper[1](analysis.with_titles(table)) if for_a_paper else as_csv)
     click.echo(printing.table(list(table), table.to_numpy(object).tolist(), 3), err=printing.is_stdout(out))
@@ -63,7 +69,9 @@ def fit_rate(files: tuple[Path, ...], out: Path | None) -> None:
 @click.option("-o", "--out", type=options.FILE, help="A .png, .svg or .pdf file.  [default: a .png beside the data]")
 @click.option("--size", type=options.Size(), help="Width and height in inches, such as 3.25x2.5.")
 @click.option("--title", help="The title; '' for none.")
-@click.option("--label", "labels", multiple=True, help="One for each curve in the legend's order, or METHOD=TEXT.")
+@labels
+@start
+@click.option("--x", metavar="NAME", help="Put this parameter of the method on the x-axis.")
 @click.option("--ratio", is_flag=True, help="Draw calls over the lower bound, which shows constants and spread.")
 def plot(
     files: tuple[Path, ...],
@@ -71,6 +79,8 @@ def plot(
     size: tuple[float, float] | None,
     title: str | None,
     labels: tuple[str, ...],
+    start: float | None,
+    x: str | None,
     ratio: bool,
 ) -> None:
     """Plot calls against eps from results, or error against calls from traces.
@@ -81,12 +91,13 @@ def plot(
     from plb_cli.plots import plot_table, style
     from plb_cli.plots.layout import PlotOptions
 
-    chosen = PlotOptions(size, title, labels, ratio)
+    chosen = PlotOptions(size, title, labels, ratio, x=x, start=start)
     frame, notes = analysis.read(sources := _found_in(files))
     if out is None:
-        kind = "rates" if "oracle_calls" in frame else "convergence"
+        kind = "convergence" if analysis.is_trace(frame) else "rates"
         stem = sources[0].stem if len(sources) == 1 else kind
-        out = sources[0].with_name(f"{stem}{'-ratio' if ratio else ''}.png")
+        by_parameter = f"-{x}" if x and x.isidentifier() else ""
+        out = sources[0].with_name(f"{stem}{by_parameter}{'-ratio' if ratio else ''}.png")
         if out.exists() and not style.is_ours(out):
             raise InputError(f"{out} was not drawn by plb and would be overwritten; name a file with -o")
     notes += plot_table(frame, out, chosen)[1]

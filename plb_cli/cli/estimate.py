@@ -16,6 +16,7 @@ from plb_cli.results import schema
 @click.option("--L", "L", type=float, help="The smoothness constant, likewise.")
 @click.option("--tau", type=float, help="The PL constant, likewise.")
 @click.option("--eps", type=float, help="Picks a hard instance.  [default: the first of its sweep]")
+@click.option("--sigma2", type=float, help="The variance to state for your function's own samples.")
 @options.constants
 @click.option("--out", type=options.FILE, help="Also write the table to this CSV; - is stdout.")
 def estimate(name: str, eps: float | None, out: Path | None, **given: Any) -> None:
@@ -26,7 +27,8 @@ def estimate(name: str, eps: float | None, out: Path | None, **given: Any) -> No
     printing.check_report(out, ",".join(engine.COLUMNS))
     with printing.only_csv_on_stdout(printing.is_stdout(out)) as write:
         request = families.request(name, **given)
-        found = engine.estimate(request.typical() if eps is None else request.build(eps))
+        instance = request.typical() if eps is None else request.build(eps)
+        found = engine.estimate(instance)
         text = schema.to_csv([each.row() for each in found], engine.COLUMNS)
         if printing.is_stdout(out):
             write(text)
@@ -36,7 +38,7 @@ def estimate(name: str, eps: float | None, out: Path | None, **given: Any) -> No
     reading = (
         "The gradient's row is its relative error. What is found for tau and L is a lower estimate, never a bound."
     )
-    printing.notes([reading, *(each.note for each in found)])
+    printing.notes([reading, engine.caveat(instance), *(each.note for each in found)])
     for each in found:
         if each.refutation:
             click.echo(f"Refuted: {each.refutation}", err=True)

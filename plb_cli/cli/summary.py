@@ -85,8 +85,14 @@ def _counts(seeds: list[Row]) -> Row:
 
 
 def _errors(seeds: list[Row]) -> Row:
-    diverged = any(row["status"] == "diverged" for row in seeds)
-    return {"error": None if diverged else fmean(_measured(seeds)), **_beside_bound(seeds, "eps", "floor")}
+    """Where the instance is rebuilt for each budget, the error is mostly our scaling, and its share is the method's."""
+    from plb_cli import families, predictions
+
+    error = None if any(row["status"] == "diverged" for row in seeds) else fmean(_measured(seeds))
+    family, share = families.by_name(seeds[0]["instance"]), None
+    if error is not None and family and not family.is_fixed:
+        share = f"{error / predictions.initial_error(seeds[0]):.1%}"
+    return {"error": error, "of initial": share, **_beside_bound(seeds, "eps", "floor")}
 
 
 def _status(seeds: list[Row]) -> str:
@@ -98,10 +104,10 @@ def next_commands(rows: list[Row], out: Path | None, trace: Path | None) -> str:
     """What is worth doing with these rows."""
     by_budget = rows[0]["goal"] == "budget"
     several = len({row["budget" if by_budget else "eps"] for row in rows}) > 1
-    commands = [f"plb plot {shlex.quote(str(trace))}"] if trace else []
+    commands = [f"plb {command} {shlex.quote(str(trace))}" for command in ("plot", "fit-rate") if trace]
     if out and several:
         commands += [f"plb {command} {shlex.quote(str(out))}" for command in ("fit-rate", "plot")]
     if commands or not out:
         return "  or  ".join(commands)
-    more = "more values of --budget" if by_budget else "--sweep in place of --eps"
+    more = "--trace FILE" if by_budget else "--sweep in place of --eps"
     return f"the same command with {more}, to measure a slope"

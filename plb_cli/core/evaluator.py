@@ -45,6 +45,22 @@ class Evaluator:
         with np.errstate(all="ignore"):
             return self._visit(x)[0]
 
+    def reported_error(self, x: ArrayLike) -> float:
+        """The same for a point that is no query. A resisting oracle does not adapt to it, as nothing is answered."""
+        if self.instance.covers != "deterministic methods":
+            return self.error(x)
+        with np.errstate(all="ignore"):
+            y = self.instance.to_chain(x)
+            return float(self.objective.error(y)) if math.isfinite(y.sum()) else math.nan
+
+    def answer(self, x: ArrayLike, draw: Any) -> Vector | None:
+        """The answer alone, for an objective whose error is costly. None if x is not finite."""
+        with np.errstate(all="ignore"):
+            y = self.instance.to_chain(x)
+            return (
+                self.objective.noisy_gradient(y, draw) * self.instance.gradient_unit if math.isfinite(y.sum()) else None
+            )
+
     def value(self, x: ArrayLike, error: float) -> float:
         """f(x), at the point whose error was just measured."""
         if self.objective.measures == "gap":

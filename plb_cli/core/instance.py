@@ -55,7 +55,11 @@ class Instance:
     budget: int | None = None
     """The calls to spend, if the instance was built for a budget. Its runs then have no target."""
     params: dict[str, Any] = field(default_factory=dict)
-    """What the user set that no column of a row holds."""
+    """What a row must say of it that no column holds."""
+    seeds: int | None = None
+    """How many seeds it gets by default, where that is not the family's number."""
+    stream_name: str = ""
+    """If set, the random streams depend on this, on ε and on the seed alone, so that other instances can share them."""
     caveat: str = ""
     """What a reader of this instance's results must be told."""
 
@@ -147,6 +151,8 @@ class Instance:
 
     def stream(self, seed: int, purpose: str) -> np.random.Generator:
         """The random stream of one run. The method does not enter, so methods meet the same draws."""
+        if self.stream_name:
+            return sampling.stream(self.stream_name, self.problem.eps, seed, purpose)
         is_the_function = purpose == "instance" and self.family.is_fixed
         problem = replace(self.problem, eps=math.nan) if is_the_function else self.problem
         return sampling.stream(self.name, self.constants, astuple(problem), seed, purpose)

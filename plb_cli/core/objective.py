@@ -1,7 +1,9 @@
 """A function to minimise and its oracle, in the function's own units."""
 
+import math
 from abc import ABC, abstractmethod
-from typing import Any, Literal, Self
+from collections.abc import Iterable
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +23,28 @@ def prog(x: Vector, threshold: float) -> int:
     return int(above[-1]) + 1 if above.size else 0
 
 
+class Layout(NamedTuple):
+    """How a point, which is one vector, is made of arrays. An optimizer that treats each layer alone needs this."""
+
+    shapes: tuple[tuple[int, ...], ...]
+    tree: Any = None
+    """For JAX, a pytree with one leaf for each array."""
+
+    def split(self, x: Any) -> list[Any]:
+        """The arrays, as views of the vector."""
+        arrays, start = [], 0
+        for shape in self.shapes:
+            end = start + math.prod(shape)
+            arrays.append(x[start:end].reshape(shape))
+            start = end
+        return arrays
+
+
+def joined(arrays: Iterable[Any]) -> Vector:
+    """Some arrays of any library as one vector."""
+    return np.concatenate([as_array(array).ravel() for array in arrays])
+
+
 class Objective(ABC):
     """A function h(y) and its oracle, in the function's own *chain units*. An `Instance` scales it to the user's.
 
@@ -36,10 +60,18 @@ class Objective(ABC):
     random: bool = False
     """Whether the seed matters, through `draw` or `fresh`."""
 
+    costly_error: bool = False
+    """Whether the error costs far more than a noisy answer. It is then measured only at the points of the trace."""
+
     @property
     def dimension(self) -> int:
         """The length of a query, which exceeds N under a rotation."""
         return self.length
+
+    @property
+    def layout(self) -> Layout:
+        """The arrays that a point is made of."""
+        return Layout(((self.dimension,),))
 
     @property
     def minimum(self) -> float:
@@ -99,6 +131,10 @@ class Objective(ABC):
     def copies(self, count: int) -> "Objective | None":
         """Independent copies in one vector, whose error is their mean. It speeds up a mean over runs."""
         return None
+
+    def errors(self, y: Vector) -> Vector:
+        """The error of each of the `copies` that this objective holds."""
+        return np.array([self.error(y)])
 
     def meet(self, y: Vector) -> None:  # noqa: B027 (only a resisting oracle has anything to do)
         """Learn of a query, once, before it is measured and answered."""

@@ -1,5 +1,6 @@
 """The counting oracle: all that a method sees of an instance."""
 
+import math
 import operator
 import threading
 from collections.abc import Iterable
@@ -14,21 +15,26 @@ from plb_cli.core.ending import OTHER_PROCESS, Ending, RunEnded
 from plb_cli.core.evaluator import Evaluator
 from plb_cli.core.family import Hints
 from plb_cli.core.instance import Instance
-from plb_cli.core.objective import Vector
+from plb_cli.core.objective import Layout, Vector
 from plb_cli.core.recorder import Outcome, Recorder
 from plb_cli.errors import InputError, RunError, require_count
 from plb_cli.theory import Problem
 
 NOT_ZERO_RESPECTING = (
-    "The method queried a coordinate that no answer had revealed, so it is not zero-respecting and the unrotated "
-    "chain's lower bound does not cover it. Use --rotate to hide the coordinates from it."
+    "The method queried or reported a coordinate that no answer had revealed, so it is not zero-respecting and the "
+    "unrotated chain's lower bound does not cover it. Use --rotate to hide the coordinates from it."
 )
 RANDOMISED = "The method drew random numbers, and the resisting oracle's bound covers deterministic methods only."
 SINGLE_RUN = "This bound is on the mean error over many runs, not on when one run first reaches eps."
 
+UNANSWERED = object()
+"""Stands for the draw of a query that asks for no gradient."""
+
 
 class Oracle:
-    """Answers a method's queries, counts them, measures each queried point, and ends the run.
+    """Answers a method's queries, counts them, measures its error, and ends the run.
+
+    The error is that of each queried point or, from the first `report` on, of each reported one.
 
     Use it in a `with` block: the block is left as soon as the error is at most ε, the budget is spent, or the run
     diverges. Every array that goes in or out is a copy, so a method may change it freely.
@@ -58,6 +64,11 @@ class Oracle:
         self._turn = threading.Lock()  # a method's threads query one at a time
         self._batch = 1
         self._failure: Exception | None = None
+        self._budget = int(budget)
+        self._reporting = False
+        self._measures_all = not self._instance.objective.costly_error
+        self._unmeasured: tuple[int, Vector] | None = None
+        """The latest answer of the method with its calls, if measuring it has been put off."""
 
     @property
     def problem(self) -> Problem:
@@ -86,6 +97,16 @@ class Oracle:
         """The calls answered so far."""
         return self._recorder.spent
 
+    @property
+    def budget(self) -> int:
+        """The most calls that this run may make, for a schedule to fit."""
+        return self._budget
+
+    @property
+    def layout(self) -> Layout:
+        """The shapes of the arrays that a point is made of, such as a model's weights."""
+        return self._instance.objective.layout
+
     @cached_property
     def samples(self) -> int:
         """How many samples `index` chooses from; 0 where a method cannot choose."""
@@ -94,7 +115,7 @@ class Oracle:
     @property
     def outcome(self) -> Outcome:
         """How the run went."""
-        self._settle_bound()
+        self._settle()
         return self._recorder.outcome()
 
     def gradient(self, x: ArrayLike, batch: int = 1, *, index: int | None = None) -> Vector:
@@ -102,9 +123,8 @@ class Oracle:
         with self._turn:
             if batch != self._batch:
                 self._use_batch(batch)
-            answer = self._visit(x, self._evaluator.draw(self._batch) if index is None else self._sample(index))
-            self._pay(self._batch)
-            return answer
+            draw = self._evaluator.draw(self._batch) if index is None else self._sample(index)
+            return self._query(x, draw, self._batch)[1]
 
     def gradients(self, points: Iterable[ArrayLike], batch: int = 1, *, index: int | None = None) -> list[Vector]:
         """Gradient samples at several points on one shared draw, for `batch` calls a point."""
@@ -117,7 +137,7 @@ class Oracle:
             fronts = self._evaluator.fronts
             before, after, answers = fronts.copy(), fronts.copy(), []
             for x in points:
-                answers.append(self._visit(x, draw))
+                answers.append(self._query(x, draw, 0)[1])
                 np.maximum(after, fronts, out=after)
                 if self._evaluator.watching:  # all the points were chosen before any of these answers was seen
                     fronts[:] = before
@@ -129,31 +149,40 @@ class Oracle:
         """f(x), for one call. Exact instances only."""
         self._require_exact()
         with self._turn:
-            self._visit(x, None, answered=False)
-            self._pay(1)
-            return self._evaluator.value(x, self._recorder.error)
+            return self._evaluator.value(x, self._query(x, UNANSWERED, 1)[0])
 
     def value_and_gradient(self, x: ArrayLike) -> tuple[float, Vector]:
         """f(x) and ∇f(x), for one call. Exact instances only."""
         self._require_exact()
         with self._turn:
-            answer = self._visit(x, self._evaluator.draw(1))
-            self._pay(1)
-            return self._evaluator.value(x, self._recorder.error), answer
+            error, answer = self._query(x, self._evaluator.draw(1), 1)
+            return self._evaluator.value(x, error), answer
+
+    def report(self, x: ArrayLike) -> None:
+        """Name x as the method's answer so far, for free. From now on only reports decide the error and the end."""
+        with self._turn:
+            if self._recorder.status:
+                self._ending.leave()
+            self._reporting = True
+            try:
+                self._take_as_answer(x)
+            except RunError as failure:
+                self._fail(failure)
+            if self._recorder.status:
+                self._ending.leave()
 
     def submit(self, x: ArrayLike) -> None:
         """End the run with x as the method's answer. It is measured for free."""
-        with self._turn:
-            self._visit(x, None, answered=False)
-            self._recorder.status = "stopped"
-            self._ending.leave()
+        self.report(x)
+        self._recorder.status = "stopped"
+        self._ending.leave()
 
     def __enter__(self) -> Self:
         self._ending.thread = threading.current_thread()
         return self
 
     def __exit__(self, kind: type | None, error: BaseException | None, traceback: TracebackType | None) -> bool:
-        self._settle_bound()
+        self._settle()
         if self._failure:
             raise self._failure
         # Once the run has ended, an error is only the method's way of passing that on.
@@ -167,28 +196,63 @@ class Oracle:
     def __reduce__(self) -> NoReturn:
         raise InputError(OTHER_PROCESS)
 
-    def _visit(self, x: ArrayLike, draw: Any, answered: bool = True) -> Any:
-        """Measure x, end the run if that settles it, and return the answer that has yet to be paid for."""
-        recorder = self._recorder
+    def _query(self, x: ArrayLike, draw: Any, calls: int) -> tuple[float, Any]:
+        """Measure x, end the run if that settles it, and pay. Returns the error and the answer."""
+        recorder, evaluator = self._recorder, self._evaluator
         if recorder.status:
             self._ending.leave()
         try:
-            error, answer = self._evaluator.query(x, draw) if answered else (self._evaluator.error(x), None)
-        except RunError as failure:  # a user's function has failed, and the method must not hide that
-            self._failure, recorder.status = failure, "stopped"
-            self._ending.leave()
-        recorder.observe(recorder.index + 1, recorder.spent, error)
-        if recorder.status:
-            self._ending.leave()
-        return answer
+            if not self._measures_all:
+                error, answer = self._query_without_measuring(x, draw)
+            else:
+                error, answer = (evaluator.error(x), None) if draw is UNANSWERED else evaluator.query(x, draw)
+                if self._reporting:
+                    recorder.check_query(error)
+                else:
+                    recorder.observe(recorder.index + 1, recorder.spent, error)
+        except RunError as failure:
+            self._fail(failure)
+        spent = recorder.spent + calls
+        if recorder.status or spent > recorder.budget:
+            self._end_at_budget()
+        recorder.spent = spent
+        return error, answer
+
+    def _query_without_measuring(self, x: ArrayLike, draw: Any) -> tuple[float, Any]:
+        answer = self._evaluator.answer(x, draw)
+        if answer is None:
+            self._unmeasured = None
+            self._recorder.check_query(math.nan)
+        elif not self._reporting:
+            self._take_as_answer(x)
+        return math.nan, answer
+
+    def _take_as_answer(self, x: ArrayLike) -> None:
+        """Where the error is costly, only the trace's points are measured, and the last."""
+        recorder = self._recorder
+        recorder.index += 1
+        self._unmeasured = recorder.spent, self._instance.point(x)
+        if self._measures_all or recorder.index >= recorder.next_traced:
+            self._measure_answer()
+
+    def _measure_answer(self) -> None:
+        if self._unmeasured:
+            (calls, x), self._unmeasured = self._unmeasured, None
+            self._recorder.observe_answer(calls, self._evaluator.reported_error(x))
+
+    def _fail(self, failure: RunError) -> NoReturn:
+        """A user's function has failed, and the method must not hide that."""
+        self._failure, self._recorder.status = failure, "stopped"
+        self._ending.leave()
+
+    def _end_at_budget(self) -> NoReturn:
+        self._recorder.status = self._recorder.status or "budget"
+        self._ending.leave()
 
     def _pay(self, calls: int) -> None:
-        recorder = self._recorder
-        spent = recorder.spent + calls
-        if spent > recorder.budget:
-            recorder.status = "budget"
-            self._ending.leave()
-        recorder.spent = spent
+        if self._recorder.spent + calls > self._recorder.budget:
+            self._end_at_budget()
+        self._recorder.spent += calls
 
     def _use_batch(self, batch: int) -> None:
         if not (1 <= batch < 1e300 and batch == int(batch)):
@@ -209,6 +273,8 @@ class Oracle:
                 "samples only (Definition 2.7); use oracle.gradient, or sigma2 = 0"
             )
 
-    def _settle_bound(self) -> None:
+    def _settle(self) -> None:
+        if not self._failure:
+            self._measure_answer()
         if self._evaluator.strayed:
             self._recorder.withhold_bound(NOT_ZERO_RESPECTING)

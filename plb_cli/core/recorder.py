@@ -82,8 +82,25 @@ class Recorder:
             self.trace[calls] = error
             self.next_traced = self.traced_after(index)
             if self.progress and self.status is None:
-                way_down = (self.initial - error) / (self.initial - self.target)
-                self.progress(max(calls / self.budget, way_down))
+                self.progress(max(calls / self.budget, self._way_down(error)))
+
+    def observe_answer(self, calls: int, error: float) -> None:
+        """The same for the latest point, where that is no query and so does not count as leaving the sublevel set."""
+        highest = self.highest
+        self.observe(self.index, calls, error)
+        self.highest = highest
+
+    def check_query(self, error: float) -> None:
+        """Take in the error of a query that is not the method's answer. It can only end the run as diverged."""
+        if not error <= self.highest:
+            self.highest = error
+        if not error < DIVERGED_ABOVE:
+            self.status, self.calls, self.error = "diverged", self.spent, error
+
+    def _way_down(self, error: float) -> float:
+        """The share of the way to the target, on a log scale."""
+        has_target = self.instance.budget is None and 0 < self.target < self.initial
+        return math.log(self.initial / error) / math.log(self.initial / self.target) if has_target else 0.0
 
     def traced_after(self, index: int) -> int:
         """The next point that the trace keeps."""
@@ -119,7 +136,8 @@ class Recorder:
         return self.status == "budget" and self.budget < self.bound
 
     def _left_sublevel(self) -> bool | None:
-        """Whether a value was above the first. A gradient norm does not tell, and nor does a mean over runs."""
-        if self.instance.objective.measures != "gap" or self.instance.family.mean_over(self.instance):
+        """Whether a value was above the first. A gradient norm does not tell, nor a mean, nor a few of the points."""
+        objective = self.instance.objective
+        if objective.measures != "gap" or objective.costly_error or self.instance.family.mean_over(self.instance):
             return None
         return not self.highest <= self.initial * (1 + SUBLEVEL_SLACK)

@@ -7,7 +7,7 @@ import numpy as np
 
 from plb_cli import families, labels, usercode
 from plb_cli.core.instance import Instance
-from plb_cli.families.function import Function
+from plb_cli.families.own.function import Function
 
 
 def told_apart(names: Iterable[str]) -> list[str]:

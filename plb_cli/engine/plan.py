@@ -12,6 +12,7 @@ from plb_cli.core.method import REQUIRED, Method, Pace, Params
 from plb_cli.core.run import Labels, Run
 from plb_cli.engine import naming, surroundings
 from plb_cli.errors import InputError, require_count
+from plb_cli.methods.loading import FACTORY_HINT
 
 MAX_RUNS = 100_000
 MAX_SEED = 2**53
@@ -103,7 +104,8 @@ def _require_applicable(methods: Sequence[Method], options: Options) -> None:
     for name, values in options.grid.items():
         if not any(method.takes(name) for method in methods):
             known = ", ".join(dict.fromkeys(key for method in methods for key in method.parameters)) or "none"
-            raise InputError(f"{name} does not apply to {names}; the known parameters are: {known}")
+            hint = f". {FACTORY_HINT}" if known == "none" and any(method.code for method in methods) else ""
+            raise InputError(f"{name} does not apply to {names}; the known parameters are: {known}{hint}")
         if not len(values):
             raise InputError(f"{name} is given no value")
     offered = list(dict.fromkeys(tuning for method in methods for tuning in method.tunings))
@@ -142,6 +144,7 @@ def _runs(instance: Instance, method: Method, combination: Combination, names: L
             f"{instance.name} has no tuning {tuning!r} for {method.name}; choose from {', '.join(offered)}"
         )
     arguments = _arguments(instance, method, tuning, given)
+    _require_affordable(instance, method, arguments)
     other_tuning = {"tuning": tuning} if given and tuning and tuning != offered[0] else {}
     facts = other_tuning | instance.params | _prediction(instance, method)
     names = names._replace(params=labels.params_text(texts | labels.texts(facts)))
@@ -153,6 +156,16 @@ def _runs(instance: Instance, method: Method, combination: Combination, names: L
         for budget in limits
         for seed in seeds
     ]
+
+
+def _require_affordable(instance: Instance, method: Method, arguments: Params) -> None:
+    """A run for a budget that cannot pay for its first batch would measure nothing."""
+    batch = arguments.get("batch")
+    if instance.budget and isinstance(batch, int) and batch > instance.budget:
+        raise InputError(
+            f"on this instance {method.name} has a batch of {batch:.3g}, so with a budget of {instance.budget:g} it "
+            "would make no call; use a larger budget, or set the batch"
+        )
 
 
 def _prediction(instance: Instance, method: Method) -> Params:
@@ -180,7 +193,7 @@ def _arguments(instance: Instance, method: Method, tuning: str | None, given: Pa
 def _seeds(instance: Instance, method: Method, options: Options) -> range | list[None]:
     """Where nothing can be random there is one run, without a seed. A method from outside always can."""
     first, random = require_count("seed", options.seed, 0), instance.objective.random
-    default = instance.family.seeds if random else 1
+    default = (instance.seeds or instance.family.seeds) if random else 1
     count = require_count("seeds", default if options.seeds is None else options.seeds)
     if first + count > MAX_SEED:
         raise InputError("seeds must stay below 2^53, so that a CSV holds them exactly")

@@ -112,15 +112,15 @@ class Runner:
             # The group's stretch of the progress bar: searching up to its middle, and then running the winners.
             start, end = end, end + sum(efforts[first:after]) / total
             middle = end - (end - start) / (len(group[0].candidates) + 1)
-            chosen = {id(each): index for each in group if (index := self._stored_winner(each)) is not None}
-            open_searches = [each for each in group if id(each) not in chosen]
+            chosen = {id(each): self._stored_winner(each) for each in group}
+            open_searches = [each for each in group if chosen[id(each)] is None]
             choices = self.workers.map(search.choose, open_searches, _part(progress, start, middle))
             chosen |= {id(each): index for each, index in choices}
             for each in group:  # in the order of the plan, whichever search ended first
-                index = chosen[id(each)]
+                index = chosen[id(each)] or 0
                 last_winners[id(each.first_run.method)] = index
                 self.run(each.winners(index), _part(progress, middle, end))
-                self.report.note(each.edge_notes(index))
+                self.report.note(each.notes(chosen[id(each)]))
         return self.report
 
     def _stored_winner(self, each: search.Search) -> int | None:

@@ -35,8 +35,10 @@ class Search:
         runs = self.candidates[index]
         return runs if len(self.candidates) == 1 else [replace(run, tuning="best") for run in runs]
 
-    def edge_notes(self, index: int) -> list[str]:
-        """Say so where the winner has the least or the greatest value that was tried."""
+    def notes(self, index: int | None) -> list[str]:
+        """Say so where there is no winner, or it has the least or the greatest value that was tried."""
+        if index is None:
+            return [f"{self.first_run.labels.method}: in some searches all candidates diverged; the first is reported."]
         winner, notes = self.candidates[index][0], []
         for name, value in winner.params.items():
             tried = [runs[0].params[name] for runs in self.candidates]
@@ -61,14 +63,21 @@ def searches(runs: Sequence[Run]) -> list[Search]:
     return [Search(list(candidates.values())) for candidates in groups.values()]
 
 
-def choose(search: Search, progress: Progress | None = None) -> int:
-    """The candidate with the fewest calls to ε, or with the least error for a budget. A tie goes to the first."""
+def choose(search: Search, progress: Progress | None = None) -> int | None:
+    """The candidate with the fewest calls to ε, or with the least error for a budget. A tie goes to the first.
+
+    None if every candidate diverges.
+    """
     runs = [candidate[0] for candidate in search.candidates]
     if len(runs) == 1:
         return 0
     if runs[0].instance.budget is not None:
-        errors = [fmean(_error(measure(trial)) for trial in _trials(run)) for run in runs]
-        return errors.index(min(errors))
+        errors = []
+        for run in runs:
+            errors.append(fmean(_error(measure(trial)) for trial in _trials(run)))
+            if progress:
+                progress(len(errors) / len(runs))
+        return _least(errors)
 
     # Nothing says how long a good candidate takes, so all get a short allowance first, and then four times as much.
     instance = runs[0].instance
@@ -93,7 +102,11 @@ def choose(search: Search, progress: Progress | None = None) -> int:
         if totals:
             return min(totals, key=lambda index: (totals[index], index))
         allowance *= 4
-    return errors.index(min(errors))  # none reaches ε, so the rows will show how the nearest falls short
+    return _least(errors)  # none reaches ε, so the rows will show how the nearest falls short
+
+
+def _least(errors: list[float]) -> int | None:
+    return errors.index(min(errors)) if min(errors) < math.inf else None
 
 
 def _trials(run: Run) -> list[Run]:
@@ -109,7 +122,7 @@ def _race(trials: list[Run], limit: int) -> tuple[int, Outcome]:
     """The calls of the trials together, and the last outcome. They stop as soon as they would pass the limit."""
     total = 0
     for trial in trials:
-        outcome = measure(replace(trial, budget=min(trial.budget, limit - total)))
+        outcome = measure(trial, cutoff=limit - total)
         total += outcome.oracle_calls
         if outcome.status != "reached":
             break

@@ -7,10 +7,11 @@ from typing import Any
 from plb_cli import labels, usercode
 from plb_cli.core.family import Family, Request
 from plb_cli.errors import InputError, unknown
-from plb_cli.families import examples, function, quadratic
+from plb_cli.families import examples, quadratic
 from plb_cli.families.arjevani import family as arjevani
 from plb_cli.families.gated.family import GatedFamily
 from plb_cli.families.gated.smooth import SmoothFamily
+from plb_cli.families.own import function
 from plb_cli.families.tapered.family import TaperedFamily
 from plb_cli.families.yfl.family import YFLFamily
 from plb_cli.families.yfl.stack import StackFamily

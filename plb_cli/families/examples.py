@@ -99,12 +99,11 @@ class Copies(Objective):
         offsets = y.reshape(-1, self.count) - np.array(self.single.centre)[:, None]
         return offsets, np.sqrt((offsets * offsets).sum(axis=0))
 
-    def values(self, y: Vector) -> Vector:
-        """Each copy's value."""
+    def errors(self, y: Vector) -> Vector:
         return self.single.profile(self._offsets(y)[1])
 
     def value(self, y: Vector) -> float:
-        return self.values(y).sum()
+        return self.errors(y).sum()
 
     def gradient(self, y: Vector) -> Vector:
         offsets, distances = self._offsets(y)

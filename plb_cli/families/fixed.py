@@ -18,11 +18,14 @@ from plb_cli.theory import Problem
 def class_regime(row: dict[str, Any]) -> Regime:
     """The class's rate, which theory gives for GD, and for SGD whose batch follows ε. Other methods may beat it."""
     alpha, noisy = row["alpha"], row["sigma2"] > 0
+    if "noise=sampled" in row.get("facts", "") and not noisy:  # no batch can follow ε without a stated variance
+        return Regime()
     fixed_batch = "batch=" in row["params"] or "decay=" in row["params"]
     if row["method"] not in ("gd", "sgd") or (noisy and fixed_batch):
         return Regime()
     if noisy and row["batch"] != 1:
-        return Regime(theory.noise_slope(alpha))
+        note = "the batch comes from a formula in eps, which sets most of this slope even where noise does no harm."
+        return Regime(theory.noise_slope(alpha), note=note)
     early = row["oracle_calls"] * (2 - alpha) < 50
     note = "the predicted slope is that of long runs, and some of these are short." if early else ""
     return Regime(theory.exact_slope(alpha), note=note)
@@ -39,13 +42,22 @@ class FixedFunction(Family):
     def exact_instance(self, problem: Problem) -> Instance:
         """The function in the user's units, without noise or bounds."""
 
+    def noisy_instance(self, exact: Instance) -> Instance:
+        """The same with noise in its oracle."""
+        deviation = math.sqrt(exact.problem.sigma2 / exact.dimension) / exact.gradient_unit
+        return replace(exact, objective=Gaussian(exact.objective, deviation))
+
     def build(self, problem: Problem, request: Request) -> Instance:
         instance = self.exact_instance(problem)
         scaling.require_above_target(self.name, instance.error(instance.x0), problem.eps)
-        if problem.sigma2 > 0:
-            deviation = math.sqrt(problem.sigma2 / instance.dimension) / instance.gradient_unit
-            caveat = "Each row holds the mean error over many runs." if math.isnan(problem.eps) else MEAN_ERROR
-            return replace(instance, objective=Gaussian(instance.objective, deviation), caveat=caveat)
+        if not instance.exact:
+            instance = self.noisy_instance(instance)
+            meaning = "Each row holds the mean error over many runs." if math.isnan(problem.eps) else MEAN_ERROR
+            return (
+                replace(instance, caveat=f"{instance.caveat} {meaning}".strip())
+                if self.mean_over(instance)
+                else instance
+            )
         if instance.problem.is_pl_class and not math.isnan(problem.eps):
             scaling.require_double("GD's call count", math.exp(min(theory.log_rate(instance.problem), 700)))
             return replace(instance, upper_bound=theory.gd_calls_bound(instance.problem))

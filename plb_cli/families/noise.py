@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from plb_cli.core.objective import Objective, Vector
+from plb_cli.core.objective import Layout, Objective, Vector
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,10 @@ class Gaussian(Objective):
         return self.inner.minimum
 
     @property
+    def layout(self) -> Layout:
+        return self.inner.layout
+
+    @property
     def start(self) -> Vector:
         return self.inner.start
 
@@ -38,6 +42,9 @@ class Gaussian(Objective):
 
     def error(self, y: Vector) -> float:
         return self.inner.error(y)
+
+    def errors(self, y: Vector) -> Vector:
+        return self.inner.errors(y)
 
     def fresh(self, rng: np.random.Generator) -> Self:
         return replace(self, inner=self.inner.fresh(rng))

@@ -53,6 +53,10 @@ class Quadratic(Objective):
         total = self.value(y) if self.measures == "gap" else np.abs(self.gradient(y)).sum()
         return float(total / self.length)
 
+    def errors(self, y: Vector) -> Vector:
+        distances = np.abs(y - self.signs)
+        return distances * distances / 2 if self.measures == "gap" else distances
+
 
 class HiddenSign(Family):
     """What the two share. The oracle adds noise that does not depend on the point."""

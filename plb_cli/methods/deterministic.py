@@ -52,14 +52,14 @@ def polyak(oracle: Oracle, minimum: float = math.nan) -> None:
         x = x - (value - minimum) / norm * (gradient / norm)
 
 
-def lbfgs(oracle: Oracle, scale: float = 1.0, maxcor: int = 10) -> None:
+def lbfgs(oracle: Oracle, scale: float = 1.0, maxcor: int = 10) -> object:
     """SciPy's L-BFGS-B, the method of Byrd, Lu, Nocedal and Zhu (1995), with `maxcor` correction pairs."""
-    minimize(oracle, "L-BFGS-B", scale, maxcor=maxcor)
+    return minimize(oracle, "L-BFGS-B", scale, maxcor=maxcor)
 
 
-def cg(oracle: Oracle, scale: float = 1.0) -> None:
+def cg(oracle: Oracle, scale: float = 1.0) -> object:
     """SciPy's nonlinear conjugate gradient: Polak and Ribière (1969) with β cut at zero (PR+), and a Wolfe search."""
-    minimize(oracle, "CG", scale)
+    return minimize(oracle, "CG", scale)
 
 
 WITHOUT_GRADIENTS = ("nelder-mead", "powell", "cobyla", "cobyqa")
@@ -67,28 +67,34 @@ LIMITS = {"tnc": ("maxfun",), "l-bfgs-b": ("maxiter", "maxfun"), "cobyqa": ("max
 """The options by which each of SciPy's methods would give up, where that is not `maxiter` alone."""
 
 
-def minimize(oracle: Oracle, method: str = "BFGS", scale: float = 1.0, **options: Any) -> Vector:
+def minimize(oracle: Oracle, method: str = "BFGS", scale: float = 1.0, hess: Any = None, **options: Any) -> object:
     """`scipy.optimize.minimize` with its stopping rules switched off. Further keywords are its `options`.
 
     SciPy expects lengths and values near 1, so it sees x in units of `oracle.hints.length` and f in units of `scale`.
     """
     from scipy import optimize
 
-    start, length = oracle.x0, oracle.hints.length
+    length = oracle.hints.length
+    start = oracle.x0 / length
+    if callable(hess):
+        raise InputError("the oracle gives no Hessians; use hess=2-point, whose differences are counted")
 
     def value(y: Vector) -> float:
-        return oracle.value(start + length * y) / scale
+        return oracle.value(length * y) / scale
 
     def value_and_gradient(y: Vector) -> tuple[float, Vector]:
-        height, gradient = oracle.value_and_gradient(start + length * y)
+        height, gradient = oracle.value_and_gradient(length * y)
         return height / scale, gradient * (length / scale)
 
     kind = str(method).lower()
     function: Callable[[Vector], object] = value if kind in WITHOUT_GRADIENTS else value_and_gradient
     options = dict.fromkeys(LIMITS.get(kind, ("maxiter",)), 10**6 if kind == "cobyla" else 2**31 - 1) | options
+    if kind == "powell":
+        options.setdefault("xtol", 1e-4)  # SciPy's default: it is no stopping rule, but the precision of a line search
     jacobian = None if kind in WITHOUT_GRADIENTS else True
-    result = optimize.minimize(function, np.zeros(len(start)), jac=jacobian, method=method, tol=1e-100, options=options)
-    return start + length * result.x
+    result = optimize.minimize(function, start, jac=jacobian, hess=hess, method=method, tol=1e-100, options=options)
+    result.x = length * result.x
+    return result
 
 
 def inverse_smoothness(instance: Instance, tuning: str | None, given: Params) -> Params:

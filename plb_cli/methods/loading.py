@@ -12,14 +12,15 @@ from plb_cli import labels, usercode
 from plb_cli.core.method import Method, Params
 from plb_cli.core.oracle import Oracle
 from plb_cli.errors import InputError
-from plb_cli.methods import adapters
+from plb_cli.methods import adapters, answers
 
+FACTORY_HINT = "A function that makes a library's optimizer needs @plb_cli.torch_method or @plb_cli.optax_method."
 WHAT_A_METHOD_IS = (
     "a method is a function of the oracle that calls oracle.gradient(x) in a loop, such as\n"
     "    def descend(oracle):\n"
     "        x = oracle.x0\n"
     "        while True:\n"
-    "            x = x - oracle.gradient(x) / oracle.problem.L"
+    "            x = x - oracle.gradient(x) / oracle.problem.L\n" + FACTORY_HINT
 )
 
 
@@ -46,17 +47,7 @@ class _Reloaded:
 
     def __call__(self, oracle: Oracle, /, **arguments: Any) -> object:
         with self.code.loaded() as found:
-            return finish(_declared(found, self.code.name).function(oracle, **arguments))
-
-
-def finish(answer: object) -> object:
-    """A method that yields its iterates is run to its end, and the last one is its answer."""
-    if not inspect.isgenerator(answer):
-        return answer
-    last = None
-    for last in answer:  # noqa: B007
-        pass
-    return last
+            return answers.finish(_declared(found, self.code.name).function(oracle, **arguments), oracle)
 
 
 def _declared(found: Any, name: str) -> Method:

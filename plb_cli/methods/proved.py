@@ -56,8 +56,8 @@ class Schedule:
 def aimed(name: str, instance: Instance, cost: Callable[[Problem], float]) -> Problem:
     """The instance's class and target. Without a target, the smallest one that its budget affords."""
     problem = instance.problem
-    if not (problem.is_pl_class and problem.alpha < 2):
-        raise InputError(f"{name} needs L, tau and an alpha below 2, which {instance.name} does not give")
+    if not (problem.is_pl_class and problem.alpha < 2 and problem.sigma2 >= 0):
+        raise InputError(f"{name} needs L, tau, sigma2 and an alpha below 2, which {instance.name} does not give")
     return theory.affordable(problem, instance.budget or 1, cost) if math.isnan(problem.eps) else problem
 
 

@@ -5,18 +5,23 @@ from pathlib import Path
 import pandas as pd
 from matplotlib.figure import Figure
 
-from plb_cli import files
-from plb_cli.plots import convergence, rates, style
+from plb_cli import analysis, files
+from plb_cli.errors import InputError
+from plb_cli.plots import convergence, parameters, rates, style
 from plb_cli.plots.layout import PlotOptions
 
 
 def plot_table(frame: pd.DataFrame, path: Path | None, options: PlotOptions) -> tuple[Figure, list[str]]:
     """A rate plot for results or a convergence plot for traces, saved if a path is given, and notes on the data."""
+    analysis.require_start(frame, options.start)
+    if options.x and analysis.is_trace(frame):
+        raise InputError("x applies to results, not to traces")
     if path:
         style.image_format(path)
         files.require_writable(path)
     with style.context(compact=options.is_compact, restyle=options.axes is None):
-        draw = rates.rate_plot if "oracle_calls" in frame else convergence.convergence_plot
+        for_results = parameters.parameter_plot if options.x else rates.rate_plot
+        draw = convergence.convergence_plot if analysis.is_trace(frame) else for_results
         figure, notes = draw(frame, options)
         if path:
             style.save(figure, path)

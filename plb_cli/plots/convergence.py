@@ -10,13 +10,15 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from plb_cli import families, methods, theory
+from plb_cli import analysis, families, methods, predictions, theory
 from plb_cli.core.objective import Vector
 from plb_cli.errors import InputError
+from plb_cli.names import PANEL_SETTINGS
 from plb_cli.plots import layout, style
 from plb_cli.plots.layout import PlotOptions, Sheet
-from plb_cli.plots.series import PANEL_SETTINGS, Series, class_colours, series_of
+from plb_cli.plots.series import Series, class_colours, series_of
 from plb_cli.results.schema import FINISHED, Row
+from plb_cli.results.trace_fit import by_series
 from plb_cli.results.traces import Trace, traces
 
 CEILING = 100
@@ -60,7 +62,7 @@ def convergence_plot(frame: pd.DataFrame, options: PlotOptions) -> tuple[Figure,
     apart = sheet.class_labels(classes)
     colours = class_colours([each["alpha"] for each in classes])
 
-    entries: dict[str, Artist] = {}
+    entries: list[Artist] = []
     for axes in dict.fromkeys(sheet.panels):
         _set_scales(axes, [panel for panel, home in zip(panels, sheet.panels, strict=True) if home is axes], sheet)
     keys: dict[str, Artist] = {}
@@ -72,12 +74,16 @@ def convergence_plot(frame: pd.DataFrame, options: PlotOptions) -> tuple[Figure,
         else:
             sheet.name_panel(axes, layout.class_name(panel.settings, label))
             keys |= {str(entry.get_label()): entry for entry in _bounds(axes, panel, options)}
-        entries |= _runs(axes, panel)
+        own = _runs(axes, panel, sheet)
+        if sheet.shares_legend:
+            entries += own
+        else:  # a slope belongs to its panel
+            layout.legend(axes, own, loc="upper right")
     if any(_fell_short(trace) for trace in found):
         keys["unfinished"] = style.line_key("unfinished run", **style.CENSORED)
     if any(trace.errors[-1] <= 0 for trace in found):
         keys["zero"] = style.line_key("ends at error 0", **AT_ZERO)
-    sheet.explain([*entries.values(), *keys.values()])
+    sheet.explain([*entries, *keys.values()])
     return sheet.figure, notes
 
 
@@ -88,8 +94,7 @@ def _fell_short(trace: Trace) -> bool:
 
 
 def _floor(panel: _Panel, calls: Vector) -> Vector | None:
-    family = families.of_rows(panel.settings["instance"])
-    return family.floor(panel.problem, calls) if family and panel.bound else None
+    return predictions.floor(panel.runs[0][0].end, calls) if panel.bound else None
 
 
 def _ceiling(panel: _Panel, calls: Vector) -> Vector | None:
@@ -118,8 +123,10 @@ def _set_scales(axes: Axes, panels: list[_Panel], sheet: Sheet) -> None:
         errors += [min(seen.max(), CEILING * seen[0]), bottom, *([eps / 1.5] if eps > 0 else [])]
         if aimed and not sheet.overlaid and _ceiling(panel, np.ones(1)) is not None:
             calls.append(max(1, theory.gd_calls_bound(replace(panel.problem, delta0=seen[0]))))
-    style.log_axes(axes, [min(calls, default=1), max(calls, default=1)], errors, headroom=0.1)
-    axes.set(xlabel="oracle calls", ylabel=layout.error_label(panel.settings["instance"] for panel in panels))
+    series = len({series for _, series in panels[0].runs})
+    headroom = 0.1 if sheet.shares_legend else 0.08 + 0.1 * series  # room for the panel's legend
+    style.log_axes(axes, [min(calls, default=1), max(calls, default=1)], errors, headroom)
+    axes.set(xlabel="oracle calls", ylabel=layout.error_label([panel.settings for panel in panels]))
 
 
 def _bounds(axes: Axes, panel: _Panel, options: PlotOptions) -> list[Artist]:
@@ -143,23 +150,30 @@ def _bounds(axes: Axes, panel: _Panel, options: PlotOptions) -> list[Artist]:
     return entries
 
 
-def _runs(axes: Axes, panel: _Panel) -> dict[str, Artist]:
+def _runs(axes: Axes, panel: _Panel, sheet: Sheet) -> list[Artist]:
     """Draw each run, and return the series' entries for the legend."""
-    by_series = defaultdict(list)
-    for trace, series in panel.runs:
-        by_series[series].append(trace)
-    entries: dict[str, Artist] = {}
-    for series, runs in by_series.items():
+    series_of_run = {id(trace): series for trace, series in panel.runs}
+    entries: list[Artist] = []
+    for runs in by_series([trace for trace, _ in panel.runs]):
+        series = series_of_run[id(runs[0])]
         look: Row = {"color": series.colour, "linestyle": series.dashes}
         for trace in runs:
             _line(axes, trace, look | ({"linewidth": 0.8} if len(runs) > 1 else {}))
         free = panel.bound and not all(trace.end["lower_bound"] > 0 for trace in runs)
-        seeds = len({trace.end["seed"] for trace in runs if trace.end["seed"] >= 0})
+        seeds = 0 if sheet.options.is_compact else len({trace.end["seed"] for trace in runs if trace.end["seed"] >= 0})
         name = ", ".join(
             filter(None, [series.name, f"{seeds} seeds" if seeds > 1 else "", style.UNCOVERED if free else ""])
         )
-        entries[name] = style.line_key(name, **look)
+        entries.append(style.line_key(name + _slope(runs, sheet.options), **look))
     return entries
+
+
+def _slope(runs: list[Trace], options: PlotOptions) -> str:
+    """As `fit-rate` gives it. On a chain that is hard at one ε only, it would say nothing of a rate."""
+    family = families.of_rows(runs[0].settings["instance"])
+    if (family and not family.is_fixed) or math.isnan(slope := analysis.fit_series(runs, options.start)[0].line.slope):
+        return ""
+    return f": {'' if options.is_compact else 'slope '}{style.number(slope, 2)}"
 
 
 def _line(axes: Axes, trace: Trace, look: Row) -> None:

@@ -1,8 +1,9 @@
 """Panels, titles and legends that hold at any size of figure."""
 
+import itertools
 import math
 import textwrap
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
@@ -24,6 +25,12 @@ MAX_PANELS = 24
 SMALLEST_PANEL = (3.0, 2.6)
 """In inches. Where panels would be smaller, their curves share one."""
 
+LEGEND_SHARES = (0.25, 0.38)
+"""The share of a figure's height that a legend should take at most, and the share that it may take if it must."""
+
+HINTING = 1.04
+"""How much wider than its outline text may be drawn."""
+
 SMALLEST_TYPE = 5.0
 """In points."""
 
@@ -37,6 +44,10 @@ class PlotOptions:
     labels: Sequence[str] | Mapping[str, str] = ()
     ratio: bool = False
     axes: Axes | None = None
+    x: str | None = None
+    """The parameter to put on the x-axis."""
+    start: float | None = None
+    """The calls from which the slope of a trace is fitted."""
 
     def __post_init__(self) -> None:
         sides = self.size if isinstance(self.size, tuple | list) else ()
@@ -161,18 +172,18 @@ def key(figure: Figure, panels: Sequence[Axes], entries: Sequence[Artist]) -> No
         spare.legend(entries, labels, loc="center", fontsize=size + 1, labelspacing=0.9).set_in_layout(False)
         return
     width, height = figure.get_size_inches()
-    while size >= SMALLEST_TYPE:
+    sizes = [size - step / 2 for step in range(int(2 * (size - SMALLEST_TYPE)) + 1)]
+    for share, size in itertools.product(LEGEND_SHARES, sizes):
         handle = 4 * size / 72
         for columns in range(min(len(entries), 4), 0, -1):
             labels = [wrapped(text, width - 0.1 - handle, size) for text in texts] if columns == 1 else texts
             stacks = _stacks(labels, columns)
             wide = sum(handle + max(_width(label, size) for label in stack) for stack in stacks)
             tall = max(sum(label.count("\n") + 1.35 for label in stack) for stack in stacks) * size / 72
-            if wide <= width - 0.1 and tall <= 0.38 * height:
+            if HINTING * wide <= width - 0.1 and tall <= share * height:
                 spacing = {"handlelength": 2.2, "handletextpad": 0.6, "columnspacing": 1.1, "labelspacing": 0.3}
                 figure.legend(entries, labels, loc="outside lower center", ncols=columns, fontsize=size, **spacing)
                 return
-        size -= 0.5
     raise InputError(
         f"a legend of {len(entries)} entries does not fit a figure of {width:g}x{height:g} inches; "
         "use a larger size, shorter labels or fewer curves"
@@ -207,7 +218,9 @@ def symbols(text: str) -> str:
     return text
 
 
-def error_label(instances: Iterable[str | None]) -> str:
-    """What the error of some instances is, if they agree on that."""
-    labels = {family.error_label if family else "error" for family in map(families.of_rows, instances)}
-    return labels.pop() if len(labels) == 1 else "error"
+def error_label(classes: Sequence[Row]) -> str:
+    """What the error is in some classes, if they agree on that."""
+    named = (families.of_rows(each["instance"]) for each in classes)
+    labels = {family.error_label if family else "error" for family in named}
+    is_found = any("minimum=found" in (each["facts"] or "") for each in classes)
+    return (labels.pop() if len(labels) == 1 else "error") + (" (f* found)" if is_found else "")

@@ -14,9 +14,10 @@ from matplotlib.lines import Line2D
 
 from plb_cli import predictions
 from plb_cli.errors import InputError
+from plb_cli.names import PANEL_SETTINGS
 from plb_cli.plots import layout, style
 from plb_cli.plots.layout import PlotOptions, Sheet
-from plb_cli.plots.series import PANEL_SETTINGS, Series, class_colours, marker_look, series_of
+from plb_cli.plots.series import Series, class_colours, marker_look, series_of
 from plb_cli.results.curves import Curve, curves, distinctions
 from plb_cli.results.schema import Row
 
@@ -86,7 +87,9 @@ def _over_bound(found: list[Curve], notes: list[str]) -> tuple[list[Curve], list
             )
         if len(points):
             heights = {name: points[name] / points["lower"] for name in ("y", "least", "most", "lower")}
-            scaled.append(replace(curve, points=points.assign(**heights, upper=math.nan, slope=math.nan)))
+            scaled.append(
+                replace(curve, points=points.assign(**heights, upper=math.nan, slope=math.nan, height=math.nan))
+            )
     if not scaled:
         raise InputError("ratio divides by the lower bound, and none of these rows has one")
     return scaled, notes
@@ -155,13 +158,16 @@ def _guides(axes: Axes, group: list[Curve], overlaid: bool, crowded: bool) -> li
 def _slopes(curve: Curve, sheet: Sheet) -> str:
     if sheet.options.ratio or math.isnan(curve.fit.slope):
         return ""
+    slope = style.number(curve.fit.slope)
+    if curve.by_construction:
+        return f": {slope} by construction"
     if sheet.overlaid and not math.isnan(curve.predicted):
-        return f": {style.number(curve.fit.slope)} ({style.number(curve.predicted)})"
-    return f": slope {style.number(curve.fit.slope)}"
+        return f": {slope} ({style.number(curve.predicted)})"
+    return f": {slope}" if sheet.options.is_compact else f": slope {slope}"
 
 
 def _label_axes(axes: Axes, group: list[Curve], ratio: bool) -> None:
-    error = layout.error_label(curve.settings["instance"] for curve in group)
+    error = layout.error_label([curve.settings for curve in group])
     if group[0].by_budget:
         axes.set(xlabel="budget (oracle calls)", ylabel="error / floor" if ratio else error)
     else:

@@ -76,7 +76,11 @@ COMPACT_RC: Row = {
 
 
 class Picture(Figure):
-    """A figure that shows in Jupyter even if pyplot was never imported."""
+    """A figure that shows in Jupyter even if pyplot was never imported, and that embeds fonts as journals ask."""
+
+    def savefig(self, *arguments: Any, **options: Any) -> None:
+        with matplotlib.rc_context({"pdf.fonttype": 42, "ps.fonttype": 42}):  # TrueType, not Type 3
+            super().savefig(*arguments, **options)
 
     def _repr_png_(self) -> bytes:
         image = io.BytesIO()
@@ -127,9 +131,9 @@ def literal(text: str) -> str:
     return text.replace("$", r"\$")
 
 
-def number(value: float) -> str:
+def number(value: float, decimals: int = 3) -> str:
     """A slope, with a typographic minus."""
-    return f"{value:.{3 if abs(value) > 0.1 else 4}f}".replace("-", "−")
+    return f"{value:.{decimals if abs(value) > 0.1 else decimals + 1}f}".replace("-", "−")
 
 
 def log_axes(axes: Axes, x: Sequence[float], y: Sequence[float], headroom: float = 0.05) -> None:

@@ -2,21 +2,22 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from plb_cli.core.family import Regime
 from plb_cli.errors import InputError
 from plb_cli.results import identity
 from plb_cli.results.line import Line
+from plb_cli.results.prediction import Predict, Prediction
 from plb_cli.results.schema import CURVE, FINISHED, Row
 
-Predict = Callable[[Row], Regime]
-"""From a row to what theory predicts there."""
+NO_PROGRESS = 1 - 1e-9
+"""An error at or above this share of the initial one has not fallen."""
+
+FOUND = "gaps are measured from a minimum that was found, not proved."
 
 SAME_AT_A_POINT = ("step", "batch", "chain_length", "dimension", "q")
 """These may change along a curve, but not between the seeds of one point."""
@@ -60,17 +61,33 @@ class Curve:
         return float(np.polyfit(log_x, np.concatenate([[0], np.cumsum(rises)]), 1)[0])
 
     @property
+    def by_construction(self) -> bool:
+        """Whether our scaling fixes the slope, whatever the method."""
+        return bool(self.points["by_construction"].any())
+
+    @property
+    def ratio(self) -> float:
+        """The geometric mean of calls over the bound, or of error over the floor. NaN unless every point has one."""
+        ratios = (self.finished["y"] / self.finished["lower"].where(self.finished["lower"] > 0)).to_numpy(float)
+        return float(np.exp(np.log(ratios).mean())) if len(ratios) else math.nan
+
+    @property
     def name(self) -> str:
         """A few words for messages."""
-        alpha = self.settings["alpha"]
-        words = [self.settings[key] for key in ("instance", "method", "tuning", "params")]
-        return " ".join(str(word) for word in [*words, alpha and f"alpha = {alpha:g}"] if word) or "the runs"
+        return name_in_notes(self.settings)
 
 
-def curves(frame: pd.DataFrame, predict: Predict) -> tuple[list[Curve], list[str]]:
-    """Group rows into curves. The notes name every row and point that is left out, and all that is pooled."""
+def name_in_notes(settings: Row) -> str:
+    """A few words for a curve."""
+    words = [settings[key] for key in ("instance", "method", "tuning", "params")]
+    alpha = settings["alpha"] and f"alpha = {settings['alpha']:g}"
+    return " ".join(str(word) for word in [*words, alpha] if word) or "the runs"
+
+
+def curves(frame: pd.DataFrame, predict: Predict, remarks: bool = True) -> tuple[list[Curve], list[str]]:
+    """Group rows into curves. The notes name the rows that are left out or pooled, and have `remarks` on each fit."""
     if "eps" not in frame or "oracle_calls" not in frame:
-        raise InputError("a rate needs the columns eps and oracle_calls; a trace file has no rate to fit")
+        raise InputError("a rate needs the columns eps and oracle_calls, or calls and error")
     table = identity.normalised(frame)
     if "status" not in frame:
         table["status"] = np.where(table["goal"] == "budget", "budget", "reached")
@@ -85,14 +102,14 @@ def curves(frame: pd.DataFrame, predict: Predict) -> tuple[list[Curve], list[str
         first = group.iloc[0].to_dict()
         settings = shared_settings(first, others) | {"regime": first["regime"] or None}
         found.append(curve := Curve(settings, group.reset_index(drop=True)))
-        notes += _remarks(curve)
+        notes += _remarks(curve) if remarks else []
     found.sort(key=lambda curve: (curve.settings["instance"] or "", curve.settings["alpha"] or 0))
     return found, notes
 
 
 def shared_settings(row: Row, others: list[str]) -> Row:
     """What a row shares with the rest of its curve, with None for what is missing."""
-    shared = {name: row["searched" if name == "params" else name] for name in CURVE}
+    shared = {name: row["searched" if name == "params" else name] for name in (*CURVE, "facts")}
     shared |= {name: row[name] and f"{name} = {row[name]}" for name in others}
     return {name: None if value == "" or pd.isna(value) else value for name, value in shared.items()}
 
@@ -169,6 +186,7 @@ def _points(table: pd.DataFrame) -> pd.DataFrame:
         least=heights.min(),
         most=heights.max(),
         censored=table["censored"].groupby(point).any(),
+        idle=(table["oracle_calls"] == 0).groupby(point).any(),
         lower=lower.groupby(point).min().where(lower.notna().groupby(point).all()),  # one uncovered seed voids it
         upper=table["upper_bound"].where(~by_budget).groupby(point).max(),
         mixed="",
@@ -185,19 +203,32 @@ def _points(table: pd.DataFrame) -> pd.DataFrame:
 def _with_regimes(points: pd.DataFrame, predict: Predict) -> pd.DataFrame:
     names = [name for name in (*identity.KNOWN, *identity.DERIVED) if name in points and name != "source"]
     rows = (dict(zip(names, values, strict=True)) for values in zip(*(points[n].tolist() for n in names), strict=True))
-    regimes = list(map(predict, rows))
-    slopes, labels, notes, heights = zip(*regimes, strict=True)
-    return points.assign(slope=slopes, regime=labels, note=notes, height=heights)
+    predictions = pd.DataFrame(map(predict, rows), points.index, Prediction._fields)
+    points = pd.concat([points, predictions], axis=1)
+    idle = (points["goal"] == "budget") & (points["idle"] | (points["y"] >= NO_PROGRESS * points["initial_error"]))
+    return points.assign(idle=idle & ~points["censored"], censored=points["censored"] | idle)
 
 
 def _remarks(curve: Curve) -> list[str]:
     points, finished, along = curve.points, curve.finished, "budget" if curve.by_budget else "eps"
     remarks = [note for note in finished["note"].unique() if note]
-    if len(finished) < len(points):
-        censored = [f"{x:g}" for x in points["x"][points["censored"]]]
-        listed = ", ".join(censored[:12]) + (", ..." if len(censored) > 12 else "")
-        cause = "a run diverged, or got as near to the minimum as doubles go" if curve.by_budget else "a run fell short"
-        remarks.append(f"{along} = {listed} censored and left out of the fit; {cause}.")
+    unfinished = (
+        "a run diverged, or got as near to the minimum as doubles go" if curve.by_budget else "a run fell short"
+    )
+    idle = "the runs made no call or no progress"
+    for rows, cause in ((points["censored"] & ~points["idle"], unfinished), (points["idle"], idle)):
+        if censored := [f"{x:g}" for x in points["x"][rows]]:
+            listed = ", ".join(censored[:12]) + (", ..." if len(censored) > 12 else "")
+            remarks.append(f"{along} = {listed} censored and left out of the fit; {cause}.")
+    if curve.by_construction and len(finished) > 1:
+        remarks.append(
+            "the instance is rebuilt for each budget, so this slope is true by construction and any method gets it; "
+            "the ratio is what is measured. On tapered, the slope is the method's own."
+        )
+    if (finished["y"] < finished["lower"]).any():
+        remarks.append("a mean lies below the bound. That is on the expectation, from which a sample can stray.")
+    if "minimum=found" in (curve.settings["facts"] or ""):
+        remarks.append(FOUND)
     if len(finished) < 3:
         outcome = "a slope but no interval" if len(finished) == 2 else "no slope"
         remarks.append(f"with {len(finished)} finished value(s) of {along}, there is {outcome}.")

@@ -13,7 +13,7 @@ from plb_cli.results.migrate import migrate
 from plb_cli.results.schema import CURVE, Row
 
 KNOWN = (*schema.RESULT_COLUMNS, "calls", "error", "source")
-DERIVED = ("x", "predicted_slope")
+DERIVED = ("x", "predicted_slope", "facts")
 """The columns that `normalised` adds."""
 
 OUTCOME = ("oracle_calls", "final_error", "calls", "error")
@@ -52,9 +52,16 @@ def normalised(frame: pd.DataFrame) -> pd.DataFrame:
     params = table["params"]
     table["params"] = _each(params, lambda text: schema.split_params(text)[0], object)
     table["predicted_slope"] = _each(params, lambda text: schema.split_params(text)[1].get("predicted_slope"), float)
+    table["facts"] = _each(params, _facts, object)
     if "source" in table and (table["method"] == "").any():
         table["method"] = _named_after_files(table["method"], table["source"])
     return table
+
+
+def _facts(params: str) -> str:
+    """What sets an instance apart, beside its columns."""
+    facts = schema.split_params(params)[1]
+    return " ".join(f"{name}={value}" for name, value in facts.items() if name != "predicted_slope")
 
 
 def _named_after_files(methods: pd.Series, sources: pd.Series) -> pd.Series:
@@ -91,7 +98,7 @@ def with_curves(table: pd.DataFrame, others: Sequence[str] = ()) -> pd.DataFrame
     is_best = table["tuning"] == "best"
     names = _each(table["params"], lambda text: " ".join(re.findall(r"(?:^| )(\w+)=", text)), object)
     table = table.assign(searched=names.astype(object).where(is_best, table["params"].astype(object)))
-    table["curve"] = numbered(table, ["searched" if name == "params" else name for name in (*CURVE, *others)])
+    table["curve"] = numbered(table, ["searched" if name == "params" else name for name in (*CURVE, "facts", *others)])
     return table
 
 

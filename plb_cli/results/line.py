@@ -7,6 +7,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 
+def half_width(standard_error: float, degrees_of_freedom: int) -> float:
+    """That of Student's 95% interval."""
+    from scipy import special
+
+    return float(special.stdtrit(degrees_of_freedom, 0.975) * standard_error)
+
+
 @dataclass(frozen=True)
 class Line:
     """The least-squares line through (log x, log y), with the slope's 95% interval. What cannot be had is NaN."""
@@ -19,12 +26,12 @@ class Line:
     @classmethod
     def through(cls, x: ArrayLike, y: ArrayLike) -> "Line":
         """A slope needs two points, and its Student-t interval three."""
-        from scipy import special, stats
+        from scipy import stats
 
         log_x, log_y = np.log(np.asarray(x, float)), np.log(np.asarray(y, float))
         if len(log_x) < 2:
             return cls()
         fit = stats.linregress(log_x, log_y)
         standard_error = fit.stderr if np.ptp(log_y) else 0.0
-        half = special.stdtrit(len(log_x) - 2, 0.975) * standard_error if len(log_x) > 2 else math.nan
+        half = half_width(standard_error, len(log_x) - 2) if len(log_x) > 2 else math.nan
         return cls(float(fit.slope), float(fit.intercept), float(fit.slope - half), float(fit.slope + half))

@@ -30,7 +30,7 @@ CURVE = (*_NAMES, *_CLASS, "params", "goal")
 RUN = (*CURVE, "code", "eps", "budget", "seed", "version")
 """What makes two rows the same run by the same release."""
 
-FACTS = (r"predicted_slope=\S+",)
+FACTS = (r"predicted_slope=\S+", "minimum=found", "noise=sampled")
 """What plb itself writes into `params`."""
 
 FORMULA_STARTS = ("=", "+", "-", "@", "'")

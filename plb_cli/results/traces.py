@@ -31,7 +31,7 @@ class Trace:
 def traces(frame: pd.DataFrame) -> tuple[list[Trace], list[str]]:
     """Split rows into runs. A trace starts at 0 calls, and only a whole one has a status in its last row."""
     if not {"calls", "error"} <= set(frame):
-        raise InputError("a plot needs the columns eps and oracle_calls, or calls and error")
+        raise InputError("this needs the columns eps and oracle_calls, or calls and error")
     table = identity.normalised(frame)
     others, notes = dividing_columns(table, along="calls")
     table, left_out = identity.current(table, others)

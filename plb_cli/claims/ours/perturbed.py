@@ -67,7 +67,7 @@ class _Perturbed:
         self.x0, self.squared_errors = copies.start, np.empty(0)
 
     def gradient(self, x: Vector, batch: int) -> Vector:
-        if len(self.squared_errors) and not self.report(Step(self.copies.values(x), self.squared_errors)):
+        if len(self.squared_errors) and not self.report(Step(self.copies.errors(x), self.squared_errors)):
             raise _Done
         gradients = self.copies.gradient(x).reshape(-1, self.copies.count)
         errors = self.add_errors(gradients, batch)

@@ -17,10 +17,10 @@ from plb_cli.core.objective import Vector, prog
 from plb_cli.engine.estimate import shown_alpha
 from plb_cli.families import request, scaling
 from plb_cli.families.clipping import random_rotation
-from plb_cli.families.function import Function
 from plb_cli.families.gated import constants as gated_constants
 from plb_cli.families.gated import family as gated_family
 from plb_cli.families.gated import function as gated
+from plb_cli.families.own.function import Function
 from plb_cli.families.yfl import function as yfl
 from plb_cli.families.yfl.resisting import Resisting
 

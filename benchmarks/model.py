@@ -1,0 +1,39 @@
+"""A step on a user's torch model, against a plain training loop."""
+
+import torch
+
+import plb_cli
+from benchmarks.timing import Target, in_turns
+
+ROWS, BATCH, CALLS, STEP = 10_000, 32, 10**6, 0.01
+
+
+def loss(model: torch.nn.Module, X: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
+    """The mean squared error."""
+    return torch.nn.functional.mse_loss(model(X), y)
+
+
+def targets() -> list[Target]:
+    """Whole runs, with their setting up and the full losses of the trace."""
+    torch.manual_seed(0)
+    X = torch.randn(ROWS, 20, dtype=torch.float64)
+    y = X[:, :1].sin() + 0.1 * torch.randn(ROWS, 1, dtype=torch.float64)
+    model = torch.nn.Sequential(torch.nn.Linear(20, 32), torch.nn.Tanh(), torch.nn.Linear(32, 1)).double()
+    function = plb_cli.Function.from_torch(model, loss, (X, y), minimum=0)
+
+    def plain() -> None:
+        optimizer = torch.optim.SGD(model.parameters(), lr=STEP)
+        for _ in range(CALLS // BATCH):
+            rows = torch.randint(ROWS, (BATCH,))
+            optimizer.zero_grad()
+            loss(model, X[rows], y[rows]).backward()
+            optimizer.step()
+
+    def through_plb(method: str, rate: str, limit: float) -> Target:
+        def run() -> None:
+            plb_cli.run(function, method, budget=CALLS, seeds=1, batch=BATCH, params={rate: STEP})
+
+        ours, theirs = in_turns(run, plain, repeat=2)
+        return Target(f"`{method}` on a torch model, over a plain training loop", ours, theirs, limit)
+
+    return [through_plb("sgd", "step", 1.5), through_plb("torch.optim:SGD", "lr", 2)]

@@ -1,0 +1,50 @@
+"""One run of a method's Python function through the oracle."""
+
+from contextlib import nullcontext
+
+import numpy as np
+
+from plb_cli import usercode
+from plb_cli.core.evaluator import Evaluator
+from plb_cli.core.oracle import RANDOMISED, Oracle
+from plb_cli.core.recorder import Recorder
+from plb_cli.core.run import Run
+from plb_cli.engine import surroundings
+from plb_cli.errors import InputError, RunError, crash
+from plb_cli.methods import adapters, answers, loading
+
+
+def through_oracle(run: Run, seed: int, recorder: Recorder, evaluator: Evaluator | None = None) -> None:
+    """Run the method until the recorder ends the run. The method is told the run's budget, whatever the recorder's."""
+    instance = recorder.instance
+    if run.is_built_in:
+        with np.errstate(all="ignore"):  # an overflow is reported as a status
+            _call(run, seed, recorder, evaluator)
+        return
+    global_seed = int(instance.stream(seed, "global generators").integers(2**32))
+    with usercode.undisturbed(instance.family.origin), surroundings.seeded(global_seed, run.torch_type) as has_drawn:
+        with nullcontext() if run.method.code else np.errstate(all="ignore"):  # a user's method keeps NumPy's warnings
+            _call(run, seed, recorder, evaluator)
+        if instance.covers == "deterministic methods" and has_drawn():
+            recorder.withhold_bound(RANDOMISED)
+
+
+def _call(run: Run, seed: int, recorder: Recorder, evaluator: Evaluator | None) -> None:
+    instance, method = recorder.instance, run.method
+    try:
+        with Oracle(instance, run.budget, seed, recorder=recorder, evaluator=evaluator) as oracle:
+            answer = answers.finish(method.function(oracle, **run.arguments), oracle)
+            if isinstance(reason := getattr(answer, "message", None), str):
+                recorder.notes.append(f"{method.name} stopped by itself: {reason.rstrip('.')}.")
+            if (point := answers.as_point(answer, instance.dimension)) is not None:
+                oracle.submit(point)
+            elif answer is not None and recorder.index < 0:
+                raise InputError(f"{method.name} never queried the oracle; {loading.WHAT_A_METHOD_IS}")
+            elif answer is not None and recorder.status is None:
+                recorder.notes.append(answers.NOT_A_POINT)
+    except (InputError, RunError):
+        raise
+    except (Exception, SystemExit) as error:
+        failure = crash(f"method {method.name} (eps = {instance.problem.eps:g}, seed {seed})", error)
+        may_be_factory = recorder.index < 0 and any(library in str(failure) for library in adapters.EXTRAS)
+        raise (RunError(f"{failure}\n{loading.FACTORY_HINT}") if may_be_factory else failure) from error
