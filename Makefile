@@ -5,10 +5,9 @@ BIN := .venv/bin
 .PHONY: demo install test test-slow lint verify figures benchmark
 
 demo: install
-	$(BIN)/plb run-sgd --alpha 1.5 --eps 1e-3
-	$(BIN)/plb run-sgd --alpha 1.5 --sweep
-	$(BIN)/plb fit-rate results/sgd.csv
-	$(BIN)/plb plot results/sgd.csv
+	$(BIN)/plb run --instance tapered --method sgd --alpha 1.5 --budget 1e13 --trace results/trace.csv
+	$(BIN)/plb fit-rate results/trace.csv
+	$(BIN)/plb plot results/trace.csv
 
 install: .venv/installed
 

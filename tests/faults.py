@@ -9,6 +9,7 @@ from plb_cli import theory
 from plb_cli.core import sampling
 from plb_cli.core.instance import Instance
 from plb_cli.core.objective import prog
+from plb_cli.core.recorder import Recorder
 from plb_cli.families import chains, clipping, examples, fast, quadratic, scaling
 from plb_cli.families.arjevani import family as arjevani_family
 from plb_cli.families.arjevani import function as arjevani
@@ -28,7 +29,7 @@ from plb_cli.families.yfl.resisting import Resisting
 from plb_cli.families.yfl.stack import Stack
 from plb_cli.loops import sampled
 from plb_cli.loops import yfl as yfl_loop
-from plb_cli.methods import proved
+from plb_cli.methods import proved, recursive
 
 
 def forget():
@@ -63,6 +64,10 @@ def certified(**changes):
 
 def hides_nothing(owner):
     return owner, "noisy_gradient", lambda self, y, draw: self.gradient(y)
+
+
+def never_refreshing(oracle, x, step, batches, refreshes, steps=recursive.recursive_steps):
+    return steps(oracle, x, step, batches, (False for _ in refreshes))
 
 
 def steeper_gate(t):
@@ -170,6 +175,22 @@ PATCHES = {
     "a next link that keeps too much": (tapered_sizes, "WITHOUT_REVEAL", 10.5),
     "a floor of tapered too high": wrap(Sizes, "floor", lambda floor, *_: 2 * floor),
     "waits too short": (Sizes, "waits", property(lambda self: np.arange(len(self.gradients) + 1.0))),
+    "yfl's bound doubled": times(yfl_family._Scaled, "calls_at", 2),
+    "gated's bound 2% high": times(gated_family._Scaled, "calls_at", 1.02),
+    "the stack's bound doubled": times(stack.StackFamily, "last_call_above", 2),
+    "the stack's τ 2% low": times(Stack, "tau", 0.98),
+    "the smooth oracle's ℓ 2% low": times(smooth, "smoothness", 0.98),
+    "a quadratic's bound 2% high": times(quadratic.QuadraticFamily, "calls", 1.02),
+    "a gap of 12.2 a link": (arjevani_family, "GAP_PER_LINK", 12.2),
+    "a rotation that is sure": (RotatedTaperedFamily, "certainty", 1.0),
+    "GD's bound halved": wrap(theory, "gd_calls_bound", lambda calls, problem: calls // 2),
+    "batches 2% small": times(proved.Schedule, "__call__", 0.98),
+    "PAGE that never refreshes": (recursive, "recursive_steps", never_refreshing),
+    "an oracle that keeps the bound": (Recorder, "withhold_bound", lambda self, reason: None),
+    "a looser slope of the noise": (smooth, "NOISE_SLOPE", 5),
+    "a looser initial gap": certified(gap=4.2),
+    "a lower gradient floor": (constants, "CERTIFIED_GRADIENT_FLOOR", 0.4),
+    "Example A.1 with a looser L": wrap(examples, "nonconvex", lambda made: replace(made, smoothness=3.0)),
     "stages too short": wrap(proved, "stages", lambda stages, _: [stage._replace(steps=1) for stage in stages]),
 }
 
@@ -229,7 +250,7 @@ EXPOSES = {
     "c₀ too large": ["D.16(5):unrotated"],
     "gradient floor too high": ["D.17(3)", "D.9:certified", "D.9:certified-floor"],
     "q too small": ["ours:mss-scaling"],
-    "a larger dimension in Lemma D.13": ["D.13:E2"],
+    "a larger dimension in Lemma D.13": ["D.13:E2", "ours:printed-constants"],
     "examples too steep": ["2.4", "B.1:identity"],
     "examples too flat": ["2.1"],
     "Example A.1 upside down": ["A.1:nonconvex", "A.1:pl", "A.1:smooth"],
@@ -285,5 +306,21 @@ EXPOSES = {
     "a floor of tapered too high": ["ours:tapered-floor"],
     "waits too short": ["ours:tapered-rate"],
     "stages too short": ["ours:page-restarted"],
+    "yfl's bound doubled": ["ours:printed-yfl"],
+    "gated's bound 2% high": ["ours:printed-gated"],
+    "the stack's bound doubled": ["ours:printed-stack"],
+    "the stack's τ 2% low": ["ours:printed-stack"],
+    "the smooth oracle's ℓ 2% low": ["ours:printed-mss"],
+    "a quadratic's bound 2% high": ["ours:printed-quadratics"],
+    "a gap of 12.2 a link": ["ours:printed-arjevani"],
+    "a rotation that is sure": ["ours:printed-tapered"],
+    "GD's bound halved": ["ours:printed-gd"],
+    "batches 2% small": ["ours:printed-schedule"],
+    "PAGE that never refreshes": ["ours:printed-page"],
+    "an oracle that keeps the bound": ["ours:printed-scope"],
+    "a looser slope of the noise": ["ours:mss-numbers"],
+    "a looser initial gap": ["D.17(2):certified"],
+    "a lower gradient floor": ["D.9:certified-floor"],
+    "Example A.1 with a looser L": ["A.1:smooth"],
 }
 """For each fault, claims that it makes fail. It may fail others too."""

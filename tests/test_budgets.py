@@ -143,3 +143,9 @@ def test_a_budget_whose_chain_is_too_short_is_refused_in_its_own_terms():
     assert build("gated-mss", alpha=1, budget=10, L=1e4).lower_bound >= 10
     with pytest.raises(InputError, match="a smaller budget"):
         build("arjevani-bv", budget=1e100)
+
+
+@pytest.mark.parametrize("alpha", [1, 1.5, 1.9])
+def test_the_stacks_corners_are_within_a_factor_of_3_of_a_power_law(alpha):
+    heights = [Stack(alpha).floor(2**j) * 2 ** (j * alpha / (2 - alpha)) for j in range(3, 14)]
+    assert max(heights) <= 3 * min(heights)

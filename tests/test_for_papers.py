@@ -187,6 +187,8 @@ def test_a_trace_is_fitted_over_its_later_half_or_from_a_count(plb, rows):
     (late,), (whole,) = (rows(plb(f"fit-rate t.csv --out - {option}")) for option in ("", "--from 1"))
     assert (float(late["slope"]), float(whole["slope"])) == pytest.approx((-1, -1.5))
     assert late["slope_low"] == ""
+    assert ("no power law" in late["settings"], "no power law" in whole["settings"]) == (False, True)
+    assert any("no power law" in label for label in legend(plb_cli.plot(plb_cli.read("t.csv"), start=1)))
 
 
 def test_a_table_marks_a_method_without_a_bound_and_takes_labels(plb, rows):

@@ -45,7 +45,7 @@ def verdict(theorem: Theorem, results: Results) -> str:
     """For which methods a theorem stands, on what evidence, with which errata, and what our own proof adds."""
     published, ours = (
         [result for result in results.values() if result.claim in claims]
-        for claims in (table.support([theorem.id, *theorem.compiled]), table.support(theorem.our_proof))
+        for claims in (table.support([theorem.id, *theorem.ties]), table.support(theorem.our_proof))
     )
     failed, errata, unchecked = (_with_status(status, published) for status in ("fails", "erratum", "not-checkable"))
     stands = f"stands for {theorem.methods}." if theorem.methods else "rests on the paper's proof."
@@ -79,18 +79,18 @@ def tree(theorem: Theorem, results: Results) -> str:
         for used in table.uses(statement):
             yield from lines(used, depth + 1)
 
-    tops = theorem.id, *theorem.compiled, *theorem.our_proof
+    tops = theorem.id, *theorem.ties, *theorem.our_proof
     return "\n".join(line for top in tops for line in lines(top, 1))
 
 
 def constants(results: Results) -> str:
-    """The constants beside the extremes found, in two columns."""
-    cells = [
-        f"{result.claim.constant:<25} {_number(result.finding.stated, 5):>7} {_number(result.finding.found, 5):>8}"
-        for result in results.values()
-        if result.claim.constant and result.finding
-    ]
-    heading, half = f"{'Constant':<25} {'stated':>7} {'found':>8}", (len(cells) + 1) // 2
+    """The constants beside the extremes found, in two columns. The sign says how the two must stand."""
+    signs, cells = {"at most": "≥", "at least": "≤"}, []
+    for result in results.values():
+        if result.claim.constant and (finding := result.finding):
+            stated, found, sign = _number(finding.stated, 5), _number(finding.found, 5), signs.get(finding.relation, "")
+            cells.append(f"{result.claim.constant:<25} {stated:>7} {sign:1} {found:<8}")
+    heading, half = f"{'Constant':<25} {'stated':>7}   {'found':<8}", (len(cells) + 1) // 2
     rows = [(heading, heading), *zip_longest(cells[:half], cells[half:], fillvalue="")]
     return "\n".join(f"{left}      {right}".rstrip() for left, right in rows)
 
@@ -114,7 +114,7 @@ def totals(results: Results) -> str:
         "holds": "hold",
         "fails": "FAIL",
         "erratum": "errata",
-        "remark": "remark",
+        "remark": "remark(s)",
         "not-checkable": "not checkable",
     }
     sentences = []

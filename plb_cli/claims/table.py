@@ -74,6 +74,6 @@ def select(names: Sequence[str]) -> list[Claim]:
     for name in names:
         if not any(picks(name, claim) for claim in CLAIMS):
             raise unknown("claim", name, [claim.id for claim in CLAIMS])
-    tops = [top for theorem in theorems_named(names) for top in (theorem.id, *theorem.compiled, *theorem.our_proof)]
+    tops = [top for theorem in theorems_named(names) for top in (theorem.id, *theorem.ties, *theorem.our_proof)]
     needed = {claim.id for claim in support(tops)}
     return [claim for claim in CLAIMS if not names or claim.id in needed or any(picks(name, claim) for name in names)]

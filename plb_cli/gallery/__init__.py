@@ -40,9 +40,9 @@ FIGURES = {
     "all-methods": Entry("Under the rotation, the floor holds for every method", Lab.all_methods, _convergence),
     "link": Entry("Each link of tapered is a search for a hidden point", Lab.link, anatomy.link_plot),
     "gd-rates": Entry("GD needs a fixed multiple of the lower bound at every α", lambda lab: lab.gd_rates, _rates),
-    "sgd-rates": Entry("SGD follows the noise exponent −(4−α)/α at every α", lambda lab: lab.sgd_rates, _rates),
+    "sgd-rates": Entry("SGD needs a fixed multiple of the lower bound at every α", lambda lab: lab.sgd_rates, _rates),
     "exponents": Entry(
-        "Fitted exponents lie within 1% of the predicted ones", lambda lab: lab.fits, exponents.exponents_plot
+        "Calls keep pace with the bounds: the exponents agree to 1%", lambda lab: lab.fits, exponents.exponents_plot
     ),
     "table1": Entry("The paper's Table 1, with measured exponents", Lab.all_fits, table1.table_plot),
     "blocks": Entry("Each chain is made of a few scalar functions", Lab.blocks, anatomy.blocks_plot),
@@ -60,13 +60,13 @@ FIGURES = {
     "stack": Entry("On one function, each gap falls as the proved floor does", Lab.stack, _convergence),
     "budgets": Entry("On tapered, the error that a budget leaves follows the floor", Lab.budgets, _rates),
     "smooth-noise": Entry(
-        "With mean-squared-smooth noise, the slopes are −(3−α)/α and −2/α",
+        "With mean-squared-smooth noise too, calls keep pace with the bounds",
         lambda lab: lab.smooth_rates.query("alpha in (1, 1.5, 1.9)"),
         _rates,
     ),
     "crossover": Entry("As ε falls, the noise slope takes over", Lab.crossover, noise.crossover_plot),
     "dependence": Entry(
-        r"Calls scale as $\mathbf{L\tau^{2/\alpha}}$ for GD and as $\mathbf{L\sigma^2\tau^{4/\alpha}}$ for SGD",
+        r"Calls keep pace with $\mathbf{L\tau^{2/\alpha}}$ for GD and $\mathbf{L\sigma^2\tau^{4/\alpha}}$ for SGD",
         Lab.dependence,
         exponents.dependence_plot,
     ),

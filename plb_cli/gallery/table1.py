@@ -39,7 +39,8 @@ ORACLES = [
         "Mean-squared-smooth noise",
         r"$K + K\sqrt{B} + B$",
         f"with $K = {EXACT}$ and " + r"$B = \sigma^2(\tau/\varepsilon)^{2/\alpha}$"
-        "\nOurs, not peer reviewed; its scope is\nin docs/open-questions.md",
+        "\nOurs, not peer reviewed, for small ε. The upper\nbound needs containment; "
+        "the lower one is for\nzero-respecting methods",
         {
             r"predicted, $K\sqrt{B}$": {"PAGE": ("gated-mss", "page", "tuned"), "SGD": ("gated-mss", "sgd", "tuned")},
             "predicted, $B$": {"sample mean": ("quadratic-pl", "sgd", "tuned")},
@@ -79,7 +80,10 @@ def table_plot(fits: pd.DataFrame, title: str) -> Figure:
         rules.append(max(y - 0.4, top + 2.6 + 0.7 * oracle.source.count("\n")))
     axes.hlines(rules, 0, 10, color=style.ink(), linewidth=[1.2, 0.7, *[0.4] * (len(rules) - 3), 1.2])
     widest = 100 * ((fits["slope_high"] - fits["slope"]) / fits["predicted"].abs()).max()
-    note = f"The widest 95% interval is ±{widest:.1f}% of the prediction. The noisy runs lie where noise dominates."
-    axes.text(0, rules[-1] + 0.6, note, fontsize=9, va="center", color=style.GUIDE)
-    axes.set_ylim(rules[-1] + 0.9, -0.6)
+    note = (
+        "The instances change with ε, so agreement shows that calls stay a fixed multiple of the bound.\n"
+        f"The widest 95% interval is ±{widest:.1f}% of the prediction. The noisy runs lie where noise dominates."
+    )
+    axes.text(0, rules[-1] + 0.9, note, fontsize=9, va="center", color=style.GUIDE)
+    axes.set_ylim(rules[-1] + 1.5, -0.6)
     return figure

@@ -17,6 +17,7 @@ from plb_cli.names import PANEL_SETTINGS
 from plb_cli.plots import layout, style
 from plb_cli.plots.layout import PlotOptions, Sheet
 from plb_cli.plots.series import Series, class_colours, series_of
+from plb_cli.results.fit import NO_POWER_LAW
 from plb_cli.results.schema import FINISHED, Row
 from plb_cli.results.trace_fit import by_series
 from plb_cli.results.traces import Trace, traces
@@ -24,6 +25,7 @@ from plb_cli.results.traces import Trace, traces
 CEILING = 100
 """The error axis ends at this multiple of the initial error at most, so a diverged run cannot flatten the others."""
 
+RULED_OUT, FOR_THE_MEAN = "ruled out", "ruled out for the mean"
 AT_ZERO: Row = {"marker": "v", "markersize": 6, "linestyle": "none"}
 
 
@@ -79,6 +81,9 @@ def convergence_plot(frame: pd.DataFrame, options: PlotOptions) -> tuple[Figure,
             entries += own
         else:  # a slope belongs to its panel
             layout.legend(axes, own, loc="upper right")
+    if RULED_OUT in keys and FOR_THE_MEAN in keys:  # one shade has one entry
+        del keys[FOR_THE_MEAN]
+        keys[RULED_OUT] = style.forbidden_key("ruled out (with noise, for the mean)")
     if any(_fell_short(trace) for trace in found):
         keys["unfinished"] = style.line_key("unfinished run", **style.CENSORED)
     if any(trace.errors[-1] <= 0 for trace in found):
@@ -143,7 +148,7 @@ def _bounds(axes: Axes, panel: _Panel, options: PlotOptions) -> list[Artist]:
     elif panel.bound and eps > 0:
         axes.fill_between([left, panel.bound], bottom, eps, **outline)
     if panel.bound:
-        entries.append(style.forbidden_key("ruled out for the mean" if panel.problem.sigma2 > 0 else "ruled out"))
+        entries.append(style.forbidden_key(FOR_THE_MEAN if panel.problem.sigma2 > 0 else RULED_OUT))
     if (ceiling := _ceiling(panel, grid)) is not None:
         axes.plot(grid, ceiling, ":", color=style.ink())
         entries.append(style.upper_bound_key({"gd"}, brief))
@@ -171,9 +176,14 @@ def _runs(axes: Axes, panel: _Panel, sheet: Sheet) -> list[Artist]:
 def _slope(runs: list[Trace], options: PlotOptions) -> str:
     """As `fit-rate` gives it. On a chain that is hard at one ε only, it would say nothing of a rate."""
     family = families.of_rows(runs[0].settings["instance"])
-    if (family and not family.is_fixed) or math.isnan(slope := analysis.fit_series(runs, options.start)[0].line.slope):
+    fit, _ = analysis.fit_series(runs, options.start)
+    if (family and not family.is_fixed) or math.isnan(fit.line.slope):
         return ""
-    return f": {'' if options.is_compact else 'slope '}{style.number(slope, 2)}"
+    slope = style.number(fit.line.slope, 2)
+    text = f": {slope}" if options.is_compact else f": slope {slope}"
+    if fit.is_bent:
+        return f"{text}, {NO_POWER_LAW}"
+    return text if options.is_compact or math.isnan(fit.ratio) else f"{text} (floor {style.number(fit.predicted, 2)})"
 
 
 def _line(axes: Axes, trace: Trace, look: Row) -> None:

@@ -12,6 +12,7 @@ from plb_cli.results.schema import Row
 
 NAMING = ("instance", "method", "tuning", "alpha")
 FIT_COLUMNS = (*NAMING, "slope", "slope_low", "slope_high", "predicted", "points", "censored")
+NO_POWER_LAW = "no power law"
 
 
 class Fit(NamedTuple):
@@ -25,6 +26,8 @@ class Fit(NamedTuple):
     ratio: float
     kind: str = ""
     """What was fitted, unless it is calls against ε."""
+    is_bent: bool = False
+    """Whether the slope changes so much within the range that it is no rate."""
 
     @classmethod
     def of(cls, curve: Curve) -> "Fit":
@@ -56,7 +59,9 @@ def fit_table(fits: Sequence[Fit], names: Sequence[str | None] = ()) -> pd.DataF
     ):
         numbers = fit.line.slope, fit.line.low, fit.line.high, fit.predicted, fit.points, fit.censored
         rows.append([*(settings[column] for column in NAMING), *numbers])
-        details.append(", ".join(filter(None, [fit.kind, apart, settings["facts"]])))
+        details.append(
+            ", ".join(filter(None, [fit.kind, NO_POWER_LAW if fit.is_bent else "", apart, settings["facts"]]))
+        )
     table = pd.DataFrame(rows, columns=FIT_COLUMNS)
     table = table.assign(settings=details) if any(details) else table
     return table.assign(ratio=[fit.ratio for fit in fits])

@@ -59,12 +59,12 @@ def fit_traces(runs: Sequence[Trace], start: float | None, predict: Predict, flo
 
     predicted, ratio, notes = _against_theory(runs, grid, mean, predict, floor)
     early, late = (_slope(grid[half], mean[half]) for half in (slice(GRID // 2), slice(GRID // 2, None)))
-    if abs(late - early) > BENT * max(abs(early), abs(late), 1):
+    if is_bent := abs(late - early) > BENT * max(abs(early), abs(late), 1):
         notes.append(f"the slope goes from {early:.3g} to {late:.3g} within the range, so this is no power law.")
     if "minimum=found" in (settings["facts"] or ""):
         notes.append(FOUND)
     kind = f"error against calls, {low:.3g} to {last:.3g}"
-    fit = Fit(settings, _with_interval(grid, errors), predicted, int(points), 0, ratio, kind)
+    fit = Fit(settings, _with_interval(grid, errors), predicted, int(points), 0, ratio, kind, is_bent)
     return fit, [f"{name}: {note}" for note in notes]
 
 

@@ -24,9 +24,9 @@ _USES = {
 USES = {f"arjevani:{id}": " ".join(f"arjevani:{used}" for used in uses.split()) for id, uses in _USES.items()}
 """The statements that the proof of each statement uses."""
 
-_COMPILED = ("compiled:arjevani-loop", "compiled:arjevani")
+_TIES = ("compiled:arjevani-loop", "compiled:arjevani", "ours:printed-arjevani")
 THEOREMS = [
-    Theorem("arjevani:Thm1", "Arjevani et al., Theorem 1, ε⁻⁴", "zero-respecting methods", _COMPILED),
-    Theorem("arjevani:Thm2", "Arjevani et al., Theorem 2, ε⁻³", "zero-respecting methods", _COMPILED),
+    Theorem("arjevani:Thm1", "Arjevani et al., Theorem 1, ε⁻⁴", "zero-respecting methods", _TIES),
+    Theorem("arjevani:Thm2", "Arjevani et al., Theorem 2, ε⁻³", "zero-respecting methods", _TIES),
     Theorem("arjevani:Thm3", "Arjevani et al., Theorem 3, all methods", None),
 ]

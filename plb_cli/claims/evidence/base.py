@@ -90,6 +90,11 @@ def at_least(stated: float, *found: Extreme) -> Finding:
     )
 
 
+def in_use(stated: float, used: float) -> Finding:
+    """The code must use the constant that a statement names."""
+    return Finding(used == stated, stated, used, "", "exactly", "the constant that the code uses")
+
+
 def never(violations: list[str], cases: int) -> Finding:
     """A statement without a constant: count the cases that break it."""
     witness = violations[0] if violations else f"none in {cases} cases"
@@ -136,8 +141,8 @@ class Theorem:
     title: str
     methods: str | None
     """The methods for which it can be checked, if any."""
-    compiled: tuple[str, ...] = ()
-    """The claims on the compiled forms through which its runs go."""
+    ties: tuple[str, ...] = ()
+    """The claims that tie the code to it: on the compiled forms, and on the numbers that rows print."""
     gap: str = ""
     """What is wrong with its published proof. The verdict says this first."""
     our_proof: tuple[str, ...] = ()

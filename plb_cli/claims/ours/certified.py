@@ -7,7 +7,7 @@ import numpy as np
 from flint import arb
 
 from plb_cli.claims.evidence import interval
-from plb_cli.claims.evidence.base import CONSTRUCTION, Finding, Scope, Section, all_of, at_least, at_most
+from plb_cli.claims.evidence.base import CONSTRUCTION, Finding, Scope, Section, all_of, at_least, at_most, in_use
 from plb_cli.claims.evidence.interval import derivative
 from plb_cli.claims.evidence.jets import Branches
 from plb_cli.claims.evidence.pieces import Function, evaluate
@@ -131,7 +131,8 @@ SECTION.proved(
     "B(t) + ηt²/2 ≥ 0.02497, and 4 − 2·0.02497 + φ(0)/5 ≤ 4.03.",
     lambda: all_of(
         interval.above(0.02497, lambda t: gated.well(t) + gated.ETA / 2 * t * t, PIECES),
-        _arithmetic(4 - 2 * arb(0.02497) + evaluate(gated.phi, arb(0), Branches())[0] / 5, certified().gap),
+        _arithmetic(4 - 2 * arb(0.02497) + evaluate(gated.phi, arb(0), Branches())[0] / 5, 4.03),
+        in_use(4.03, certified().gap),
     ),
 )
 
@@ -140,11 +141,12 @@ def _floor() -> Finding:
     def partial(t: Any) -> Any:
         return OPEN_GATE * _phi_slope(t) + _theta_slope(t) + _well_slope(t) + gated.ETA * t
 
-    floor = gated_constants.CERTIFIED_GRADIENT_FLOOR
+    floor = 0.414
     return all_of(
         interval.above(floor, lambda t: -partial(t), (*PIECES[:4], BOX[0])),
         interval.above(floor, partial, (BOX[2], math.inf)),
         interval.above(OPEN_GATE, gated.theta, BOX),
+        in_use(floor, gated_constants.CERTIFIED_GRADIENT_FLOOR),
     )
 
 
@@ -159,7 +161,7 @@ SECTION.proved(
 def _gradient_floor(scope: Scope) -> Finding:
     """Outside the box [0.98, 1.25]^N, ‖∇Γ_N‖ ≥ 0.414."""
     found = gated_chain.gradient_floor(scope, gated_chain.regularised, (BOX[0], BOX[2]))
-    return at_least(gated_constants.CERTIFIED_GRADIENT_FLOOR, *found)
+    return all_of(at_least(0.414, *found), in_use(0.414, gated_constants.CERTIFIED_GRADIENT_FLOOR))
 
 
 @interval.failing_if_unproved

@@ -10,7 +10,7 @@ from flint import arb
 
 from plb_cli import methods
 from plb_cli.claims.evidence import cases, interval, search
-from plb_cli.claims.evidence.base import PROVED, Extreme, Finding, Scope, Section, all_of, at_least, at_most
+from plb_cli.claims.evidence.base import PROVED, Extreme, Finding, Scope, Section, all_of, at_least, at_most, in_use
 from plb_cli.claims.sublevel import gated_oracle
 from plb_cli.core.instance import Instance
 from plb_cli.core.objective import Vector
@@ -60,8 +60,12 @@ def _numbers(scope: Scope) -> Finding:
     """On [−1/2, 1/2], |φ″| ≤ 2/3; and √(9/e + (2/3 + 4/√e)²), plus 11/(16√(5e)) for clipping, is below 4."""
     e = arb(1).exp()
     slope = (9 / e + (arb(2) / 3 + 4 / e.sqrt()) ** 2).sqrt() + 11 / (16 * (5 * e).sqrt())
-    total = Finding(bool(slope < smooth.NOISE_SLOPE), smooth.NOISE_SLOPE, float(slope.mid()), "", "at most", "that sum")
-    return all_of(interval.curvature_bounded(2 / 3, gated.phi, gated.phi_slope, (-1 / 2, 1 / 2)), total)
+    total = Finding(bool(slope < 4), 4, float(slope.mid()), "", "at most", "that sum")
+    return all_of(
+        interval.curvature_bounded(2 / 3, gated.phi, gated.phi_slope, (-1 / 2, 1 / 2)),
+        total,
+        in_use(4, smooth.NOISE_SLOPE),
+    )
 
 
 @SECTION.claim("ours:mss-smooth", "search", found="the largest secant ratio of that field")
@@ -134,8 +138,8 @@ def _quadratic(scope: Scope) -> Finding:
     "ours:page-restarted", "sampled", found="the largest mean final gap over ε, when every stage is run to its end"
 )
 def _restarted(scope: Scope) -> Finding:
-    """If each stage ends in the sublevel set, restarted PAGE ends with a mean gap of at most ε, after at most 8p(1 +
-    9√B)(35K + 9√B) expected calls.
+    """Restarted PAGE has E[gap·1{every stage's output lies in the sublevel set}] ≤ ε, after at most
+    8p(1 + 9√B)(35K + 9√B) expected calls.
     """
     gaps, costs = [], []
     tried = [

@@ -46,21 +46,21 @@ USES = {
 }
 """The statements that the proof of each statement uses."""
 
-_TAPERED = ("ours:tapered-rate", "compiled:tapered")
+_TAPERED = ("ours:tapered-rate", "compiled:tapered", "ours:printed-tapered")
 THEOREMS = [
     Theorem(
         "3.1",
         "Theorem 3.1, exact gradients",
         "deterministic methods",
-        ("compiled:yfl-gd", "compiled:yfl"),
+        ("compiled:yfl-gd", "compiled:yfl", "ours:printed-yfl", "ours:printed-scope"),
         our_proof=_TAPERED,
     ),
-    Theorem("3.2", "Proposition 3.2, the upper bound", "GD with step 1/L", ("compiled:yfl-gd",)),
+    Theorem("3.2", "Proposition 3.2, the upper bound", "GD with step 1/L", ("compiled:yfl-gd", "ours:printed-gd")),
     Theorem(
         "4.1",
         "Theorem 4.1, noisy gradients",
         "zero-respecting methods",
-        ("compiled:gated-loops", "compiled:gated"),
+        ("compiled:gated-loops", "compiled:gated", "ours:printed-gated", "ours:printed-scope"),
         gap="it is about all methods, and its published proof has a gap there.",
         our_proof=_TAPERED,
     ),

@@ -1,4 +1,4 @@
-"""The errata E1 to E6, each with a witness that runs. docs/constants.md discusses them."""
+"""The errata and remarks E1 to E6, each with a witness that runs. docs/constants.md discusses them."""
 
 import math
 from dataclasses import replace
@@ -11,9 +11,9 @@ from plb_cli import theory
 from plb_cli.claims.evidence import cases
 from plb_cli.claims.evidence.base import Extreme, Finding, Scope, Section, at_most
 from plb_cli.claims.evidence.exact import rationals
-from plb_cli.claims.sublevel import gated_chain, yfl_bounds
+from plb_cli.claims.sublevel import yfl_bounds
 from plb_cli.core.instance import Instance
-from plb_cli.core.objective import Vector, prog
+from plb_cli.core.objective import Vector
 from plb_cli.engine.estimate import shown_alpha
 from plb_cli.families import request, scaling
 from plb_cli.families.clipping import random_rotation
@@ -44,8 +44,8 @@ def _e1(scope: Scope) -> Finding:
 
 @SECTION.claim("D.13:E2", "interval", kind="erratum", found="a lower bound on the probability of failure")
 def _e2(scope: Scope) -> Finding:
-    """Lemma D.13 is false when D is much larger than M. Its bound on the dimension ignores D. The paper's own use has D
-    = 2M and is not hit. Repair (suspected, not confirmed): put D for M in the bound on d.
+    """Lemma D.13 is false when D is much larger than M. Its bound on the dimension ignores D. Repair (suspected, not
+    confirmed): put D for M in that bound. The paper applies it with D = 2m and M = m, and its d_(m,q) already has D.
     """
     M, radius, delta = 5, 1000, 1 / 4
     d = math.ceil(gated_family.lemma_dimension(M, 1, radius, delta))
@@ -105,11 +105,10 @@ def _e3(scope: Scope) -> Finding:
     )
 
 
-@SECTION.claim("1:E4", "sampled", kind="erratum", found="the α that plb estimate finds for (∏x_i − 1)² at d = 3")
+@SECTION.claim("1:E4", "sampled", kind="remark", found="the α that plb estimate finds for (∏x_i − 1)² at d = 3")
 def _e4(scope: Scope) -> Finding:
-    """The deep linear example misleads: near its minimisers (∏x_i − 1)² has α = 2. The stated 2d/(2d−1) holds there
-    only as a weaker statement, and at the origin no exponent holds. No theorem depends on it. Repair: use (∏x_i)²,
-    whose exponent at the origin is 2d/(2d−1).
+    """The deep linear example's local inequality is true, but not sharp. Near its minimisers (∏x_i − 1)² has α = 2,
+    which implies the stated 2d/(2d−1). That exponent is sharp for (∏x_i)² at the origin.
     """
 
     def network(target: float, x0: list[float]) -> Instance:
@@ -118,12 +117,10 @@ def _e4(scope: Scope) -> Finding:
 
         return request(Function(lambda x: (x.prod() - target) ** 2, gradient, x0)).for_budget(1)
 
-    stated, repaired = network(1, [0.5, 0.8, 1.5]), network(0, [0.9] * 3)
-    alpha, repaired_alpha = shown_alpha(stated), shown_alpha(repaired)
-    origin = np.zeros(3)
-    value, slope = stated.value(origin), float(np.linalg.norm(stated.gradient(origin)))
-    shown = abs(alpha - 2) < 0.02 and abs(repaired_alpha - 6 / 5) < 0.02 and value > slope == 0
-    witness = f"at the origin f = {value:g} and ‖∇f‖ = {slope:g}; (∏x_i)² shows α = {repaired_alpha:.4g}"
+    stated, flatter = network(1, [0.5, 0.8, 1.5]), network(0, [0.9] * 3)
+    alpha, flatter_alpha = shown_alpha(stated), shown_alpha(flatter)
+    shown = abs(alpha - 2) < 0.02 and abs(flatter_alpha - 6 / 5) < 0.02
+    witness = f"(∏x_i)² shows α = {flatter_alpha:.4g}"
     return Finding(shown, 6 / 5, alpha, witness, "2d/(2d−1) =")
 
 
@@ -145,13 +142,9 @@ def _e5(scope: Scope) -> Finding:
     )
 
 
-@SECTION.claim("D.2:E6", "exact", kind="erratum", found="∂₃Γ_3 at (0, 0, 1/10)")
+@SECTION.claim("D.2:E6", "exact", kind="erratum", found="the second difference of B′ at 5/8, 3/4 and 7/8")
 def _e6(scope: Scope) -> Finding:
-    """Two harmless slips of wording. B′ is not piecewise affine, and Γ_N is a zero-chain only as in C.6. B′ is
-    quadratic on (1/2, 1), and the regulariser moves coordinates below 1/4. No bound changes.
-    """
+    """A harmless slip of wording: B′ is not piecewise affine. It is quadratic on (1/2, 1). No bound changes."""
     left, middle, right = gated.well_slope(rationals([5 / 8, 3 / 4, 7 / 8]))
-    x = rationals([0, 0, Fraction(1, 10)])
-    gradient = gated_chain.regularised(3).gradient(x)
-    shown = left + right != 2 * middle and prog(gradient, 0) > prog(x, 1 / 4) + 1
-    return Finding(shown, 0, float(gradient[2]), f"B′ at 5/8, 3/4 and 7/8 is {left}, {middle} and {right}", "exactly")
+    bend = float(left - 2 * middle + right)
+    return Finding(bend != 0, 0, bend, f"B′ is {left}, {middle} and {right} there", "exactly")

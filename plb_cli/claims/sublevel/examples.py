@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from plb_cli.claims.evidence import cases, interval, search
-from plb_cli.claims.evidence.base import PROVED, Extreme, Finding, Scope, Section, all_of, at_most
+from plb_cli.claims.evidence.base import PROVED, Extreme, Finding, Scope, Section, all_of, at_most, in_use
 from plb_cli.claims.evidence.exact import Exact
 from plb_cli.claims.evidence.pieces import Function
 from plb_cli.families import examples, request
@@ -22,7 +22,8 @@ def _powers(scope: Scope) -> list[examples.Power]:
 def _smooth(scope: Scope) -> Finding:
     """f_a is globally smooth: |f_a″| ≤ 2, for every a."""
     chain = examples.nonconvex()
-    return interval.curvature_bounded(chain.smoothness, chain.profile, lambda r: r * chain.pull(r), interval.LINE)
+    bounded = interval.curvature_bounded(2, chain.profile, lambda r: r * chain.pull(r), interval.LINE)
+    return all_of(bounded, in_use(2, chain.smoothness))
 
 
 @SECTION.claim("A.1:pl", "interval", PROVED)
@@ -33,7 +34,8 @@ def _pl(scope: Scope) -> Finding:
     findings, a = [], chain.centre[0]
     for slope in slopes:  # the profile's own derivative, and the formula that runs use
         findings += [_under_slope(chain, slope), interval.above(0, slope, (0, a))]
-    return all_of(*findings, interval.above(chain.profile(a), chain.profile, (a, math.inf)))
+    beyond = interval.above(chain.profile(a), chain.profile, (a, math.inf))
+    return all_of(*findings, beyond, in_use(a * (1 + a * a) / 2, chain.tau))
 
 
 def _under_slope(chain: examples.Radial, slope: Function) -> Finding:

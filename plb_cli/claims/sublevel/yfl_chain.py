@@ -17,6 +17,7 @@ from plb_cli.claims.evidence.base import (
     all_of,
     at_least,
     at_most,
+    in_use,
     never,
     point,
 )
@@ -70,7 +71,8 @@ def _equation_11(scope: Scope) -> Finding:
         heads = [stalled_head(7), *search.starts(scope, 9, YFL_LEVELS)]
         return search.maximise(scope, objective, heads, cost=2).on(f"m = {m}, u = 1 − x padded with ones")
 
-    return at_most(yfl.PL, *map(ratio, scope.pick((3, 10001), (1, 3, 21, 101, 10001))))
+    ratios = map(ratio, scope.pick((3, 10001), (1, 3, 21, 101, 10001)))
+    return all_of(at_most(1.488, *ratios), in_use(1.488, yfl.PL))
 
 
 @SECTION.claim("C.2(A):proof", "interval", PROVED)
@@ -84,11 +86,12 @@ def _proof_of_11(scope: Scope) -> Finding:
     bound = (31 / (64 * gamma) + arb(1) / 512).max(large).max(arb(95) / 64)
     return all_of(
         Finding(
-            bool(bound < yfl.PL), yfl.PL, float(bound.mid()), "", "at most", "the largest of the three cases' bounds"
+            bool(bound < 1.488), 1.488, float(bound.mid()), "", "at most", "the largest of the three cases' bounds"
         ),
         interval.below(31 / 64, lambda s: _v(s) - s * _v_slope(s) / 2, PIECES),
         interval.below(31 / 64, lambda s: _v(s) - (s - 1) * _v_slope(s) / 2, PIECES[:-1]),
         _is_slope_of_v(),
+        in_use(1.488, yfl.PL),
     )
 
 
@@ -172,7 +175,7 @@ def _c_8_2(scope: Scope) -> Finding:
     """∇Φ_T is 37-Lipschitz."""
     length = scope.pick(9, 31)
     found = search.lipschitz(scope, yfl.YFL(length).gradient, search.starts(scope, length, YFL_LEVELS))
-    return at_most(yfl.SMOOTHNESS, found)
+    return all_of(at_most(37, found), in_use(37, yfl.SMOOTHNESS))
 
 
 @SECTION.claim("C.8(3)", "search", found="the largest gap/‖∇Φ_T‖^α", constant="τ, deterministic chain")
@@ -184,7 +187,7 @@ def _c_8_3(scope: Scope) -> Finding:
             heads = [np.concatenate([head, np.zeros(length)])[:length] for head in map(stalled_head, (1, 7))]
             points = heads + search.starts(scope, length, YFL_LEVELS)
             found.append(search.pl_constant(scope, yfl.YFL(length), alpha, length, points))
-    return at_most(yfl.PL, *found)
+    return at_most(1.488, *found)
 
 
 @SECTION.claim("C.8(4)", "exact", found="the largest Δ_T·m^p")

@@ -25,7 +25,7 @@ LENGTHS = tuple(8 * 2**j for j in range(12))
 """N_j."""
 
 POWER_LAW = (8, 8192)
-"""The calls between which the floor falls as calls^−p."""
+"""The calls between which the floor's corners are within a factor of 3 of a multiple of calls^−p."""
 
 SWEEP = (256, 512, 1024, 2048)
 """The lower bounds of the sweep. They are corners of the floor, which is straight between them. GD needs about four
