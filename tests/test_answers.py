@@ -82,6 +82,21 @@ def test_a_mean_that_is_reached_comes_with_its_sampling_error():
     assert least <= min(9, row.oracle_calls) <= max(9, row.oracle_calls) <= most < 20
 
 
+@pytest.mark.slow
+def test_a_count_near_a_bound_for_all_methods_allows_for_its_sampling_error():
+    def best_rule(oracle):
+        problem, total = oracle.problem, 0
+        unit = (2 * problem.eps / problem.tau) ** (1 / problem.alpha)
+        while True:
+            total = total - oracle.gradient(oracle.x0)
+            yield 4 * problem.eps / unit * np.tanh(total * unit / problem.sigma2)
+
+    with pytest.warns(plb_cli.DataWarning, match="sampling error allows") as caught:
+        (row,) = plb_cli.run(plb_cli.build("quadratic-pl", alpha=1.5, eps=0.038), best_rule).itertuples()
+    most = int(re.search(r"allows \d+ to (\d+)", " ".join(str(each.message) for each in caught))[1])
+    assert row.lower_bound < most < 4 * row.lower_bound
+
+
 def test_a_search_in_which_all_diverge_says_so(plb):
     result = plb("run --instance example-B.1 --alpha 1.5 --eps 1e-3 --method gd --param step=1e3,1e4 --best --out -")
     assert "diverged" in result.stderr

@@ -84,7 +84,7 @@ def test_the_lower_bound_is_drawn_at_its_true_height():
 def test_each_figure_is_committed_documented_and_drawable_from_its_table(name):
     entry = gallery.FIGURES[name]
     assert (ROOT / "figures" / f"{name}.png").stat().st_size > 0
-    assert f"plb figures {name}`" in (ROOT / "docs" / "gallery.md").read_text(encoding="utf-8")
+    assert f"\n## {name}\n" in (ROOT / "docs" / "gallery.md").read_text(encoding="utf-8")
     with style.context():
         assert entry.draw(pd.read_csv(ROOT / "figures" / f"{name}.csv"), entry.title).get_suptitle() == entry.title
 

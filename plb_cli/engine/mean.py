@@ -145,7 +145,7 @@ def mean_outcome(run: Run, count: int, limit: int, progress: Progress | None) ->
     if instance.budget is not None:
         return _outcome(sampler, sampler.sample("runs", limit), None)
     eps, rejected = instance.problem.eps / instance.error_unit, -1
-    first_try = math.ceil(64 * (instance.lower_bound or 0)) + 16 * instance.family.hints(instance).batch
+    first_try = max(64, math.ceil(4 * (instance.lower_bound or 0)))
     horizon = limit if sampler.shares_one_vector else min(limit, first_try)
     while True:
         curve = sampler.sample("runs", horizon, stop_from=2 * rejected + 1)

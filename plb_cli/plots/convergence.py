@@ -71,7 +71,8 @@ def convergence_plot(frame: pd.DataFrame, options: PlotOptions) -> tuple[Figure,
     for axes, panel, label, colour in zip(sheet.panels, panels, apart, colours, strict=True):
         if sheet.overlaid:  # bounds and targets differ between the instances, so only the runs are drawn
             panel.runs = [
-                (trace, replace(one, name=f"{one.name}, {label}", colour=colour)) for trace, one in panel.runs
+                (trace, replace(one, name=", ".join(filter(None, [one.name, label])), colour=colour))
+                for trace, one in panel.runs
             ]
         else:
             sheet.name_panel(axes, layout.class_name(panel.settings, label))

@@ -1,6 +1,6 @@
 """Our own claims, which are in neither paper and have not been peer reviewed."""
 
-from plb_cli.claims.ours import certified, compiled, containment, printed, smooth_noise, stack, tapered
+from plb_cli.claims.ours import certified, compiled, containment, printed, smooth_noise, stack, tapered, tapered_floor
 
 SECTIONS = [
     certified.SECTION,
@@ -9,6 +9,7 @@ SECTIONS = [
     containment.SECTION,
     smooth_noise.SECTION,
     tapered.SECTION,
+    tapered_floor.SECTION,
     printed.SECTION,
 ]
 

@@ -1,15 +1,13 @@
-"""Each step in the proof for `tapered`, in the order of docs/tapered.md."""
+"""The steps of the proof that `tapered` is in its class (docs/tapered.md), and its compiled form."""
 
 import math
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 from itertools import product
 from typing import Any
 
 import numpy as np
-from flint import arb
-from scipy import optimize, special
+from scipy import optimize
 
 from plb_cli.claims.evidence import cases, interval, search
 from plb_cli.claims.evidence.base import (
@@ -19,9 +17,7 @@ from plb_cli.claims.evidence.base import (
     Scope,
     Section,
     all_of,
-    at_least,
     at_most,
-    never,
     point,
 )
 from plb_cli.claims.evidence.interval import derivative
@@ -31,10 +27,7 @@ from plb_cli.core.objective import Vector
 from plb_cli.core.sampling import Coins
 from plb_cli.families import request
 from plb_cli.families.tapered import function as tapered
-from plb_cli.families.tapered import sizes
-from plb_cli.families.tapered.family import RotatedTaperedFamily
 from plb_cli.families.tapered.function import Tapered
-from plb_cli.theory import Problem
 
 SECTION = Section("Ours: tapered")
 PIECES = (0, 1.5, 6, 10.5, 12, 22, 23.5, math.inf)
@@ -50,7 +43,7 @@ def shortened(instance: Instance, links: int, block: int, seed: int = 0, first: 
     return replace(instance, objective=Tapered(chain.units[kept], chain.reveal_probabilities[kept], block, seed))
 
 
-def _instances(scope: Scope, first: int = 0) -> Iterator[tuple[Instance, Tapered]]:
+def instances(scope: Scope, first: int = 0) -> Iterator[tuple[Instance, Tapered]]:
     """Three links on random classes, unrotated and in blocks of two."""
     for alpha, block in product(scope.alphas[:: scope.pick(4, 2)], (1, 2)):
         L, sigma2 = scope.rng.uniform(1, 2, 2).tolist()
@@ -70,6 +63,16 @@ def points(scope: Scope, chain: Tapered, count: int) -> list[Vector]:
         distances = scope.rng.choice(DISTANCES, (chain.length, 1))
         found.append((chain.units[:, None] * (13 * chain.directions + distances * heading)).ravel())
     return found
+
+
+class Tossed(Coins):
+    """A draw whose coin is known."""
+
+    def __init__(self, shown: bool) -> None:
+        self.shown = shown
+
+    def weight(self, q: float) -> float:
+        return self.shown / q
 
 
 @SECTION.claim("ours:tapered-shapes", "interval", PROVED)
@@ -159,7 +162,7 @@ def _wall(scope: Scope) -> Finding:
 @SECTION.claim("ours:tapered-gradient", "sampled", found="the largest difference from a central quotient")
 def _gradient(scope: Scope) -> Finding:
     """The gradient of tapered matches finite differences."""
-    chains = [chain for _, chain in _instances(scope)]
+    chains = [chain for _, chain in instances(scope)]
     return cases.worst([search.matches_differences(c.value, c.gradient, points(scope, c, 20)) for c in chains])
 
 
@@ -167,7 +170,7 @@ def _gradient(scope: Scope) -> Finding:
 def _class(scope: Scope) -> Finding:
     """tapered is L-smooth and α-PŁ on its sublevel set, and its initial gap is at most Δ₀."""
     findings = []
-    for instance, chain in _instances(scope):
+    for instance, chain in instances(scope):
         stalled = (chain.units[:, None] * chain.directions * np.array([[2.6], [0], [0]])).ravel()
         findings.append(cases.in_class(scope, instance, [stalled, *points(scope, chain, scope.pick(9, 30))]))
     whole = request("tapered", 1.9).typical()  # on a whole chain, the ratio at the start is near 1
@@ -179,7 +182,7 @@ def _class(scope: Scope) -> Finding:
 def _oracle(scope: Scope) -> Finding:
     """The oracle of tapered is unbiased, and its variance is at most σ²: summed over both values of z."""
     biases, shares = [], []
-    for instance, chain in _instances(scope, first=200):  # where neighbouring links are alike, which is the worst
+    for instance, chain in instances(scope, first=200):  # where neighbouring links are alike, which is the worst
         for y in points(scope, chain, scope.pick(60, 400)):
             blocks = chain.blocks(y)
             q = np.append(chain.reveal_probabilities, 1)[blocks.noisy_link]
@@ -188,121 +191,6 @@ def _oracle(scope: Scope) -> Finding:
             shares.append(Extreme(variance / instance.problem.sigma2, f"y = {point(y)}"))
             biases.append(Extreme(np.abs((1 - q) * hidden + q * shown).max(), f"the bias at y = {point(y)}"))
     return all_of(at_most(1, *shares), at_most(1e-12, *biases))
-
-
-def _blind(rng: np.random.Generator, directions: list[Vector], size: float) -> Vector:
-    """A block that is blind for each of some directions."""
-    while True:
-        block = rng.standard_normal(len(directions[0]))
-        if all(block @ u < 0.3 * np.linalg.norm(block) for u in directions):
-            return size * block
-
-
-class _Tossed(Coins):
-    """A draw whose coin is known."""
-
-    def __init__(self, shown: bool) -> None:
-        self.shown = shown
-
-    def weight(self, q: float) -> float:
-        return self.shown / q
-
-
-@SECTION.claim("ours:tapered-hidden", "sampled")
-def _hidden(scope: Scope) -> Finding:
-    """If all blocks after K are blind, an answer depends on no later direction, in any bit, except on u_(K+1) when
-    z = 1. This holds in the NumPy form and in the compiled one.
-    """
-    whole, leaks, tried = request("tapered", 1.5).typical(), [], 0
-    for revealed, shown in product(range(4), (False, True)):
-        instances = [replace(shortened(whole, 5, 6, seed), covers="all methods") for seed in (0, 1)]
-        first, second = (each.objective for each in instances)
-        assert isinstance(first, Tapered) and isinstance(second, Tapered)
-        second.directions[: revealed + shown] = first.directions[: revealed + shown]
-        kinds = [[Evaluator(each, 0) for each in instances], [each.family.evaluator(each, 0) for each in instances]]
-        for size, y in product((0.0, -0.0, 1e-300, 1e-9, 1, 3, 9, 1e6, 1e40), points(scope, first, scope.pick(2, 12))):
-            x = whole.radius * y.reshape(5, 6)
-            for i in range(revealed, 5):
-                unit = whole.radius * first.units[i]
-                x[i] = _blind(scope.rng, [first.directions[i], second.directions[i]], size * unit)
-            for pair in kinds:
-                (gap, one), (other_gap, other) = (each.query(x.ravel(), _Tossed(shown)) for each in pair)
-                tried += 1
-                if one.tobytes() != other.tobytes() or (shown and gap != other_gap):
-                    leaks.append(f"{type(pair[0]).__name__}, K = {revealed}, z = {shown:d}, x = {point(x.ravel())}")
-    return never(leaks, tried)
-
-
-@SECTION.claim("ours:tapered-luck", "interval", PROVED, found="δ for the rotated form, at Q = 1e12")
-def _luck(scope: Scope) -> Finding:
-    """The rotated form has δ = N·Q·(12/13)^k ≤ 0.001, and its rows allow for that. The cap's bound is on paper, and
-    is compared with the exact chance for k up to 512.
-    """
-    family = RotatedTaperedFamily
-    delta = family.most_links * arb(10) ** 12 * (arb(12) / 13) ** family.block
-    holds = bool(delta < 0.001) and family.certainty <= 0.999
-    caps = [Extreme(special.betainc((k - 1) / 2, 0.5, 144 / 169) / 2 / (12 / 13) ** k) for k in range(2, 513)]
-    return all_of(Finding(holds, 0.001, float(delta.mid()), "", "at most"), at_most(1, *caps))
-
-
-def _blind_value(chain: Tapered, revealed: int, y: Vector) -> float:
-    """Unrotated, a block is blind where it is not positive."""
-    return chain.value(np.concatenate([y[:revealed], -np.abs(y[revealed:])]))
-
-
-@SECTION.claim("ours:tapered-gap", "search", found="the least gap over E_K")
-def _gap(scope: Scope) -> Finding:
-    """Where the blocks after K are blind, the gap is at least E_K. The broken line through the (t_r, E_r) is convex."""
-    shares, bends = [], []
-    for instance, chain in _instances(scope):
-        if chain.block > 1:
-            continue
-        links = sizes.sizes(instance.problem)
-        for revealed in range(3):
-            least = search.minimise(
-                scope, partial(_blind_value, chain, revealed), [13 * chain.units * (np.arange(3) < revealed)], cost=4
-            )
-            shares.append(least._replace(value=instance.scale * least.value / links.shortened(3).gaps[revealed]))
-        slopes = (np.diff(links.gaps) / np.diff(links.waits))[:1000]
-        bends.append(Extreme(float((slopes[1:] / slopes[:-1]).max()), "a slope of the floor over the one before"))
-    on_the_rim = Tapered(np.ones(1), np.ones(1), 2)  # the nearest blind point, where d = 12
-    u = on_the_rim.directions[0]
-    rim = on_the_rim.value(5 * (5 / 13 * u + 12 / 13 * np.array([u[1], -u[0]])))
-    shares.append(Extreme(rim / (sizes.HEIGHT - sizes.WITHOUT_REVEAL), "one block, at the nearest blind point"))
-    return all_of(at_least(1, *shares), at_most(1, *bends))
-
-
-@SECTION.claim("ours:tapered-floor", "sampled", found="the least mean gap over the floor")
-def _floor(scope: Scope) -> Finding:
-    """After n calls the mean gap is at least floor(n), and the mean calls to ε are at least the bound: here for
-    ideal, which wastes almost nothing, to within three standard errors.
-    """
-    shares, seeds = [], scope.pick(40, 400)
-    spending = request("tapered", 1.9, sigma2=0.1).for_budget(500)
-    aiming = request("tapered", 1.9, sigma2=0.1).build(spending.problem.eps)
-    gaps = [run.final_error / spending.problem.eps for run in cases.outcomes(spending, "ideal", seeds)]
-    calls = [run.oracle_calls / (aiming.lower_bound or math.nan) for run in cases.outcomes(aiming, "ideal", seeds)]
-    for name, ratios in (("the gap after 500 calls", gaps), ("the calls to that floor", calls)):
-        shares.append(Extreme(float(np.mean(ratios) + 3 * np.std(ratios) / math.sqrt(seeds)), name))
-    return at_least(1, *shares)
-
-
-@SECTION.claim("ours:tapered-rate", "sampled", found="the least ratio of t_r to that count")
-def _rate(scope: Scope) -> Finding:
-    """For ε ≤ D_1/16 and H = (32ε/τ)^(2/α), the last r with D_(r+1) > 4ε has E_r > 2ε and
-    t_r ≥ (4Lε/(11H))·(1 + σ²/(2H)). That is the rate of Theorems 3.1 and 4.1.
-    """
-    waits, gaps = [], []
-    for alpha, sigma2, share in product(scope.alphas, (0, 1), (1 / 16, 1e-3)):
-        alpha, L, tau = min(alpha, 1.9), scope.rng.uniform(1, 3), scope.rng.uniform(5, 10)
-        links = sizes.sizes(Problem(alpha, math.nan, L, tau, math.inf, sigma2))
-        eps = share * links.first_gap
-        r = np.count_nonzero(tau * links.gradients**alpha > 4 * eps) - 1
-        squared = (32 * eps / tau) ** (2 / alpha)
-        name = f"α = {alpha:g}, σ² = {sigma2}, ε = {share:g}·D_1"
-        waits.append(Extreme(links.waits[r] / (4 * L * eps / (11 * squared) * (1 + sigma2 / (2 * squared))), name))
-        gaps.append(Extreme(links.gaps[r] / (2 * eps), name))
-    return all_of(at_least(1, *waits), at_least(1, *gaps))
 
 
 @SECTION.claim("compiled:tapered", "sampled", found="the largest relative mismatch")
@@ -317,7 +205,7 @@ def _compiled(scope: Scope) -> Finding:
         for y in points(scope, chain, scope.pick(10, 100)):
             settled, used = np.sort(scope.rng.integers(0, 75, 2)) * block  # then a few stray, and the rest are 0
             y[:settled], y[used:] = (minimiser + units * scope.rng.uniform(-0.5, 0.5, len(y)))[:settled], 0
-            (gap, answer), (true_gap, true_answer) = (each.query(whole.radius * y, _Tossed(shown)) for each in pair)
+            (gap, answer), (true_gap, true_answer) = (each.query(whole.radius * y, Tossed(shown)) for each in pair)
             sizes_of_blocks = whole.gradient_unit * units + np.abs(true_answer)
             mismatch = max(np.abs((answer - true_answer) / sizes_of_blocks).max(), abs(gap / true_gap - 1))
             found.append(Extreme(float(mismatch), f"k = {block}, z = {shown:d}"))
