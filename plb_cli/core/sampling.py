@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,10 +28,13 @@ def reveal_weights(rng: np.random.Generator, batch: Any, q: float, size: int | N
     """
     if q == 1:
         return 1.0 if size is None else np.ones(size)
-    mean, rare, varies = batch * q, q if q <= 0.5 else 1 - q, type(batch) is np.ndarray
-    if _is_normal(batch[0] if varies else batch, q):
+    mean, varies = batch * q, size is not None and type(batch) is np.ndarray
+    if (mean[0] if varies else mean) * (1 - q) > NORMAL_ABOVE:
         variance = (1 - q) / mean
         return 1 + (np.sqrt(variance) if varies else math.sqrt(variance)) * rng.standard_normal(size)
+    if q < POISSON_BELOW:
+        return rng.poisson(mean, size) / mean
+    rare = min(q, 1 - q)
     if rare < POISSON_BELOW:
         events = rng.poisson(batch * rare, size)
     else:
@@ -39,13 +42,10 @@ def reveal_weights(rng: np.random.Generator, batch: Any, q: float, size: int | N
     return (events if rare == q else 1.0 * batch - events) / mean
 
 
-def _is_normal(batch: Any, q: float) -> Any:
-    return batch * q * (1 - q) > NORMAL_ABOVE
-
-
 def varying_weights(rng: np.random.Generator, batches: NDArray[np.float64], q: float) -> NDArray[np.float64]:
     """One draw of `reveal_weights` for each of some batches, in their order."""
-    changes = np.flatnonzero(np.diff(_is_normal(batches, q))) + 1
+    is_normal = batches * q * (1 - q) > NORMAL_ABOVE
+    changes = np.flatnonzero(np.diff(is_normal)) + 1
     return np.concatenate([reveal_weights(rng, stretch, q, len(stretch)) for stretch in np.split(batches, changes)])
 
 
@@ -86,14 +86,20 @@ class Coins:
         self.rng, self.batch = rng, batch
         self.weights: dict[float, float] = {}
 
+    def next(self, batch: int) -> Self:
+        """Forget this minibatch and become the next one, which is quicker than making a new object."""
+        self.batch = batch
+        self.weights.clear()
+        return self
+
     def weight(self, q: float) -> float:
         """The minibatch mean of z/q."""
-        weights = self.weights
-        if not weights:
-            weights[q] = reveal_weights(self.rng, self.batch, q, None)
-        elif q not in weights:
-            weights[q] = self._given_the_others(q)
-        return weights[q]
+        if not self.weights:
+            weight = self.weights[q] = reveal_weights(self.rng, self.batch, q, None)
+            return weight
+        if q not in self.weights:
+            self.weights[q] = self._given_the_others(q)
+        return self.weights[q]
 
     def _given_the_others(self, q: float) -> float:
         """The ξ that lie between the two nearest values that were read are uniform there."""

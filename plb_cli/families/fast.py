@@ -30,13 +30,13 @@ WRONG_TYPE = (TypeError, NumbaError)
 def support(x: Vector) -> int:
     """prog_0(x): the length of x without its trailing zeros."""
     count = len(x)
-    while count >= 8:  # eight at a time, which is several times quicker over a long tail
-        block, moved = x[count - 8 : count], False
-        for i in range(8):
-            moved |= block[i] != 0
+    while count >= 64:  # a block is tested in vector instructions, which is far quicker over a long tail
+        block, moved = x[count - 64 : count], 0
+        for i in range(len(block)):
+            moved += block[i] != 0
         if moved:
             break
-        count -= 8
+        count -= 64
     while count > 0 and x[count - 1] == 0:
         count -= 1
     return count

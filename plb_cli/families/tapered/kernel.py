@@ -8,7 +8,6 @@ Of the zero blocks at the end, only the first is looked at. Unrotated, the *sett
 """
 
 import math
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -176,7 +175,7 @@ class TaperedEvaluator(Evaluator):
         fast.fix_signature(measure, "(float64[::1], int64[::1], float64[:, ::1], float64[:, ::1])")
         self.directions, self.length = chain.directions, chain.dimension
         self.probabilities = [*chain.reveal_probabilities.tolist(), 1.0]
-        self.draw = partial(Coins, instance.stream(seed, "oracle"))
+        self.draw = Coins(instance.stream(seed, "oracle"), 1).next
         links, weights = chain.length, chain.units**2
         self.table = np.zeros((9, max(links + 1, chain.block)))
         self.table[INVERSE, :links] = 1 / (instance.radius * chain.units)
