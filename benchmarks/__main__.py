@@ -47,13 +47,13 @@ def commands() -> None:
 
 def main() -> None:
     """Measure everything in one run."""
-    header("Measure", "Seconds", "Ratio", "Limit", "Met")
+    header("Measure", "Seconds", "Ratio", "Limit")
     all_met = True
     for part in (kernels, oracle, model, files):
         for label, taken, reference, limit in part.targets():
             is_met = taken / reference < limit
             all_met &= is_met
-            row(label, taken, taken / reference, float(limit), "yes" if is_met else "NO")
+            row(label, taken, taken / reference, f"{limit:.3g}" if is_met else f"{limit:.3g}, MISSED")
     commands()
     sys.exit(0 if all_met else 1)
 

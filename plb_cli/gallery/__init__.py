@@ -53,7 +53,7 @@ FIGURES = {
         _convergence,
     ),
     "methods": Entry(
-        "Better methods change the constant, not the slope",
+        "Better methods come closer to the lower bound",
         Lab.methods,
         lambda table, title: _rates(table.drop(columns="upper_bound"), title),  # it is GD's alone
     ),
