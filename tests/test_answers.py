@@ -68,6 +68,7 @@ def test_a_yielded_array_of_the_wrong_shape_is_refused():
 
 
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.slow
 def test_a_dip_of_a_noisy_mean_is_not_reached(seed):
     """With step 1/2 and σ² = 1 the mean gap falls to 1/6 from above."""
     runs = plb_cli.run(plb_cli.build(BOWL, eps=0.11, sigma2=1), "sgd", step=0.5, batch=1, budget=1000, seed=seed)

@@ -141,6 +141,7 @@ def test_the_quadratic_is_measured_by_its_mean_for_any_method():
     assert plb_cli.run(instance, lambda oracle: oracle.x0 + 0.4)["status"].item() == "stopped"  # right half the time
 
 
+@pytest.mark.slow
 def test_an_active_sample_is_remembered_and_keeping_it_does_not_help():
     instance = build("arjevani-active", eps=3e-3, sigma2=0.2)
     with Oracle(instance, 10**4) as oracle:

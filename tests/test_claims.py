@@ -35,6 +35,7 @@ def test_every_claim_holds_and_the_report_fits_a_screen(plb, rows, constants):
     assert f"{count} [errata]" in (ROOT / "README.md").read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_a_main_theorem_shows_what_it_rests_on(plb, monkeypatch):
     text = " ".join(plb("verify --quick --claim 4.1").stdout.split())
     assert text.index("published proof has a gap") < text.index("stands for zero-respecting methods")
