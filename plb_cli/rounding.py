@@ -53,7 +53,11 @@ def noise_at(function: Callable[[Vector], Any], x: Vector, reach: float) -> floa
     move = heading * np.maximum(1e-4 * reach / math.sqrt(len(x)), 1e-6 * np.abs(x))  # past single precision's spacing
     fit = along(function, x, move)
     for _ in range(8):
-        if fit.is_resolved or math.isinf((longer := along(function, x, move := 10 * move)).noise):
+        if fit.is_resolved:
+            break
+        move = 10 * move
+        longer = along(function, x, move)
+        if math.isinf(longer.noise):  # it has left the function's domain
             break
         fit = longer
     return fit.noise

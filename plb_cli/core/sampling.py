@@ -28,18 +28,19 @@ def reveal_weights(rng: np.random.Generator, batch: Any, q: float, size: int | N
     """
     if q == 1:
         return 1.0 if size is None else np.ones(size)
-    mean, varies = batch * q, size is not None and type(batch) is np.ndarray
+    mean = batch * q
+    varies = size is not None and type(batch) is np.ndarray
     if (mean[0] if varies else mean) * (1 - q) > NORMAL_ABOVE:
         variance = (1 - q) / mean
         return 1 + (np.sqrt(variance) if varies else math.sqrt(variance)) * rng.standard_normal(size)
     if q < POISSON_BELOW:
         return rng.poisson(mean, size) / mean
-    rare = min(q, 1 - q)
-    if rare < POISSON_BELOW:
-        events = rng.poisson(batch * rare, size)
-    else:
-        events = rng.binomial(batch.astype(np.int64) if varies else int(batch), rare, size)
-    return (events if rare == q else 1.0 * batch - events) / mean
+    if 1 - q < POISSON_BELOW:  # here it is the misses that are rare
+        return (1.0 * batch - rng.poisson(batch * (1 - q), size)) / mean
+    trials = batch.astype(np.int64) if varies else int(batch)
+    if q <= 0.5:
+        return rng.binomial(trials, q, size) / mean
+    return (1.0 * batch - rng.binomial(trials, 1 - q, size)) / mean
 
 
 def varying_weights(rng: np.random.Generator, batches: NDArray[np.float64], q: float) -> NDArray[np.float64]:
@@ -103,7 +104,8 @@ class Coins:
 
     def _given_the_others(self, q: float) -> float:
         """The ξ that lie between the two nearest values that were read are uniform there."""
-        below = {0.0: 0, 1.0: self.batch} | {p: round(weight * p * self.batch) for p, weight in self.weights.items()}
+        below = {0.0: 0, 1.0: self.batch}  # how many ξ lie below each value that is known
+        below |= {p: round(weight * p * self.batch) for p, weight in self.weights.items()}
         if q in below:
             return 1.0
         low, high = max(p for p in below if p < q), min(p for p in below if p > q)

@@ -26,6 +26,9 @@ COIN_GROUPS = 20
 CLEARLY, SAFELY = 2, 6
 """In standard errors. Where the first sample is safely below ε, the second is almost sure to be clearly below."""
 
+GRAVEST_FIRST: tuple[Status, ...] = ("diverged", "budget")
+"""A mean that has not reached ε ends as the worst of its runs did."""
+
 UNCONFIRMED = (
     "In some runs the mean error dipped to eps, but not by more than its sampling error, so it is not reached."
 )
@@ -193,7 +196,7 @@ def _outcome(sampler: _Sampler, curve: MeanCurve, passage: int | None, note: str
         recorder.observe(index, calls, error)
         if recorder.status or index == passage:
             break
-    gravest: Status = "diverged" if "diverged" in curve.ends else "budget" if "budget" in curve.ends else "stopped"
+    gravest: Status = next((end for end in GRAVEST_FIRST if end in curve.ends), "stopped")
     recorder.status = recorder.status or (gravest if passage is None else "reached")
     recorder.notes += [*curve.notes, *filter(None, [note])]
     return recorder.outcome()

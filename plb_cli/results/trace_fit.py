@@ -35,9 +35,8 @@ def by_series(traces: Sequence[Trace]) -> list[list[Trace]]:
 def fit_traces(runs: Sequence[Trace], start: float | None, predict: Predict, floor: Floor) -> tuple[Fit, list[str]]:
     """Fit from `start` calls, or else over the later half on a log scale, up to the end of the shortest run."""
     row, name = runs[0].end, name_in_notes(runs[0].settings)
-    settings = runs[0].settings | {
-        "budget" if row["goal"] == "budget" else "eps": None if math.isnan(row["x"]) else row["x"]
-    }
+    goal = "budget" if row["goal"] == "budget" else "eps"
+    settings = runs[0].settings | {goal: None if math.isnan(row["x"]) else row["x"]}
 
     def no_slope(cause: str, censored: int = 0) -> tuple[Fit, list[str]]:
         return Fit(settings, Line(), math.nan, 0, censored, math.nan), [f"{name}: no slope, as {cause}."]

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable
+from operator import itemgetter
 from typing import TypeVar
 
 import numpy as np
@@ -81,7 +82,8 @@ def _steepest_secant(probe: Probe, point: Point) -> tuple[float, tuple[Point, Po
     step, longest = max(1e-6 * probe.reach(point), 1e-9 * np.abs(point.x).max()), probe.widest(point) / 10
     best = 0.0, (point, point)
     for _ in range(14):
-        gap, y = min(((probe.gap(y), y) for y in (point.x + step * direction, point.x - step * direction)), key=_first)
+        sides = point.x + step * direction, point.x - step * direction
+        gap, y = min(((probe.gap(side), side) for side in sides), key=itemgetter(0))
         if gap > probe.start.gap * (1 + 1e-9):  # a stated L need not hold outside the sublevel set
             longest = step = step / 10
             continue
@@ -94,10 +96,6 @@ def _steepest_secant(probe: Probe, point: Point) -> tuple[float, tuple[Point, Po
         if size > 0:
             direction = change / size
     return best
-
-
-def _first(pair: tuple[float, Vector]) -> float:
-    return pair[0]
 
 
 def tau(probe: Probe, points: list[Point], alpha: Estimate) -> Estimate:

@@ -34,8 +34,8 @@ class NewtonPath(NamedTuple):
 def alpha(probe: Probe, gd_path: list[Point]) -> tuple[Estimate, list[Point]]:
     """α, and the points that were visited for it. Newton's method takes over from GD early or, if that fails, late."""
     stated, tried = probe.instance.problem.alpha, []
-    starts = {next((i for i, p in enumerate(gd_path) if p.gap < share * probe.start.gap), -1) for share in (1e-2, 1e-6)}
-    for start in sorted(starts, key=lambda index: index % len(gd_path)):
+    starts = {_first_below(gd_path, share * probe.start.gap) for share in (1e-2, 1e-6)}
+    for start in sorted(starts, key=lambda index: index % len(gd_path)):  # so that −1 comes last
         tried.append(path := _newton_path(probe, gd_path[start]))
         if not math.isnan(found := _steady_slope(path)):
             below = f"At the minimum alpha is {found:.3g}, below the stated {stated:g}. If that goes on, no tau holds."
@@ -46,6 +46,11 @@ def alpha(probe: Probe, gd_path: list[Point]) -> tuple[Estimate, list[Point]]:
         f"{path.points[-1].gap / probe.start.gap:.2g} of the first, before it kept to one exponent: {path.reason}"
     )
     return Estimate("alpha", stated, math.nan, note=note), path.points
+
+
+def _first_below(path: list[Point], gap: float) -> int:
+    """The index of the first point with a smaller gap, or else −1 for the last point."""
+    return next((index for index, point in enumerate(path) if point.gap < gap), -1)
 
 
 def _steady_slope(path: NewtonPath) -> float:

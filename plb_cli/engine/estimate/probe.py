@@ -106,8 +106,10 @@ class Probe:
     def downhill(self, point: Point, direction: Vector, rate: float, step: float) -> tuple[Point, float] | None:
         """Halve a step against a direction until the gap falls by half of rate·step. None if it cannot fall."""
         for _ in range(80):
-            if self.gap(x := point.x - step * direction) <= point.gap - rate * step / 2:
-                return (moved, step) if (moved := self.at(x)).gap < point.gap else None
+            x = point.x - step * direction
+            if self.gap(x) <= point.gap - rate * step / 2:
+                moved = self.at(x)
+                return (moved, step) if moved.gap < point.gap else None
             step /= 2
         return None
 
@@ -119,8 +121,10 @@ class Probe:
             is_slow = count >= PATIENCE and point.gap > 0.8 * path[-PATIENCE].gap
             if point.gap < DEPTH * self.start.gap or not norm**2 > 0 or is_slow:
                 break
-            if point.gap < checked / 4 and self.gap_noise(point) > RESOLVED * (checked := point.gap):
-                break
+            if point.gap < checked / 4:  # the noise is costly to find, so it is checked only now and then
+                checked = point.gap
+                if self.gap_noise(point) > RESOLVED * point.gap:
+                    break
             longest = min(2 * step, self.reach(point) / norm / 2)
             if not (moved := self.downhill(point, self.gradient(point.x), norm**2, longest)):
                 break

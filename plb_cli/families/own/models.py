@@ -24,8 +24,9 @@ class Model(ABC):
     def __init__(self, loss: Callable[..., Any], data: Any) -> None:
         if not callable(loss):
             raise InputError("a model's loss must be a function")
-        parts = () if data is None else data if isinstance(data, tuple | list) else (data,)
-        arrays = [as_array(part) for part in parts]
+        if not isinstance(data, tuple | list):
+            data = () if data is None else (data,)
+        arrays = [as_array(part) for part in data]
         if any(array.ndim == 0 or array.dtype.kind not in "fiub" for array in arrays):
             raise InputError(
                 "data must be an array of numbers with one row for each example, or a tuple of such arrays"
