@@ -7,7 +7,7 @@ import numpy as np
 
 import plb_cli
 from benchmarks.timing import HEADLINE, Target, command
-from plb_cli.results import schema
+from plb_cli.store import schema
 
 
 def _write(path: Path, count: int) -> None:

@@ -12,7 +12,7 @@ from plb_cli import Instance, Oracle
 
 def step_over_update(instance: Instance, limit: float, repeat: int = 9) -> Target:
     """The mean time of a step over a whole run of SGD, against that of the bare update. The two are timed in turns."""
-    step, batch, *_ = instance.family.hints(instance)
+    step, batch, *_ = instance.hints()
     names = {"x": np.ones(instance.dimension), "g": np.ones(instance.dimension), "step": step}
     steps, updates, number = [], [], min(20_000, 10**8 // instance.dimension)
     for _ in range(repeat):

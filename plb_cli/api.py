@@ -11,14 +11,14 @@ from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack
 import numpy as np
 import pandas as pd
 
-from plb_cli import analysis, families
-from plb_cli.core.family import Family, Request
-from plb_cli.core.instance import Instance
-from plb_cli.engine import estimate as estimating
+from plb_cli.analysis import fit_rate
+from plb_cli.analysis.legend import Labels
+from plb_cli.core import Family, Instance, Request
 from plb_cli.engine.experiment import Experiment, InstanceGrid
 from plb_cli.errors import DataWarning, InputError
-from plb_cli.names import Labels
-from plb_cli.results import schema
+from plb_cli.store import schema
+from plb_cli.user import estimate as estimating
+from plb_cli.user import loading
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -105,7 +105,7 @@ def run(
         jobs: How many runs go at once, each in a process of its own.
         out: A CSV file to add the rows to. Without it, or `trace`, nothing is written.
         trace: A CSV file to add each run's error against calls to.
-        resume: Your word that your code has not changed: what `out` has already is skipped.
+        resume: Skip the runs of your code that `out` has already, if one of them gives the same result again.
 
     Raises:
         InputError: For a request that cannot be served.
@@ -138,7 +138,7 @@ def read(*paths: File) -> pd.DataFrame:
     Args:
         *paths: The files, which must be all of one kind.
     """
-    frame, notes = analysis.read([_path("read", path) or Path() for path in paths])
+    frame, notes = fit_rate.read([_path("read", path) or Path() for path in paths])
     _warn(notes)
     return frame
 
@@ -151,7 +151,7 @@ def fit(results: pd.DataFrame, *, labels: Labels = (), start: float | None = Non
         labels: A name for each series in the table's order, or for some by their method.
         start: The calls from which a trace is fitted. By default it is fitted over its later half, on a log scale.
     """
-    table, notes = analysis.fit(_table(results), labels, start)
+    table, notes = fit_rate.fit(_table(results), labels, start)
     _warn(notes)
     return table
 
@@ -181,8 +181,8 @@ def plot(
         x: A parameter of the method, to put on the x-axis.
         start: As for `fit`.
     """
-    from plb_cli.plots import plot_table
-    from plb_cli.plots.layout import PlotOptions
+    from plb_cli.analysis.plots import plot_table
+    from plb_cli.analysis.plots.layout import PlotOptions
 
     figure, notes = plot_table(
         _table(table), _path("path", path), PlotOptions(size, title, labels, ratio, ax, x, start)
@@ -199,7 +199,7 @@ def estimate(function: Family | Instance) -> pd.DataFrame:
     Args:
         function: A `Function`, or any instance.
     """
-    instance = function if isinstance(function, Instance) else families.request(function).typical()
+    instance = function if isinstance(function, Instance) else loading.request(function).typical()
     found = estimating.estimate(instance)
     notes = [estimating.caveat(instance), *(text for each in found for text in (each.note, each.refutation))]
     _warn(filter(None, notes))
@@ -233,7 +233,7 @@ def verify(
 def _request(name: str | Family, options: Mapping[str, Any]) -> Request:
     if strange := options.keys() - ClassOptions.__annotations__.keys():
         raise InputError(f"{min(strange)} is not an option; choose from {', '.join(ClassOptions.__annotations__)}")
-    return families.request(name, **options)
+    return loading.request(name, **options)
 
 
 def _listed(value: Any) -> list[Any]:

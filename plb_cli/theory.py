@@ -46,6 +46,11 @@ class Problem:
         return cls(*(row[name] for name in ("alpha", "eps", *CLASS_PARAMETERS)))
 
     @property
+    def has_eps(self) -> bool:
+        """Whether there is an ε: a target, or the floor for a budget."""
+        return self.eps > 0
+
+    @property
     def is_pl_class(self) -> bool:
         """Whether α, L, τ and Δ₀ are all known, as the upper bounds need."""
         return math.isfinite(self.alpha + self.L + self.tau + self.delta0)
@@ -128,7 +133,7 @@ def textbook_batch(problem: Problem, budget: int | None = None) -> int:
     """
     if not (problem.sigma2 > 0 and problem.is_pl_class):
         return 1
-    if math.isnan(problem.eps):
+    if not problem.has_eps:
         problem = affordable(problem, budget or 1, lambda aim: textbook_batch(aim) * gd_calls_bound(aim))
     with localcontext(PRECISE):
         batch = 2 * typed(problem.sigma2) * (typed(problem.tau) / typed(problem.eps)) ** (2 / typed(problem.alpha))
@@ -137,7 +142,7 @@ def textbook_batch(problem: Problem, budget: int | None = None) -> int:
 
 def stationary_batch(problem: Problem) -> int:
     """⌈σ²/ε²⌉, the textbook batch for reaching a gradient norm of ε."""
-    if math.isnan(problem.eps):
+    if not problem.has_eps:
         return 1
     eps = typed(problem.eps)
     return require_batch(PRECISE.divide(typed(problem.sigma2), eps * eps))

@@ -16,7 +16,6 @@ from plb_cli.families.arjevani import function as arjevani
 from plb_cli.families.gated import constants, smooth
 from plb_cli.families.gated import family as gated_family
 from plb_cli.families.gated import function as gated
-from plb_cli.families.own.given import Given
 from plb_cli.families.tapered import function as tapered
 from plb_cli.families.tapered import sizes as tapered_sizes
 from plb_cli.families.tapered.family import RotatedTaperedFamily
@@ -30,6 +29,7 @@ from plb_cli.families.yfl.stack import Stack
 from plb_cli.loops import sampled
 from plb_cli.loops import yfl as yfl_loop
 from plb_cli.methods import proved, recursive
+from plb_cli.user.functions.given import Given
 
 
 def forget():

@@ -11,7 +11,7 @@ import pytest
 from scipy import optimize
 
 import plb_cli
-from plb_cli.methods import adapters
+from plb_cli.user import adapters
 
 pytestmark = pytest.mark.filterwarnings("ignore::plb_cli.errors.DataWarning")
 

@@ -84,10 +84,7 @@ def test_scaling(recipe, expected):
     instance = build(recipe.name, eps=1e-3)
     _, bound = recipe.reveals(instance.objective.length, instance.q)
     problem = instance.problem
-    close(
-        (instance.objective.length, instance.q, recipe.smoothness(problem), instance.radius, bound),
-        expected,
-    )
+    close((instance.objective.length, instance.q, recipe.smoothness(problem), instance.radius, bound), expected)
 
 
 @given(

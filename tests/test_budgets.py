@@ -38,7 +38,7 @@ def test_a_budget_gets_the_largest_eps_whose_bound_covers_it(name, alpha, digits
     except InputError as error:
         assert name in ("arjevani-active", "gated-mss", "tapered"), error  # those whose classes can leave no instance
         return
-    if math.isnan(instance.problem.eps):  # the floor of one fixed function has ended
+    if not instance.problem.has_eps:  # the floor of one fixed function has ended
         assert name == "tapered" and instance.lower_bound < budget
         return
     assert instance.lower_bound >= budget
@@ -107,7 +107,7 @@ def test_the_stacks_sweep_and_its_plot(plb, rows):
 
 def test_the_stacks_fast_oracle_answers_as_numpy_does():
     instance, rng = build("yfl-stack", alpha=1.5, eps=1e-6), np.random.default_rng(0)
-    fast, slow, x = instance.family.evaluator(instance, 0), Evaluator(instance, 0), instance.x0
+    fast, slow, x = instance.evaluator(0), Evaluator(instance, 0), instance.x0
     for step in range(30):
         if step > 20:  # dense and far
             x = instance.radius * 10 ** rng.uniform(-8, 2) * rng.standard_normal(len(x))

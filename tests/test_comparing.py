@@ -57,10 +57,7 @@ def test_values_are_typed_as_in_python(plb, rows):
         ("--method page --param small_batch=0.5", "small_batch must be a whole number"),
         ("--best", "best needs a grid"),
         ("--step 1 --step 2 --best --budget 1e5 --budget 1e6", "one budget"),
-        (
-            f"--param beta={MANY} --param step={MANY} --best",
-            "more than 100000 runs",
-        ),
+        (f"--param beta={MANY} --param step={MANY} --best", "more than 100000 runs"),
     ],
     ids=lambda value: value[:30],
 )

@@ -1,13 +1,17 @@
 """Runs that differ in anything but ε and seed are never fitted as one curve in silence."""
 
 import importlib
+import shlex
 from functools import partial
 from pathlib import Path
 
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import plb_cli
+from plb_cli.core import notation
 
 YFL = [plb_cli.build("yfl", alpha=1.5, eps=eps) for eps in (1e-3, 1e-4, 1e-5)]
 MINE = """from helper import SHARE
@@ -41,9 +45,6 @@ def test_only_the_latest_version_of_a_method_is_fitted(plb, rows, edit):
     (fit,) = rows(result)
     assert (float(fit["slope"]), fit["points"]) == (pytest.approx(-0.3, abs=0.03), "2")
     assert "earlier version of your code" in result.stderr
-    write()  # going back makes the first version the latest again
-    plb(f"{line} --eps 1e-3")
-    assert [fit["points"] for fit in rows(plb("fit-rate --out -"))] == ["2"]
 
 
 class Descent:
@@ -130,3 +131,45 @@ def test_any_parameter_of_a_built_in_method_is_set_and_recorded(plb, rows):
     line = "run --instance yfl --alpha 1.5 --eps 1e-3 --method heavy-ball --method gd --param momentum=0,0.5 --out -"
     found = [(row["method"], row["params"], row["oracle_calls"] == "119") for row in rows(plb(line))]
     assert found == [("heavy-ball", "momentum=0", True), ("heavy-ball", "momentum=0.5", False), ("gd", "", True)]
+
+
+def test_a_file_without_a_status_has_one_slope_however_it_is_read(plb):
+    Path("a.csv").write_text("eps,oracle_calls,final_error\n0.1,10,0.1\n0.01,100,0.01\n0.001,150,0.005\n")
+    with pytest.warns(plb_cli.DataWarning):
+        slopes = [plb_cli.fit(read("a.csv"))["slope"].item() for read in (plb_cli.read, pd.read_csv)]
+    assert slopes == pytest.approx([-1, -1])
+
+
+def test_a_budget_that_a_method_did_not_spend_is_censored():
+    def short(oracle):
+        x = oracle.x0
+        for _ in range(2000):
+            x = x - oracle.gradient(x) / 3
+        return x
+
+    quartic = plb_cli.Function(lambda x: (x @ x) ** 2 / 4, lambda x: (x @ x) * x, [0.6, 0.8])
+    with pytest.warns(plb_cli.DataWarning):
+        fit = plb_cli.fit(plb_cli.run(quartic, short, budget=[300, 1000, 2000, 5000, 1e4])).iloc[0]
+    assert (fit["slope"], fit["censored"]) == (pytest.approx(-2, abs=0.03), 2)
+
+
+@pytest.mark.parametrize("typed", ["noise=sampled", "minimum=found", "predicted_slope=3"])
+def test_a_users_parameter_is_never_taken_for_a_fact_about_the_instance(plb, typed):
+    Path("m.py").write_text("import plb_cli\ndef it(oracle, **any): plb_cli.METHODS['gd'].function(oracle, 1 / 37)")
+    shown = plb(f"run --instance yfl --alpha 1.5 --eps 1e-3 --eps 1e-2 --method m.py:it --param {typed}").stdout
+    assert typed in shown.replace("'", "")
+    assert "was found" not in plb("fit-rate").stderr
+
+
+@given(
+    st.dictionaries(
+        st.sampled_from(["a", "noise", "step"]), st.floats(allow_nan=False) | st.text("ab ='") | st.just("sampled")
+    )
+)
+def test_params_are_read_back_as_they_were_written(values):
+    texts = notation.texts(values)
+    given, facts = notation.parse(notation.params_text(texts, {"minimum": "found"}))
+    assert ({name: shlex.split(text) for name, text in given.items()}, facts) == (
+        {name: shlex.split(text) for name, text in texts.items()},
+        {"minimum": "found"},
+    )

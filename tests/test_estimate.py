@@ -8,7 +8,7 @@ import pytest
 from scipy import optimize, special
 
 import plb_cli
-from plb_cli.engine.estimate import estimate
+from plb_cli.user.estimate import estimate
 
 pytestmark = pytest.mark.filterwarnings("ignore::plb_cli.errors.DataWarning")
 

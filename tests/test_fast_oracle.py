@@ -28,7 +28,7 @@ MOVES = st.lists(st.tuples(st.sampled_from(["one", "all", "cut", "back"]), st.in
 @given(MOVES, st.booleans())
 def test_the_fast_oracle_answers_as_numpy_does(name, moves, watching):
     instance = INSTANCES[name]
-    fast, slow = instance.family.evaluator(instance, 0), Evaluator(instance, 0)
+    fast, slow = instance.evaluator(0), Evaluator(instance, 0)
     assert type(fast) is not Evaluator
     if not watching:  # after one dense query every point goes to the kernel
         for each in (fast, slow):
@@ -57,10 +57,10 @@ def test_the_fast_oracle_answers_as_numpy_does(name, moves, watching):
 @pytest.mark.parametrize("name", INSTANCES)
 def test_an_answer_does_not_depend_on_the_queries_before_it(name):
     instance, rng = INSTANCES[name], np.random.default_rng(0)
-    used, x = instance.family.evaluator(instance, 0), instance.radius * rng.uniform(0, 1.2, instance.dimension)
+    used, x = instance.evaluator(0), instance.radius * rng.uniform(0, 1.2, instance.dimension)
     for size in 10.0 ** rng.uniform(-3, 8, 200):
         used.query(size * x * (rng.random(len(x)) < 0.7), 1.0)
-    new = instance.family.evaluator(instance, 0)
+    new = instance.evaluator(0)
     new.error(x)
     (error, answer), (first_error, first_answer) = used.query(x, 2.0), new.query(x, 2.0)
     assert (error, answer.tolist()) == (first_error, first_answer.tolist())

@@ -8,7 +8,7 @@ import pytest
 from matplotlib.figure import Figure
 
 import plb_cli
-from plb_cli.results import tables
+from plb_cli.analysis import tables
 
 FIGURES = Path(__file__).parents[1] / "figures"
 COLUMN = (3.25, 2.5)

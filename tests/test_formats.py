@@ -8,10 +8,9 @@ import pandas as pd
 import pytest
 
 import plb_cli
-from plb_cli import files
 from plb_cli.families.gated import family as gated
-from plb_cli.results import migrate, schema
-from plb_cli.results.store import Store
+from plb_cli.store import files, migrate, schema
+from plb_cli.store.appending import Store
 
 DATA = Path(__file__).parent / "data"
 OLD = DATA / "format-1"
@@ -24,7 +23,7 @@ def slopes(path):
     return fits[fits["alpha"] != 1.9][["slope", "slope_low", "slope_high", "predicted", "points"]].to_numpy()
 
 
-@pytest.mark.parametrize("folder", ["format-1", "format-2"])
+@pytest.mark.parametrize("folder", ["format-1", "format-2", "release-0.3.0"])
 def test_stored_results_give_their_slopes_before_and_after_more_are_added(plb, folder, monkeypatch):
     monkeypatch.setattr(gated, "STEPS_PER_REVEAL", 150)  # today's tunings must not matter
     stored = pd.read_csv(DATA / folder / "fits.csv")[["slope", "slope_low", "slope_high", "predicted", "points"]]
@@ -32,9 +31,9 @@ def test_stored_results_give_their_slopes_before_and_after_more_are_added(plb, f
         shutil.copy(DATA / folder / name, name)
     before = [plb_cli.read(name) for name in ("results.csv", "trace.csv")]
     assert len(before[0]) == len(Path("results.csv").read_text().splitlines()) - 1
-    assert slopes("results.csv") == pytest.approx(stored.to_numpy(), rel=1e-9)
+    assert slopes("results.csv") == pytest.approx(stored.to_numpy(), rel=1e-9, nan_ok=True)
     plb(f"{ADD} --out results.csv --trace trace.csv")
-    assert slopes("results.csv") == pytest.approx(stored.to_numpy(), rel=1e-9)
+    assert slopes("results.csv") == pytest.approx(stored.to_numpy(), rel=1e-9, nan_ok=True)
     for name, old in zip(("results.csv", "trace.csv"), before, strict=True):
         assert Path(name).read_text().partition("\n")[0].endswith("version,params,code,dimension,goal")
         pd.testing.assert_frame_equal(plb_cli.read(name).head(len(old)), old)

@@ -18,9 +18,7 @@ FILES = {
 
 
 def imported(node):
-    """Our modules that are imported at run time, inside functions too."""
-    if isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING":
-        return
+    """Our modules that are imported: inside functions too, and for types alone."""
     if isinstance(node, ast.ImportFrom) and node.module in FILES:
         for alias in node.names:
             yield f"{node.module}.{alias.name}" if f"{node.module}.{alias.name}" in FILES else node.module
@@ -38,7 +36,9 @@ def test_imports_run_one_way():
         parts.setdefault(part, set()).update({each.split(".")[1] for each in used} - {part})
     TopologicalSorter(parts).prepare()
     assert "methods" not in parts["families"]
-    assert not {"families", "methods"} & parts["results"]
+    assert not {"families", "methods"} & parts["store"]
+    assert parts["core"] <= {"errors", "theory", "version"}
+    assert not {"engine", "user"} & parts["analysis"]
 
 
 @pytest.mark.parametrize("name", plb_cli.__all__)

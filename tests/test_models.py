@@ -5,7 +5,7 @@ import pytest
 
 import plb_cli
 from plb_cli import Function
-from plb_cli.engine.estimate import estimate
+from plb_cli.user.estimate import estimate
 
 pytestmark = pytest.mark.filterwarnings("ignore::plb_cli.errors.DataWarning")
 

@@ -7,7 +7,7 @@ import pytest
 
 import plb_cli
 from plb_cli import gallery
-from plb_cli.plots import style
+from plb_cli.analysis.plots import style
 
 ROOT = Path(__file__).parents[1]
 

@@ -12,9 +12,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import plb_cli
-from plb_cli.results import schema
-from plb_cli.results.reader import read_table
-from plb_cli.results.store import Store
+from plb_cli.store import schema
+from plb_cli.store.appending import Store
+from plb_cli.store.reader import read_table
 
 RELEASED = Path(__file__).parent / "data" / "format-1" / "headline.csv"
 RUN = "run-gd --alpha 1.5 --eps 1e-3 --eps 1e-4 --eps 1e-5"
@@ -189,3 +189,11 @@ def test_a_trace_needs_only_calls_and_error(plb):
 def test_a_file_option_takes_a_name(option):
     with pytest.raises(plb_cli.InputError, match="name of a file"):
         plb_cli.run(plb_cli.build("yfl", alpha=1.5, eps=1e-3), "gd", **{option: True})
+
+
+def test_a_file_system_without_locks_is_refused_before_the_run(plb, monkeypatch):
+    def refuse(*arguments):
+        raise OSError("No locks available")
+
+    monkeypatch.setattr("portalocker.lock", refuse)
+    assert "cannot lock" in plb("run-gd --alpha 1.5 --eps 1e-3", 2).stderr

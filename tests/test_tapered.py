@@ -85,7 +85,7 @@ def test_tuned_sgd_and_ideal_are_near_the_bound_and_a_constant_batch_is_not(alph
     middle = instances[1]
     ideal = plb_cli.run(middle, "ideal", seeds={1: 20, 1.5: 60, 1.9: 250}[alpha])["oracle_calls"].mean()
     assert 0.97 < ideal / middle.lower_bound < 1.05
-    constant = plb_cli.run(instances[2], "sgd", batch=middle.family.hints(instances[2]).batch)["oracle_calls"].mean()
+    constant = plb_cli.run(instances[2], "sgd", batch=instances[2].hints().batch)["oracle_calls"].mean()
     assert constant / instances[2].lower_bound == pytest.approx((4 - alpha) / (2 - alpha), rel=0.25)
 
 
@@ -124,7 +124,7 @@ def test_guessing_stays_above_the_floor_unless_the_blocks_are_tiny(monkeypatch, 
 @given(st.lists(st.sampled_from([0.0, -0.0, 1e-200, 1, 12.0, 13.4, -40.0, 1e30]), min_size=40, max_size=40))
 def test_the_compiled_form_watches_for_a_method_that_strays(values):
     instance = shortened(build("tapered", alpha=1.5, eps=0.1, sigma2=0), 40, 1)
-    fast, slow, x = instance.family.evaluator(instance, 0), Evaluator(instance, 0), instance.x0
+    fast, slow, x = instance.evaluator(0), Evaluator(instance, 0), instance.x0
     for place, value in enumerate(values[:6]):
         x[place] = value * instance.radius * instance.objective.units[place]
         (gap, answer), (true_gap, true_answer) = (each.query(x, each.draw(1)) for each in (fast, slow))

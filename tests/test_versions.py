@@ -1,16 +1,20 @@
 """An old number never stands for new code, and unlike runs never share a curve."""
 
+import os
 import random
 import re
+import subprocess
 import sys
 import warnings
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pytest
 
 import plb_cli
+from plb_cli.analysis.curves import curves
+from plb_cli.analysis.traces import traces
+from plb_cli.user.ownership import imported_files
 
 pytestmark = pytest.mark.filterwarnings("ignore::plb_cli.errors.DataWarning")
 
@@ -36,12 +40,15 @@ EDITS = {
     "a helper's helper": ("from helper import *", {"helper.py": "from b import *", "b.py": "divisor = lambda: @"}),
     "a late import": ("def divisor():\n    import helper\n    return helper.D", {"helper.py": "D = @"}),
     "a package": ("from p.a import divisor", {"p/a.py": "from .b import *", "p/b.py": "divisor = lambda: @"}),
+    "a package's member": ("from p import a\ndef divisor(): return a.D", {"p/a.py": "D = @"}),
     "a data file": ("import numpy\nD = numpy.loadtxt('d')\ndef divisor(): return D", {"d": "@"}),
+    "the environment": ("import os\ndef divisor(): return float(os.environ['PLB_TEST_NUMBER'])", {}),
     "a file read late": ("import pathlib\ndef divisor(): return float(pathlib.Path('d').read_text())", {"d": "@"}),
 }
 
 
 def save(edit, rest, number):
+    os.environ["PLB_TEST_NUMBER"] = number
     start, others = EDITS[edit]
     for name, text in (others | {"m.py": f"{start}\n{rest}"}).items():
         Path(name).parent.mkdir(exist_ok=True)
@@ -51,6 +58,7 @@ def save(edit, rest, number):
 @pytest.fixture(autouse=True)
 def no_module_is_left(plb):
     yield
+    os.environ.pop("PLB_TEST_NUMBER", None)
     for name in ("m", "helper", "b", "p", "p.a", "p.b"):
         sys.modules.pop(name, None)
 
@@ -64,67 +72,155 @@ def as_in_a_notebook():
     return cell["it"]
 
 
-@pytest.mark.parametrize("way", ["command", "file", "module", "notebook"])
+def run_saved(plb, subject, way, targets, **options):
+    """Run what `save` has written, in one of the ways in which users do."""
+    if way == "command":
+        chosen = "yfl --alpha 1.5 --method m.py:it" if subject == "method" else "m.py:it --method gd"
+        typed = [f"--{key}" if value is True else f"--{key} {value}" for key, value in options.items() if value]
+        plb(
+            f"run --instance {chosen} --out r.csv --trace t.csv " + " ".join([*(f"--eps {e}" for e in targets), *typed])
+        )
+        return
+    it = as_in_a_notebook() if way == "notebook" else "m:it" if way == "module" else "m.py:it"
+    name, method, more = ("yfl", it, {"alpha": 1.5}) if subject == "method" else (it, "gd", {})
+    instances = [plb_cli.build(name, eps=eps, **more) for eps in targets]
+    plb_cli.run(instances, method, out="r.csv", trace="t.csv", **options)
+
+
+def counted():
+    """The calls at each ε of the one curve that a fit sees. The traces must show the same runs."""
+    (curve,), _ = curves(plb_cli.read("r.csv"))
+    found = dict(zip(curve.points["x"], curve.points["y"], strict=True))
+    assert {trace.end["eps"]: trace.calls[-1] for trace in traces(plb_cli.read("t.csv"))[0]} == found
+    return found
+
+
+def expected(subject, divisor, targets):
+    if subject == "function":
+        return {eps: np.ceil(np.log(eps) / np.log((1 - 2 * 37 / divisor / 8) ** 2)) for eps in targets}
+    runs = plb_cli.run([plb_cli.build("yfl", alpha=1.5, eps=eps) for eps in targets], "gd", step=1 / divisor)
+    return dict(zip(targets, runs["oracle_calls"], strict=True))
+
+
+def ways(quick):
+    """Each way with one job, with and without resume, and two of them with two jobs."""
+    cases = [(way, 1, resume) for way in ("command", "file", "module", "notebook") for resume in (False, True)]
+    cases += [("command", 2, True), ("notebook", 2, False)]
+    marked = [pytest.param(*case, marks=() if case in quick else pytest.mark.slow) for case in cases]
+    return pytest.mark.parametrize(("way", "jobs", "resume"), marked)
+
+
+@ways(quick=[("command", 1, True)])
 @pytest.mark.parametrize("subject", ["method", "function"])
 @pytest.mark.parametrize("edit", EDITS)
-def test_a_rerun_gives_the_number_of_the_new_code(plb, edit, subject, way, monkeypatch):
+def test_no_curve_joins_old_code_and_new(plb, edit, subject, way, jobs, resume, monkeypatch):
+    if jobs == 2 and edit not in ("a global", "a helper", "a data file", "the environment", "a library's object"):
+        pytest.skip("workers take a second to start, so they get one edit of each kind")
     monkeypatch.setattr(sys, "dont_write_bytecode", way == "notebook")
-    for number in ("037.", "370."):  # of one length, which is what Python's own cache goes by
+    # The two numbers are of one length, which is what Python's own cache goes by.
+    for number, targets in (("037.", (1e-2, 2e-3)), ("370.", (5e-3, 1e-3))):
         save(edit, METHOD if subject == "method" else FUNCTION, number)
-        it = as_in_a_notebook() if way == "notebook" else "m:it" if way == "module" else "m.py:it"
-        if way == "command":
-            chosen = "yfl --alpha 1.5 --method m.py:it" if subject == "method" else "m.py:it --method gd"
-            plb(f"run --instance {chosen} --eps 1e-3 --out r.csv")
-        elif subject == "method":
-            plb_cli.run(YFL[0], it, out="r.csv")
-        else:
-            plb_cli.run(plb_cli.build(it, eps=1e-3), "gd", out="r.csv")
-    expected = [119, 863] if subject == "method" else [np.ceil(np.log(1e-3) / np.log(r * r)) for r in (0.75, 0.975)]
-    stored = plb_cli.read("r.csv")
-    assert stored["oracle_calls"].tolist() == expected
-    is_unseen = subject == "method" and "d" in EDITS[edit][1]  # the rerun's result tells those versions apart
-    assert is_unseen or stored["code"].nunique() == 2
+        run_saved(plb, subject, way, targets, jobs=jobs if number == "370." else 1, resume=resume)
+    assert counted() == expected(subject, 370, targets)
 
 
-def test_comments_and_layout_leave_the_label_alone(plb, rows):
-    save("a helper", METHOD, "37")
-    plb(f"{R} --method m.py:it")
+def add_comments():
     for name in ("m.py", "helper.py"):
         Path(name).write_text("# a remark\n\n" + Path(name).read_text().replace(" / ", "/").replace("    ", "\t"))
-    plb(f"{R} --method m.py:it --eps 1e-4")
-    assert len({row["code"] for row in rows("results/run.csv")}) == 1
 
 
-def test_evidence_beats_the_label(plb, rows):
-    line = "run --instance yfl --alpha 1.5 --method m.py:it --trace t.csv --eps 1e-3 --eps 1e-4"
-    save("a file read late", METHOD, "37")
-    plb(f"{line} --eps 1e-5")
-    Path("d").write_text("370")
-    plb(line)
-    result = plb("fit-rate --out -")
-    assert [fit["points"] for fit in rows(result)] == ["2"]
-    assert "3 row(s) of m.py:it on yfl are left out" in result.stderr
-    assert len(plb_cli.plot(plb_cli.read("t.csv")).axes) == 2
-    assert "1 row(s) added to results/run.csv; 2 already there" in plb(f"{line} --eps 1e-5 --resume").stdout
+@ways(quick=[("command", 1, False), ("notebook", 1, False)])
+@pytest.mark.parametrize("subject", ["method", "function"])
+def test_comments_and_loops_over_eps_or_seeds_drop_no_row(plb, subject, way, jobs, resume, monkeypatch):
+    monkeypatch.setattr(sys, "dont_write_bytecode", way == "notebook")
+    save("a helper", "calls = []\n" + (METHOD if subject == "method" else FUNCTION), "37")
+    Path("m.py").write_text(Path("m.py").read_text().replace("divisor()", "(calls.append(1) or divisor())"))
+    for seed, eps in enumerate((1e-2, 5e-3, 1e-3)):
+        run_saved(plb, subject, way, [eps], seed=seed, seeds=2, jobs=jobs, resume=resume)
+        add_comments()
+    assert counted() == expected(subject, 37, (1e-2, 5e-3, 1e-3))
+    assert plb_cli.read("r.csv")["code"].nunique() == 1
 
 
-def test_a_function_that_counts_its_calls_is_one_curve_and_an_edited_matrix_is_not(plb, rows):
-    Path("m.py").write_text(f"calls = []\ndef divisor():\n    calls.append(1)\n    return 37\n{FUNCTION}")
-    for eps in (1e-3, 1e-4):
-        plb(f"run --instance m.py:it --method gd --eps {eps}")
-    assert [fit["points"] for fit in rows(plb("fit-rate --out -"))] == ["2"]
+SCRIPT = """
+import sys, optax, torch, plb_cli
+torch.manual_seed(0)
+X, model = torch.randn(50, 3), torch.nn.utils.parametrizations.weight_norm(torch.nn.Linear(3, 1))
+def loss(model, X):
+    return ((model(X) - 1) ** 2).mean()
+def mine(oracle):
+    plb_cli.METHODS["sgd"].function(oracle, 0.1, 4)
+function = plb_cli.Function.from_torch(model, loss, X, minimum=0)
+decaying = optax.sgd(optax.linear_schedule(0.1, 0.01, 10))
+plb_cli.run(function, [mine, decaying], budget=40, seed=int(sys.argv[1]), seeds=1, out="r.csv")
+"""
 
-    weights = np.ones(2)
-    function = plb_cli.Function(lambda x: weights @ x**4, lambda x: 4 * weights * x**3, [1.0, 0.0], L=12)
-    tables = [plb_cli.run([plb_cli.build(function, eps=eps) for eps in (1e-2, 1e-3)], "gd")]
-    weights[1] /= 2
-    tables.append(plb_cli.run([plb_cli.build(function, eps=eps) for eps in (1e-4, 1e-5, 1e-6)], "gd"))
-    with pytest.warns(plb_cli.DataWarning, match="earlier version.*--resume"):
-        assert plb_cli.fit(pd.concat(tables))["points"].tolist() == [3]
+
+@pytest.mark.slow
+def test_an_unchanged_script_continues_its_curves_in_further_processes_side_by_side(plb):
+    pytest.importorskip("torch"), pytest.importorskip("optax")
+    Path("s.py").write_text(SCRIPT)
+    subprocess.run([sys.executable, "s.py", "0"], check=True)
+    Path("s.py").write_text(SCRIPT.replace("def ", "# a remark\ndef "))
+    processes = [subprocess.Popen([sys.executable, "s.py", seed]) for seed in "12"]
+    assert [process.wait() for process in processes] == [0, 0]
+    assert plb_cli.read("r.csv").groupby(["method", "code"]).size().tolist() == [3, 3]
+
+
+def test_changing_back_is_a_third_version_and_commands_that_see_the_same_rows_agree(plb, rows):
+    for number, eps in (("37", 1e-2), ("370", 5e-3)):
+        save("a literal", METHOD, number)
+        run_saved(plb, "method", "command", [eps])
+    Path("copy.csv").write_text(Path("r.csv").read_text())
+    save("a literal", METHOD, "37")
+    plb(f"{R} --method m.py:it --out r.csv")
+    plb(f"{R} --eps 2e-3 --method m.py:it --out copy.csv")
+    assert len({row["code"] for row in rows("r.csv")}) == 3
+    assert rows("r.csv")[-1]["code"] == rows("copy.csv")[-1]["code"]
+
+
+def test_a_method_with_a_generator_of_its_own_keeps_all_its_new_rows(plb, rows):
+    Path("m.py").write_text(f"import numpy\ndef divisor(): return 37 + numpy.random.default_rng().random()\n{METHOD}")
+    plb(f"{R} --method m.py:it")
+    assert "oracle.rng" in plb(f"{R} --eps 2e-3 --eps 5e-3 --eps 5e-4 --eps 1e-2 --method m.py:it --resume").stderr
+    assert [fit["points"] for fit in rows(plb("fit-rate --out -"))] == ["5"]
+
+
+@pytest.mark.parametrize("form", ["numpy", pytest.param("jax", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("jobs", [1, pytest.param(2, marks=pytest.mark.slow)])
+def test_no_found_minimum_or_compiled_loss_outlives_its_call(form, jobs):
+    weight = [0.01]
+
+    def ridge(x):
+        return ((x - 1) ** 2).sum() + weight[0] * (x**2).sum()
+
+    if form == "jax":
+        pytest.importorskip("jax")
+        function = plb_cli.Function.from_jax(ridge, np.zeros(3))
+    else:
+        function = plb_cli.Function(ridge, lambda x: 2 * (x - 1) + 2 * weight[0] * x, np.zeros(3), "find")
+    built_before = plb_cli.build(function, budget=10)
+    for weight[0] in (0.01, 1):
+        gap = 3 / (1 + weight[0]) * (1 - 0.2 * (1 + weight[0])) ** 20
+        for it in (function, built_before):
+            errors = plb_cli.run(it, "sgd", step=[0.1, 0.2], budget=10, jobs=jobs)["final_error"]
+            assert errors[0] == pytest.approx(gap, rel=1e-6)
+
+
+@pytest.mark.parametrize("jobs", [1, pytest.param(2, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("edit", ["a helper", "a late import"])
+def test_an_edit_during_a_command_reaches_none_of_its_runs(plb, rows, edit, jobs):
+    editing = (
+        "def it(oracle):\n    with open('helper.py', 'w') as file: file.write('D = 370\\ndivisor = lambda: 370')\n"
+    )
+    save(edit, METHOD.replace("def it(oracle):\n", editing), "37")
+    assert [row["oracle_calls"] for row in rows(plb(f"{R} --method m.py:it --seeds 3 --jobs {jobs} --out -"))] == [
+        "119"
+    ] * 3
 
 
 @pytest.mark.parametrize("options", ["--seeds 2", "--seeds 2 --param gain=0.5,1,2 --best"])
-def test_after_ctrl_c_resume_repeats_nothing_and_gives_the_rows_of_an_unbroken_command(plb, options):
+def test_after_ctrl_c_resume_repeats_one_run_and_gives_the_rows_of_an_unbroken_command(plb, options):
     Path("m.py").write_text(
         "import os\ndef it(oracle, gain=1.0):\n"
         "    if oracle.problem.eps < 1e-3 and os.path.exists('stop'): raise KeyboardInterrupt\n"
@@ -139,21 +235,35 @@ def test_after_ctrl_c_resume_repeats_nothing_and_gives_the_rows_of_an_unbroken_c
     Path("stop").unlink()
     plb(f"{line} broken.csv --resume")
     assert Path("broken.csv").read_text() == Path("unbroken.csv").read_text()
-    assert Path("log").read_text() == whole
+    assert Path("log").read_text() == "0.001\n" + whole
 
 
-def test_resume_continues_the_stored_version_where_the_label_has_drifted(plb):
-    log = []
+def test_resume_after_an_edit_runs_the_method_that_ctrl_c_never_reached(plb, rows):
+    second = METHOD.replace("def it", "def other")
+    save("a literal", METHOD + second, "37")
+    plb(line := f"{R} --method m.py:it --method m.py:other")
+    save("a literal", f"def it(oracle): raise KeyboardInterrupt\n{second}", "370")
+    plb(line, 130)
+    save("a literal", METHOD + second, "370")
+    plb(f"{line} --resume")
+    assert [row["oracle_calls"] for row in rows("results/run.csv")] == ["119", "119", "863", "863"]
 
-    def descend(oracle):
-        log.append(oracle.problem.eps)
-        plb_cli.METHODS["gd"].function(oracle, 1 / 37)
 
-    plb_cli.run(YFL[0], descend, out="r.csv")
-    with pytest.warns(plb_cli.DataWarning, match="on your word"):
-        plb_cli.run(YFL, descend, out="r.csv", resume=True)
-    assert log == [1e-3, 1e-4]
-    assert plb_cli.fit(plb_cli.read("r.csv"))["points"].tolist() == [2]
+def test_resume_waives_the_label_and_a_planned_run_serves_as_the_repeat(plb, rows):
+    logging = METHOD.replace("    x = oracle.x0", "    print(oracle.problem.eps)\n    x = oracle.x0")
+    save("a literal", logging, "37")
+    plb(f"{R} --method m.py:it")
+    assert plb(f"{R} --eps 2e-3 --method m.py:it").stdout.startswith("0.001\n0.002\nm.py")
+    save("a global", logging, "37")
+    assert "2 already there" in plb(f"{R} --eps 2e-3 --eps 1e-4 --method m.py:it --resume").stdout
+    assert len({row["code"] for row in rows("results/run.csv")}) == 1
+
+
+def test_an_installed_package_is_not_the_users_however_it_is_reached(plb):
+    for name in ("libs/big/__init__.py", "libs/mine.py", "libs/big-1.dist-info/RECORD"):
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_text("big/__init__.py,,\n" if "RECORD" in name else "")
+    assert imported_files(b"import big, mine, numpy", Path("libs").resolve()) == [Path("libs/mine.py").resolve()]
 
 
 def scaled(divisors):
@@ -181,15 +291,6 @@ def test_optax_transformations_and_schedules_are_told_apart(plb, rows):
         Path("o.py").write_text(f"import optax\nopt = optax.sgd(1 / {divisor})")
         plb(f"{R} --method o.py:opt")
     assert [row["oracle_calls"] for row in rows("results/run.csv")] == ["119", "863"]
-
-
-def test_what_cannot_be_pickled_is_a_version_of_its_own():
-    held = (number for number in ())
-
-    def descend(oracle):
-        return held and None
-
-    assert len({plb_cli.run(YFL[0], descend)["code"].item() for _ in range(2)}) == 2
 
 
 def test_labelling_runs_none_of_the_code_that_a_method_never_reaches(plb, rows):

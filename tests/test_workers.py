@@ -70,3 +70,9 @@ def test_searches_report_in_the_order_of_the_plan():
     with warnings.catch_warnings(action="ignore", category=DataWarning):
         found = plb_cli.run(instances, descend, params={"step": [0.5, 1.0]}, best=True, jobs=2)
     assert found["eps"].tolist() == [1e-2, 1e-3]
+
+
+def test_jobs_are_limited_to_the_cores_that_the_process_may_use(monkeypatch):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda process: {0}, raising=False)
+    with Workers(2) as workers:
+        assert workers.count == 1

@@ -10,12 +10,11 @@ from plb_cli import theory
 from plb_cli.claims import table
 from plb_cli.claims.evidence.base import Claim, Finding, Scope
 from plb_cli.claims.ours import compiled
-from plb_cli.core import sampling
-from plb_cli.core.recorder import Progress
+from plb_cli.core import Progress, sampling
 from plb_cli.engine.workers import Workers
 from plb_cli.errors import require_number, unknown
 from plb_cli.families.gated import constants as gated_constants
-from plb_cli.results.schema import Row
+from plb_cli.store.schema import Row
 
 COLUMNS = ("claim", "statement", "status", "evidence", "stated", "found", "basis", "found_is", "uses")
 

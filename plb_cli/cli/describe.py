@@ -12,8 +12,7 @@ import click
 from plb_cli.cli import options, printing, runs
 
 if TYPE_CHECKING:
-    from plb_cli.core.instance import Instance
-    from plb_cli.core.run import Run
+    from plb_cli.core import Instance, Run
 
 
 @click.command(cls=options.ListsNames)
@@ -47,14 +46,14 @@ def _is_number(value: object) -> bool:
 
 
 def _facts(instance: Instance, planned: list[Run]) -> str:
-    from plb_cli.predictions import planned_slope
+    from plb_cli.analysis.predictions import planned_slope
 
-    hints = instance.family.hints(instance)
+    hints = instance.hints()
     family, objective, bound = instance.family, instance.objective, instance.lower_bound
     error = objective.measures if instance.exact else f"expected {objective.measures}"
     meaning = f", through which the {error} stays above eps"
     if instance.bounds_mean_calls:
-        meaning = " in the mean, to reach eps" if instance.problem.eps > 0 else " in the mean, to reach the minimum"
+        meaning = " in the mean, to reach eps" if instance.problem.has_eps else " in the mean, to reach the minimum"
     facts = {
         "class": _assignments(asdict(instance.problem)),
         "constants": instance.constants if len(family.constants) > 1 else "-",
@@ -70,7 +69,7 @@ def _facts(instance: Instance, planned: list[Run]) -> str:
         "oracle.hints": _assignments({"step": hints.step, "batch": hints.batch, "length": hints.length}),
     }
     for run in planned:
-        name = run.labels.method + (f", {run.tuning}" if run.tuning else "")
+        name = run.names.method + (f", {run.tuning}" if run.tuning else "")
         facts[name] = _assignments(run.arguments | {"budget": run.budget})
     heading = f"{instance.name}: {family.title}" if family.title else instance.name
     return "\n".join([heading, *(f"  {name:<21} {text}" for name, text in facts.items() if text != "-")])

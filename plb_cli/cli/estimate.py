@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from plb_cli.cli import options, printing
-from plb_cli.results import schema
+from plb_cli.store import schema
 
 
 @click.command(cls=options.ListsNames)
@@ -21,12 +21,12 @@ from plb_cli.results import schema
 @click.option("--out", type=options.FILE, help="Also write the table to this CSV; - is stdout.")
 def estimate(name: str, eps: float | None, out: Path | None, **given: Any) -> None:
     """Check a function's gradient, and find the alpha, tau and L that it shows. Exits 1 if a point refutes one."""
-    from plb_cli import families
-    from plb_cli.engine import estimate as engine
+    from plb_cli.user import estimate as engine
+    from plb_cli.user import loading
 
     printing.check_report(out, ",".join(engine.COLUMNS))
     with printing.only_csv_on_stdout(printing.is_stdout(out)) as write:
-        request = families.request(name, **given)
+        request = loading.request(name, **given)
         instance = request.typical() if eps is None else request.build(eps)
         found = engine.estimate(instance)
         text = schema.to_csv([each.row() for each in found], engine.COLUMNS)

@@ -5,11 +5,12 @@ import textwrap
 from collections.abc import Callable
 from contextlib import suppress
 from decimal import Decimal
-from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
 import click
+
+from plb_cli.core import notation
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 FILE = click.Path(path_type=Path, readable=False)
@@ -51,7 +52,7 @@ class Parameter(click.ParamType):  # type: ignore[type-arg]
         name, _, text = value.partition("=")
         with suppress(ValueError):
             if (name := name.strip().replace("-", "_")).isidentifier():
-                return name, _values(text)
+                return name, notation.read_values(text)
         self.fail(f"{value!r} is not a name with its values, such as beta=0.9 or beta=0.9,0.99", param, ctx)
 
 
@@ -62,24 +63,8 @@ class Values(click.ParamType):  # type: ignore[type-arg]
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> list[Any]:
         with suppress(ValueError):
-            return _values(value)
+            return notation.read_values(value)
         self.fail(f"{value!r} is not a value or several, such as 0.1 or 0.1,0.2", param, ctx)
-
-
-def _values(text: str) -> list[Any]:
-    """Values between commas. Each is a number, true, false, none, a word, or a tuple in brackets."""
-    return [_value(item.strip()) for item in re.split(r",(?![^([]*[)\]])", text)]
-
-
-def _value(text: str) -> Any:
-    if re.fullmatch(r"\(.*\)|\[.*\]", text):
-        return tuple(_values(text[1:-1].rstrip(", ")))
-    if not text or re.search(r"[][()]", text):
-        raise ValueError(text)
-    for number in (int, float, lambda text: float(Fraction(text))):
-        with suppress(ValueError, ZeroDivisionError):
-            return number(text.replace("−", "-"))
-    return {"true": True, "false": False, "none": None}.get(text.lower(), text.strip("'\""))
 
 
 class ListsNames(click.Command):
@@ -134,8 +119,7 @@ problem = together(
     repeated("delta0", float, "The bound on the initial gap.  [default: 1 for most instances]"),
 )
 noise = together(
-    repeated("sigma2", float, "The variance of a gradient; 0 is exact.  [default: 1; 0 on a fixed function]"),
-    constants,
+    repeated("sigma2", float, "The variance of a gradient; 0 is exact.  [default: 1; 0 on a fixed function]"), constants
 )
 rotation = together(
     click.option("--rotate", is_flag=True, help="Hide the chain's coordinates from the method."),
@@ -167,5 +151,5 @@ def running(out: str) -> Decorator:
         click.option("--out", type=FILE, default=out, show_default=True, help="The CSV to add rows to; - is stdout."),
         click.option("--trace", type=FILE, help="A CSV to add each run's error against calls to, for plb plot."),
         click.option("--jobs", type=Count(), default=1, show_default=True, help="How many runs go at once."),
-        click.option("--resume", is_flag=True, help="Your code has not changed: skip its stored runs and searches."),
+        click.option("--resume", is_flag=True, help="Skip your code's stored runs, if one of them repeats."),
     )

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import click
 
-from plb_cli import files
+from plb_cli.store import files
 
 
 def is_stdout(path: Path | None) -> bool:

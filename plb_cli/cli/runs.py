@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.core import ParameterSource
 
-from plb_cli.cli import options, printing, summary
+from plb_cli.cli import options, printing
+from plb_cli.core.notation import value_text
 from plb_cli.errors import InputError
-from plb_cli.results import schema
+from plb_cli.store import schema
 from plb_cli.theory import CLASS_PARAMETERS
 
 if TYPE_CHECKING:
@@ -96,8 +97,6 @@ def _typed(given: dict[str, Any]) -> Iterator[str]:
 
 
 def _as_text(value: Any) -> str:
-    from plb_cli.labels import value_text
-
     if isinstance(value, tuple):  # a parameter's name and its values
         return f"{value[0]}={_as_text(value[1])}"
     if isinstance(value, list):
@@ -106,6 +105,8 @@ def _as_text(value: Any) -> str:
 
 
 def _run(out: Path, trace: Path | None, jobs: int, resume: bool, **given: Any) -> None:
+    from plb_cli.cli import summary
+
     if printing.is_stdout(trace):
         raise InputError("--trace needs a file's name")
     file = None if printing.is_stdout(out) else out

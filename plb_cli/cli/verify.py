@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from plb_cli.cli import options, printing
-from plb_cli.results import schema
+from plb_cli.store import schema
 
 
 @click.command()

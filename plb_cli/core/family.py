@@ -3,95 +3,28 @@
 from __future__ import annotations
 
 import math
-from abc import ABC, abstractmethod
-from collections.abc import Callable
+from abc import abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any, Self
 
 from plb_cli import theory
 from plb_cli.core.evaluator import Evaluator
-from plb_cli.core.instance import Instance
-from plb_cli.core.loop import Loop
-from plb_cli.core.method import Pace
-from plb_cli.core.run import Run
+from plb_cli.core.goal import Goal
+from plb_cli.core.instance import Instance, Traits
 from plb_cli.errors import InputError, require_count, require_number, require_positive
 from plb_cli.theory import CLASS_PARAMETERS, Problem
-from plb_cli.usercode import UserCode
 
 
-class Differences(NamedTuple):
-    """Settings for a method that updates its gradient estimate by differences, as PAGE and SPIDER do."""
-
-    step: float
-    batch: int
-    small_batch: int | None = None
-    """The batch of a difference. None leaves it to the method."""
-
-
-class Hints(NamedTuple):
-    """What a tuning may know of an instance, in the problem's units. Only the first three are needed."""
-
-    step: float
-    """A good constant step for SGD."""
-    batch: int
-    """The constant batch that goes with it."""
-    length: float
-    """A distance over which the function changes markedly."""
-    has_one_length: bool = True
-    """Whether that distance suits every coordinate."""
-    decaying_step: float | None = None
-    """The c for which SGD with the step c/t at step t does better than with a constant one."""
-    growing_batch: Callable[[int], float] | None = None
-    """From the step's number to a batch with which SGD does better than with a constant one."""
-    differences: Differences | None = None
-    """Settings for PAGE and SPIDER, where SGD's do not suit them."""
-    waiting_batch: int | Callable[[int], float] = 1
-    """A batch that wastes few calls while a method waits for a reveal. It may depend on the reveals so far."""
-
-
-class Regime(NamedTuple):
-    """What theory says about one point of a curve."""
-
-    slope: float = math.nan
-    """The slope of log(calls) on log(ε) there, or NaN if none is predicted."""
-    label: str = ""
-    """Points with different labels are fitted apart."""
-    note: str = ""
-    """What a reader of the fit must be told."""
-    height: float = math.nan
-    """The bound there, if it is no power law. The predicted slope is then the one fitted through these."""
-
-
-class Family(ABC):
+class Family(Traits):
     """Builds an instance for each class and ε, and says what theory predicts for it.
 
-    A subclass gives `name`, `defaults` and `build`. The rest is optional, and docs/extending.md has an example.
+    A subclass gives `name`, `defaults` and `build`. The rest, here and in `Traits`, is optional.
+    docs/extending.md has an example.
     """
 
-    name: str
-    """What commands and rows call it."""
-    title: str = ""
-    """Its name for a reader of the paper, in plots."""
-    error_label: str = "gap f − f*"
-    """Its error's name, in plots."""
-    seeds: int = 5
-    """How many seeds a random instance gets by default."""
-    constants: tuple[str, ...] = ("paper",)
-    """The values of `--constants`, the default first."""
-    takes_alpha: bool = True
-    """Whether its class has a PŁ condition."""
-    takes_dimension: bool = False
-    """Whether `--dimension` applies."""
-    mean_squared_smooth: bool = False
-    """Whether E‖g(x) − g(y)‖² ≤ L²‖x − y‖² holds for two answers on one draw."""
-    is_fixed: bool = False
-    """Whether the function is the same for every ε and budget. `build` then takes an ε of NaN too."""
     rotated: Family | None = None
     """The family that `--rotate` picks."""
-    origin: UserCode | None = None
-    """Set by plb on a family that was named as `file.py:name`."""
-
-    # Building instances
 
     @abstractmethod
     def defaults(self, alpha: float, constants: str) -> dict[str, float]:
@@ -119,41 +52,12 @@ class Family(ABC):
         """The instance of the largest ε whose lower bound is at least the budget."""
         raise InputError(f"{self.name} proves no floor for a budget; give --eps as well")
 
-    # What a run may know of an instance
-
-    def hints(self, instance: Instance, batch: int | None = None) -> Hints:
-        """What a tuning may know. If a batch is given, the steps suit that batch."""
-        return Hints(1 / instance.problem.L, batch or instance.textbook_batch, instance.radius)
-
-    def tunings(self, instance: Instance) -> tuple[str, ...]:
-        """The tunings on offer, the default first. Only a family that has its own `hints` can offer `tuned`."""
-        return ("tuned", "textbook", "proved") if instance.exact else ("textbook", "proved")
-
-    def steps(self, instance: Instance, pace: Pace) -> float:
-        """The step limit behind the default budget: about ten times what a method of this pace needs."""
-        return 1e5
-
-    def mean_over(self, instance: Instance) -> int | None:
-        """How many runs' mean error must reach ε. None counts the calls at which a single run first reaches it."""
-        return None
-
-    def loop(self, run: Run) -> Loop | None:
-        """A whole run as a compiled loop, for a family from outside. Ours are in the table `loops.LOOPS`."""
-        return None
+    def for_command(self) -> Self:
+        """The family as one command uses it. One that keeps results of a user's code returns a clean copy."""
+        return self
 
     def evaluator(self, instance: Instance, seed: int) -> Evaluator:
-        """What answers the queries of a method written in Python."""
         return Evaluator(instance, seed)
-
-    # What theory predicts
-
-    def regime(self, row: dict[str, Any]) -> Regime:
-        """What theory predicts at a stored row. Missing numbers are NaN, and missing text is empty."""
-        return Regime()
-
-    def floor(self, problem: Problem, calls: Any) -> Any:
-        """The proved floor under the error after each number of calls, if it is more than one corner."""
-        return None
 
 
 @dataclass(frozen=True)
@@ -177,6 +81,23 @@ class Request:
             raise InputError(f"{family.name} has no {self.constants!r} constants, only {family.constants}")
         if self.dimension is not None and not family.takes_dimension:
             raise InputError("dimension applies only together with rotate, and only where the rotation is random")
+
+    @classmethod
+    def of_row(cls, family: Family, row: Mapping[str, Any], dimension: int | None = None) -> Request:
+        """The request behind a row. A row has no σ² where nothing is random, so an open one is then 0."""
+        stated = {name: row[name] for name in ("alpha", *CLASS_PARAMETERS) if row[name] is not None and row[name] >= 0}
+        request = cls(family, stated.get("alpha"), constants=row["constants"] or "", dimension=dimension)
+        defaults = family.defaults(family.alpha(request.alpha), request.constants)
+        given: dict[str, Any] = {name: value for name, value in ({"sigma2": 0.0} | stated).items() if name in defaults}
+        return replace(request, **given)
+
+    @classmethod
+    def behind(cls, instance: Instance) -> Request:
+        """The request that builds an instance again, for any ε or budget."""
+        assert isinstance(instance.family, Family)
+        row = instance.columns() | {"constants": instance.constants if len(instance.family.constants) > 1 else ""}
+        request = cls.of_row(instance.family, row, instance.params.get("dimension"))
+        return replace(request, sigma2=None) if math.isnan(instance.problem.sigma2) else request
 
     def problem(self, eps: float = math.nan) -> Problem:
         """The class, with defaults for what is open."""
@@ -226,3 +147,7 @@ class Request:
         """The instance on which to spend a budget."""
         calls = require_count("budget", budget)
         return replace(self.family.for_budget(self, calls), budget=calls)
+
+    def for_goal(self, goal: Goal, value: float) -> Instance:
+        """The instance for a target, or for a budget."""
+        return self.build(value) if goal is Goal.TARGET else self.for_budget(value)

@@ -3,22 +3,79 @@
 from __future__ import annotations
 
 import math
+from abc import ABC, abstractmethod
 from dataclasses import asdict, astuple, dataclass, field, replace
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from plb_cli import theory
 from plb_cli.core import sampling
+from plb_cli.core.goal import Goal
+from plb_cli.core.hints import Hints, Pace, Regime
 from plb_cli.core.objective import Objective, Vector, as_array
 from plb_cli.errors import InputError
 from plb_cli.theory import Problem
 
-if TYPE_CHECKING:
-    from plb_cli.core.family import Family
-
 Coverage = Literal["zero-respecting methods", "deterministic methods", "all methods"]
+
+
+class Traits(ABC):
+    """The half of a `Family` that speaks of instances once they are built: how they are run, and what theory says."""
+
+    name: str
+    """What commands and rows call it."""
+    title: str = ""
+    """Its name for a reader of the paper, in plots."""
+    error_label: str = "gap f − f*"
+    """Its error's name, in plots."""
+    seeds: int = 5
+    """How many seeds a random instance gets by default."""
+    constants: tuple[str, ...] = ("paper",)
+    """The values of `--constants`, the default first."""
+    takes_alpha: bool = True
+    """Whether its class has a PŁ condition."""
+    takes_dimension: bool = False
+    """Whether `--dimension` applies."""
+    mean_squared_smooth: bool = False
+    """Whether E‖g(x) − g(y)‖² ≤ L²‖x − y‖² holds for two answers on one draw."""
+    is_fixed: bool = False
+    """Whether the function is the same for every ε and budget. `build` then takes an ε of NaN too."""
+    origin: Any = None
+    """The `UserCode` of a family that was named as `file.py:name`. plb sets it."""
+
+    def hints(self, instance: Instance, batch: int | None = None) -> Hints:
+        """What a tuning may know. If a batch is given, the steps suit that batch."""
+        return Hints(1 / instance.problem.L, batch or instance.textbook_batch, instance.radius)
+
+    def tunings(self, instance: Instance) -> tuple[str, ...]:
+        """The tunings on offer, the default first. Only a family that has its own `hints` can offer `tuned`."""
+        return ("tuned", "textbook", "proved") if instance.exact else ("textbook", "proved")
+
+    def steps(self, instance: Instance, pace: Pace) -> float:
+        """The step limit behind the default budget: about ten times what a method of this pace needs."""
+        return 1e5
+
+    def mean_over(self, instance: Instance) -> int | None:
+        """How many runs' mean error must reach ε. None counts the calls at which a single run first reaches it."""
+        return None
+
+    def loop(self, run: Any) -> Any:
+        """The compiled `Loop` of a `Run`, or None. This is for outside families; ours are in `loops.LOOPS`."""
+        return None
+
+    @abstractmethod
+    def evaluator(self, instance: Instance, seed: int) -> Any:
+        """The `Evaluator` that answers the queries of a method written in Python."""
+
+    def regime(self, row: dict[str, Any]) -> Regime:
+        """What theory predicts at a stored row. Missing numbers are NaN, and missing text is empty."""
+        return Regime()
+
+    def floor(self, problem: Problem, calls: Any) -> Any:
+        """The proved floor under the error after each number of calls, if it is more than one corner."""
+        return None
 
 
 @dataclass(frozen=True)
@@ -28,7 +85,7 @@ class Instance:
     `plb_cli.build` returns one. Numbers that belong to h are in *chain units*.
     """
 
-    family: Family
+    family: Traits
     """The family that built it."""
     problem: Problem
     """Its class and its target."""
@@ -69,6 +126,11 @@ class Instance:
         return self.family.name
 
     @property
+    def goal(self) -> Goal:
+        """What its runs aim at."""
+        return Goal.TARGET if self.budget is None else Goal.BUDGET
+
+    @property
     def dimension(self) -> int:
         """The length of a query."""
         return self.objective.dimension
@@ -104,11 +166,28 @@ class Instance:
         return self.scale * self.objective.minimum
 
     @property
+    def initial_error(self) -> float:
+        """The error at x0."""
+        return self.error_unit * float(self.objective.error(self.objective.start))
+
+    @property
     def textbook_batch(self) -> int:
         """The batch for SGD with step 1/L that needs only the class."""
         if self.objective.measures == "gap":
             return theory.textbook_batch(self.problem, self.budget)
         return theory.stationary_batch(self.problem)
+
+    def hints(self, batch: int | None = None) -> Hints:
+        """What a tuning may know of it. If a batch is given, the steps suit that batch."""
+        return self.family.hints(self, batch)
+
+    def mean_over(self) -> int | None:
+        """How many runs make one row, if a row holds their mean error."""
+        return self.family.mean_over(self)
+
+    def evaluator(self, seed: int) -> Any:
+        """The `Evaluator` that answers the queries of one run."""
+        return self.family.evaluator(self, seed)
 
     def value(self, x: ArrayLike) -> float:
         """f(x). Not counted as an oracle call."""
@@ -146,7 +225,7 @@ class Instance:
             "q": self.q,
             "lower_bound": self.lower_bound,
             "dimension": self.dimension,
-            "goal": "eps" if self.budget is None else "budget",
+            "goal": self.goal.value,
         }
 
     def stream(self, seed: int, purpose: str) -> np.random.Generator:

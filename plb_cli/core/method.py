@@ -5,8 +5,9 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from numbers import Real
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
+from plb_cli.core.hints import Pace
 from plb_cli.core.instance import Instance
 from plb_cli.errors import InputError, require_count, require_positive
 from plb_cli.theory import Problem
@@ -21,21 +22,6 @@ _UNREAD: Params = {}
 
 Tune = Callable[[Instance, str | None, Params], Params]
 """From the instance, the tuning's name and what the user set, to values for the other parameters."""
-
-
-class Pace(NamedTuple):
-    """The plain SGD that a method is about as quick as. The default budget follows from it."""
-
-    step: float
-    """That SGD's step."""
-    batch: int
-    """Its batch."""
-    calls: int
-    """The mean cost of one step."""
-    once: int = 0
-    """Calls beyond those, such as a first large batch."""
-    total: float | None = None
-    """The calls within which the method ends by itself, if it does."""
 
 
 def keyword_parameters(function: Callable[..., object], skip: int = 1) -> Params:

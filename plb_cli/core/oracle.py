@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from plb_cli.core.ending import OTHER_PROCESS, Ending, RunEnded
 from plb_cli.core.evaluator import Evaluator
-from plb_cli.core.family import Hints
+from plb_cli.core.hints import Hints
 from plb_cli.core.instance import Instance
 from plb_cli.core.objective import Layout, Vector
 from plb_cli.core.recorder import Outcome, Recorder
@@ -57,9 +57,9 @@ class Oracle:
     ) -> None:
         self._recorder = recorder or Recorder(instance.for_seed(seed), require_count("budget", budget))
         self._instance, self._seed = self._recorder.instance, seed
-        if recorder is None and instance.lower_bound is not None and instance.family.mean_over(instance):
+        if recorder is None and instance.lower_bound is not None and instance.mean_over():
             self._recorder.withhold_bound(SINGLE_RUN)
-        self._evaluator = evaluator or instance.family.evaluator(self._instance, seed)
+        self._evaluator = evaluator or self._instance.evaluator(seed)
         self._ending = Ending(self._recorder)
         self._turn = threading.Lock()  # a method's threads query one at a time
         self._batch = 1
@@ -83,7 +83,7 @@ class Oracle:
     @cached_property
     def hints(self) -> Hints:
         """What a tuning knows of the instance: above all SGD's `step` and `batch`, and a `length`."""
-        return self._instance.family.hints(self._instance)
+        return self._instance.hints()
 
     @cached_property
     def rng(self) -> np.random.Generator:

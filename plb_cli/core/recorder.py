@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
+from plb_cli.core.goal import Goal
 from plb_cli.core.instance import Instance
 
 Status = Literal["reached", "budget", "diverged", "stopped"]
@@ -48,7 +49,9 @@ class Recorder:
     def __init__(self, instance: Instance, budget: int, progress: Progress | None = None) -> None:
         self.instance, self.budget, self.progress = instance, budget, progress
         # A run that spends a budget has no target, but it has nothing left to show once rounding takes over.
-        self.target = (instance.problem.eps if instance.budget is None else instance.resolution) / instance.error_unit
+        self.target = (
+            instance.problem.eps if instance.goal is Goal.TARGET else instance.resolution
+        ) / instance.error_unit
         self.bound = math.floor(instance.lower_bound or 0)
         self.bound_applies = instance.lower_bound is not None
         self.notes: list[str] = []
@@ -99,7 +102,7 @@ class Recorder:
 
     def _way_down(self, error: float) -> float:
         """The share of the way to the target, on a log scale."""
-        has_target = self.instance.budget is None and 0 < self.target < self.initial
+        has_target = self.instance.goal is Goal.TARGET and 0 < self.target < self.initial
         return math.log(self.initial / error) / math.log(self.initial / self.target) if has_target else 0.0
 
     def traced_after(self, index: int) -> int:
@@ -138,6 +141,6 @@ class Recorder:
     def _left_sublevel(self) -> bool | None:
         """Whether a value was above the first. A gradient norm does not tell, nor a mean, nor a few of the points."""
         objective = self.instance.objective
-        if objective.measures != "gap" or objective.costly_error or self.instance.family.mean_over(self.instance):
+        if objective.measures != "gap" or objective.costly_error or self.instance.mean_over():
             return None
         return not self.highest <= self.initial * (1 + SUBLEVEL_SLACK)

@@ -9,14 +9,14 @@ from plb_cli.core.method import Method, Params
 from plb_cli.version import __version__
 
 
-class Labels(NamedTuple):
+class Names(NamedTuple):
     """The texts that name a run in its row. They are settled once, before anything runs."""
 
     instance: str
     method: str
     params: str
     code: str
-    """Empty for a built-in method on a built-in instance."""
+    """The version of the user's code. Empty for a built-in method on a built-in instance."""
 
 
 @dataclass(frozen=True)
@@ -35,20 +35,22 @@ class Run:
     """None where nothing is random."""
     budget: int
     """The most calls that it may make."""
-    labels: Labels
+    names: Names
     """The texts of its row."""
+    chosen_tuning: str | None = None
+    """The tuning that gave the arguments, even where the row says `custom` or `best`."""
     torch_type: str | None = None
     """torch's default type where the run was planned, if torch was loaded there."""
 
     @property
     def is_built_in(self) -> bool:
         """Whether no code from outside takes part, so that a stored row of this release can stand for the run."""
-        return not self.labels.code
+        return not self.names.code
 
     def columns(self) -> dict[str, Any]:
         """The part of this run's row that is known before it runs."""
         numbers = {name: value for name, value in self.arguments.items() if isinstance(value, Real)}
-        labels = {name: text or None for name, text in self.labels._asdict().items()}
+        names = {name: text or None for name, text in self.names._asdict().items()}
         own = {
             "tuning": self.tuning,
             "step": numbers.get("step"),
@@ -58,4 +60,4 @@ class Run:
             "upper_bound": self.method.calls_bound(self.instance, self.arguments),
             "version": __version__,
         }
-        return self.instance.columns() | labels | own
+        return self.instance.columns() | names | own

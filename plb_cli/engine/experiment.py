@@ -2,29 +2,26 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import product
 from pathlib import Path
 from typing import Any
 
-from plb_cli import families, loops, methods
-from plb_cli.core.family import Request
-from plb_cli.core.instance import Instance
-from plb_cli.core.method import Method
-from plb_cli.core.recorder import Progress
-from plb_cli.core.run import Run
+from plb_cli import loops
+from plb_cli.core import Family, Goal, Instance, Method, Progress, Request, Run
+from plb_cli.engine import search
 from plb_cli.engine.plan import Options, plan, require_few
 from plb_cli.engine.runner import Report, Runner
-from plb_cli.engine.search import searches
 from plb_cli.engine.workers import Workers
 from plb_cli.errors import InputError
-from plb_cli.results.schema import Row
+from plb_cli.store.schema import Row
+from plb_cli.user import loading
 
 ADVICE = {
-    ("eps", "budget"): "Some runs spent their budget before they reached eps; --budget raises it.",
-    ("eps", "stopped"): "In some runs the method returned before it reached eps.",
-    ("budget", "stopped"): "In some runs the method returned before it had spent the budget.",
-    ("budget", "reached"): "Some runs ended early, as near to the minimum as doubles can tell.",
+    (Goal.TARGET, "budget"): "Some runs spent their budget before they reached eps; --budget raises it.",
+    (Goal.TARGET, "stopped"): "In some runs the method returned before it reached eps.",
+    (Goal.BUDGET, "stopped"): "In some runs the method returned before it had spent the budget.",
+    (Goal.BUDGET, "reached"): "Some runs ended early, as near to the minimum as doubles can tell.",
 }
 DIVERGED = "Some runs diverged: a queried point or its error was NaN, infinite or astronomically large."
 NO_CALLS = "Some runs made no call at all: the method never queried the oracle, or its first batch is above the budget."
@@ -55,7 +52,7 @@ class InstanceGrid:
             raise InputError("give either --eps or --sweep, not both")
         if not (self.has_target or budgets):
             raise InputError("give either --eps or --sweep, or a --budget to spend")
-        family = families.resolve(self.family, self.rotate)
+        family = loading.family(self.family, self.rotate)
         require_few(math.prod(map(len, self.classes.values())) * len(self.eps or budgets or [1]))
         form: dict[str, Any] = {"constants": self.constants, "dimension": self.dimension}
         classes: list[dict[str, Any]] = [
@@ -82,6 +79,19 @@ def _at_each(request: Request, targets: Sequence[float]) -> list[Instance]:
         listed = f"\nRefused: eps = {', '.join(refusals)}." if len(targets) > 1 else ""
         raise InputError(next(iter(refusals.values())) + listed)
     return instances
+
+
+def _renewed(instances: Sequence[Instance]) -> list[Instance]:
+    """An instance that holds results of a user's code, such as a found minimum, is built again from today's."""
+    fresh: dict[str, Family] = {}
+    renewed = []
+    for instance, (name, _) in zip(instances, loading.instance_names(instances), strict=True):
+        family = fresh.setdefault(name, loading.family(instance.family))
+        if family is not instance.family:
+            request = replace(Request.behind(instance), family=family)
+            instance = request.for_goal(instance.goal, instance.budget or instance.problem.eps)
+        renewed.append(instance)
+    return renewed
 
 
 def _sweep(request: Request, chosen: Sequence[Method]) -> list[Instance]:
@@ -116,7 +126,7 @@ class Experiment:
         if self.name is not None and len(self.methods) > 1:
             raise InputError("name applies to a single method")
         distinct = {each if isinstance(each, str) else id(each): each for each in self.methods}
-        resolved = [methods.resolve(each, self.name) for each in distinct.values()]
+        resolved = [loading.method(each, self.name) for each in distinct.values()]
         chosen = list({id(method): method for method in resolved}.values())  # `gd` and `GD` are one
         grid: dict[str, list[Any]] = {}
         for name, values in self.params:
@@ -128,7 +138,7 @@ class Experiment:
     def built(self, chosen: Sequence[Method] = ()) -> Sequence[Instance]:
         """The instances. A sweep's length depends on the methods that are to run on it."""
         given = self.instances
-        return given.build(self.budgets, chosen) if isinstance(given, InstanceGrid) else given
+        return given.build(self.budgets, chosen) if isinstance(given, InstanceGrid) else _renewed(given)
 
     def run(
         self,
@@ -143,8 +153,8 @@ class Experiment:
         runs = self.plan()
         with Workers(jobs) as workers:
             runner = Runner(workers, out, trace, resume, on_row)
-            runs = runner.continued(runs, self.best)
-            report = runner.run_best(searches(runs), progress) if self.best else runner.run(runs, progress)
+            runs = runner.settled(search.marked(runs) if self.best else runs)
+            report = runner.run_best(search.searches(runs), progress) if self.best else runner.run(runs, progress)
         report.note([*_caveats(runs), *_advice(report.rows)])
         return report
 
@@ -153,13 +163,13 @@ def _caveats(runs: Sequence[Run]) -> list[str]:
     """The first instance's caveat for each family and α. The key is text, because NaN does not equal itself."""
     first: dict[str, str] = {}
     for run in runs:
-        first.setdefault(f"{run.labels.instance} {run.instance.problem.alpha}", run.instance.caveat)
+        first.setdefault(f"{run.names.instance} {run.instance.problem.alpha}", run.instance.caveat)
     return list(first.values())
 
 
 def _advice(rows: list[Row]) -> list[str]:
     """What the statuses mean."""
-    ends = {(row["goal"], row["status"]) for row in rows}
+    ends = {(Goal(row["goal"]), row["status"]) for row in rows if not Goal(row["goal"]).is_finished(row)}
     notes = [text for end, text in ADVICE.items() if end in ends]
     if any(status == "diverged" for _, status in ends):
         notes.append(DIVERGED)

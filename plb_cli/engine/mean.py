@@ -10,11 +10,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from plb_cli.core.evaluator import Evaluator
-from plb_cli.core.instance import Instance
-from plb_cli.core.objective import Vector
-from plb_cli.core.recorder import Outcome, Progress, Recorder, Status
-from plb_cli.core.run import Run
+from plb_cli.core import Evaluator, Goal, Instance, Outcome, Progress, Recorder, Run, Vector
+from plb_cli.core.recorder import Status
 from plb_cli.engine.single import through_oracle
 
 SIDE_BY_SIDE = 2000
@@ -145,7 +142,7 @@ def _averaged(curves: list[_WholeCurve]) -> MeanCurve:
 def mean_outcome(run: Run, count: int, limit: int, progress: Progress | None) -> Outcome:
     """The outcome of the mean of `count` runs. Their length grows fourfold until ε is reached or the limit is."""
     sampler, instance = _Sampler(run, count, progress), run.instance
-    if instance.budget is not None:
+    if instance.goal is Goal.BUDGET:
         return _outcome(sampler, sampler.sample("runs", limit), None)
     eps, rejected = instance.problem.eps / instance.error_unit, -1
     first_try = max(64, math.ceil(4 * (instance.lower_bound or 0)))
@@ -181,7 +178,7 @@ def _reached(sampler: _Sampler, curve: MeanCurve, fresh: MeanCurve, eps: float) 
     passage = low + int(np.argmax(curve.mean[low:] <= eps))
     least, calls, most = (f"{curve.calls[index]:,.0f}" for index in (low, passage, high))
     note = (
-        f"{sampler.run.labels.method} at eps = {sampler.instance.problem.eps:g}: the mean reaches it after {calls} "
+        f"{sampler.run.names.method} at eps = {sampler.instance.problem.eps:g}: the mean reaches it after {calls} "
         f"calls, and its sampling error allows {least} to {most}."
     )
     return _outcome(sampler, curve, passage, note if curve.standard_error.any() else "")
@@ -190,7 +187,7 @@ def _reached(sampler: _Sampler, curve: MeanCurve, fresh: MeanCurve, eps: float) 
 def _outcome(sampler: _Sampler, curve: MeanCurve, passage: int | None, note: str = "") -> Outcome:
     """Show a recorder the mean, up to the point at which it has reached ε if there is one."""
     recorder = Recorder(sampler.instance, sampler.run.budget)
-    if sampler.instance.budget is None:
+    if sampler.instance.goal is Goal.TARGET:
         recorder.target = -math.inf
     for index, (calls, error) in enumerate(zip(curve.calls, curve.mean.tolist(), strict=True)):
         recorder.observe(index, calls, error)

@@ -1,11 +1,11 @@
 """One run, from its plan to its outcome."""
 
-from plb_cli import loops, usercode
+from plb_cli import loops
+from plb_cli.core import Outcome, Progress, Recorder, Run
 from plb_cli.core.loop import drive
-from plb_cli.core.recorder import Outcome, Progress, Recorder
-from plb_cli.core.run import Run
 from plb_cli.engine.mean import mean_outcome
 from plb_cli.engine.single import through_oracle
+from plb_cli.user import code
 
 
 def measure(run: Run, progress: Progress | None = None, cutoff: int | None = None) -> Outcome:
@@ -15,10 +15,10 @@ def measure(run: Run, progress: Progress | None = None, cutoff: int | None = Non
     """
     instance, seed = run.instance, run.seed or 0
     limit = run.budget if cutoff is None else min(cutoff, run.budget)
-    if count := instance.family.mean_over(instance):
+    if count := instance.mean_over():
         # A mean must go on past ε until it is clearly below.
         return mean_outcome(run, count, min(4 * limit, run.budget), progress)
-    with usercode.undisturbed(instance.family.origin):
+    with code.around(instance.family.origin):
         recorder = Recorder(instance.for_seed(seed), limit, progress)
     if loop := loops.loop_for(run):
         drive(loop, recorder)

@@ -6,19 +6,21 @@ from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Any
 
-from plb_cli import families, labels, predictions
-from plb_cli.core.instance import Instance
-from plb_cli.core.method import REQUIRED, Method, Pace, Params
-from plb_cli.core.run import Labels, Run
-from plb_cli.engine import naming, surroundings
+import numpy as np
+
+from plb_cli import families
+from plb_cli.analysis import predictions
+from plb_cli.core import Goal, Instance, Method, Pace, Params, Run, notation
+from plb_cli.core.method import REQUIRED
+from plb_cli.core.run import Names
 from plb_cli.errors import InputError, require_count
-from plb_cli.methods.loading import FACTORY_HINT
+from plb_cli.user import loading, surroundings, versions
 
 MAX_RUNS = 100_000
 MAX_SEED = 2**53
 
-HAS_CODE = labels.digest("a parameter's value is an object")
-"""Joins the label of a built-in method that is given code, such as a schedule. `params` has the object's own label."""
+HAS_CODE = versions.digest("a parameter's value is an object")
+"""Joins the label of a built-in method that is given code, such as a schedule."""
 
 Combination = tuple[Params, dict[str, str]]
 """The value of each parameter that the user has set, and its text."""
@@ -51,9 +53,11 @@ def plan(instances: Iterable[Instance], methods: Sequence[Method], options: Opti
     runs: list[Run] = []
     for method, name in zip(methods, _method_names(methods), strict=True):
         values = (value for key in filter(method.takes, options.grid) for value in options.grid[key])
-        code = labels.combine(method.code, "" if all(map(labels.is_plain, values)) else HAS_CODE)
+        code = versions.combine(
+            method.code, "" if all(notation.is_plain(_as_python(value)) for value in values) else HAS_CODE
+        )
         for combination, (instance, (instance_name, instance_code)) in product(_combinations(method, options), named):
-            names = Labels(instance_name, name, "", labels.combine(code, instance_code))
+            names = Names(instance_name, name, "", versions.combine(code, instance_code))
             runs += _runs(instance, method, combination, names, options)
             require_few(len(runs))
     return runs
@@ -62,7 +66,7 @@ def plan(instances: Iterable[Instance], methods: Sequence[Method], options: Opti
 def _distinct(instances: list[Instance]) -> list[tuple[Instance, tuple[str, str]]]:
     """Each instance once, with its name and label."""
     found = {}
-    for instance, name in zip(instances, naming.instance_labels(instances), strict=True):
+    for instance, name in zip(instances, loading.instance_names(instances), strict=True):
         key = repr((name, instance.constants, instance.problem, instance.params, instance.budget))
         found[key] = instance, name
     return list(found.values())
@@ -70,8 +74,8 @@ def _distinct(instances: list[Instance]) -> list[tuple[Instance, tuple[str, str]
 
 def _method_names(methods: Sequence[Method]) -> list[str]:
     """Methods of one name are told apart by the values built into them or, failing that, by a number."""
-    values = [labels.params_text(labels.texts(method.bound_params)) for method in methods]
-    whole = naming.told_apart(f"{text}\n{method.name}" for method, text in zip(methods, values, strict=True))
+    values = [notation.params_text(_built_in_texts(method)) for method in methods]
+    whole = versions.told_apart(f"{text}\n{method.name}" for method, text in zip(methods, values, strict=True))
     return [each.partition("\n")[2] for each in whole]
 
 
@@ -87,7 +91,7 @@ def default_budget(instance: Instance, method: Method, arguments: Params) -> int
 
 def _usual_paces(instance: Instance, arguments: Params) -> list[Pace]:
     """Tuned SGD's, and that of the step 1/L: with batch 1, with the hinted batch and with the batch that was set."""
-    hints = instance.family.hints(instance)
+    hints = instance.hints()
     steps = [step for step in (hints.step, 1 / instance.problem.L) if step > 0] or [instance.step_unit]
     batches = [1, hints.batch, *([arguments["batch"]] if isinstance(arguments.get("batch"), int) else [])]
     return [Pace(step, batch, calls=batch) for step in steps for batch in batches]
@@ -104,7 +108,7 @@ def _require_applicable(methods: Sequence[Method], options: Options) -> None:
     for name, values in options.grid.items():
         if not any(method.takes(name) for method in methods):
             known = ", ".join(dict.fromkeys(key for method in methods for key in method.parameters)) or "none"
-            hint = f". {FACTORY_HINT}" if known == "none" and any(method.code for method in methods) else ""
+            hint = f". {loading.FACTORY_HINT}" if known == "none" and any(method.code for method in methods) else ""
             raise InputError(f"{name} does not apply to {names}; the known parameters are: {known}{hint}")
         if not len(values):
             raise InputError(f"{name} is given no value")
@@ -114,12 +118,22 @@ def _require_applicable(methods: Sequence[Method], options: Options) -> None:
         raise InputError(f"the tuning {options.tuning!r} does not apply to {names}{choice}")
 
 
+def _as_python(value: Any) -> Any:
+    return value.item() if isinstance(value, np.bool_) else value
+
+
+def _built_in_texts(method: Method) -> dict[str, str]:
+    return {name: versions.value_text(_as_python(value)) for name, value in method.bound_params.items()}
+
+
 def _combinations(method: Method, options: Options) -> list[Combination]:
     columns = {}
     for name in filter(method.takes, options.grid):
-        accepted = (method.accept(name, value) for value in options.grid[name])
-        columns[name] = {labels.value_text(value): value for value in accepted}
-    built_in, combinations = labels.texts(method.bound_params), []
+        accepted = (method.accept(name, _as_python(value)) for value in options.grid[name])
+        distinct = {notation.value_text(each) if notation.is_plain(each) else id(each): each for each in accepted}
+        names = versions.told_apart(map(versions.value_text, distinct.values()))
+        columns[name] = dict(zip(names, distinct.values(), strict=True))
+    built_in, combinations = _built_in_texts(method), []
     for chosen in product(*columns.values()):
         texts = dict(zip(columns, chosen, strict=True))
         given = {name: columns[name][text] for name, text in texts.items()}
@@ -128,14 +142,14 @@ def _combinations(method: Method, options: Options) -> list[Combination]:
     return combinations
 
 
-def _runs(instance: Instance, method: Method, combination: Combination, names: Labels, options: Options) -> list[Run]:
+def _runs(instance: Instance, method: Method, combination: Combination, names: Names, options: Options) -> list[Run]:
     (given, texts), budgets = combination, list(map(int, options.budgets))
     if method.needs != "gradient samples" and not instance.exact:
         raise InputError(
             f"{method.name} needs {method.needs}, but the oracle of {instance.name} gives noisy gradients only; "
             "use a stochastic method such as sgd, or sigma2 = 0"
         )
-    if instance.budget is not None and set(budgets) - {instance.budget}:
+    if instance.goal is Goal.BUDGET and set(budgets) - {instance.budget}:
         raise InputError(f"this instance was built for a budget of {instance.budget:g} calls, and takes no other")
     offered = [tuning for tuning in instance.family.tunings(instance) if tuning in method.tunings]
     tuning = options.tuning if options.tuning in method.tunings else next(iter(offered), None)
@@ -143,16 +157,16 @@ def _runs(instance: Instance, method: Method, combination: Combination, names: L
         raise InputError(
             f"{instance.name} has no tuning {tuning!r} for {method.name}; choose from {', '.join(offered)}"
         )
-    arguments = _arguments(instance, method, tuning, given)
+    arguments = arguments_for(instance, method, tuning, given)
     _require_affordable(instance, method, arguments)
     other_tuning = {"tuning": tuning} if given and tuning and tuning != offered[0] else {}
-    facts = other_tuning | instance.params | _prediction(instance, method)
-    names = names._replace(params=labels.params_text(texts | labels.texts(facts)))
+    facts = notation.texts(other_tuning | instance.params | _prediction(instance, method))
+    names = names._replace(params=notation.params_text(texts, facts))
     limits = [instance.budget] if instance.budget else budgets or [default_budget(instance, method, arguments)]
     label, seeds = "custom" if given else tuning, _seeds(instance, method, options)
     torch_type = surroundings.torch_default() if names.code else None
     return [
-        Run(instance, method, given, arguments, label, seed, budget, names, torch_type)
+        Run(instance, method, given, arguments, label, seed, budget, names, tuning, torch_type)
         for budget in limits
         for seed in seeds
     ]
@@ -177,7 +191,8 @@ def _prediction(instance: Instance, method: Method) -> Params:
     return slope | ({"regime": regime.label} if regime.label else {})
 
 
-def _arguments(instance: Instance, method: Method, tuning: str | None, given: Params) -> Params:
+def arguments_for(instance: Instance, method: Method, tuning: str | None, given: Params) -> Params:
+    """What the method's function gets: the user's values, and the tuning's for the rest."""
     tuned = method.tune(instance, tuning, given)
     for name, default in method.parameters.items():
         if name in given:

@@ -2,22 +2,17 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 
-from plb_cli.core.recorder import Outcome, Progress
-from plb_cli.core.run import Run
-from plb_cli.engine import search
+from plb_cli.core import Outcome, Progress, Run
+from plb_cli.engine import continuing, search
 from plb_cli.engine.measure import measure
 from plb_cli.engine.workers import Workers
 from plb_cli.errors import InputError
-from plb_cli.results import schema
-from plb_cli.results.schema import Row
-from plb_cli.results.store import Store
-
-CONTINUED = (
-    "The label of your code differs from that of the stored rows. They are continued, on your word by --resume that "
-    "nothing has changed; if it has, run again without it."
-)
+from plb_cli.store import schema
+from plb_cli.store.appending import Store
+from plb_cli.store.schema import Row
 
 
 @dataclass
@@ -57,35 +52,27 @@ class Runner:
         self.workers, self.resume, self.on_row = workers, resume, on_row
         self.results, self.traces = Store(out, schema.RESULT_COLUMNS), Store(trace, schema.TRACE_COLUMNS)
         self.report = Report(notes=self.results.notes + self.traces.notes)
+        self.known: dict[int, Outcome] = {}
+        """By their `id`, the runs that were made already to settle their version."""
 
-    def continued(self, runs: Sequence[Run], best: bool) -> list[Run]:
-        """With `resume`, the runs under the label of their curves' latest stored version."""
-        if not self.resume:
-            return list(runs)
-        planned = [run.columns() | ({"tuning": "best"} if best and run.params else {}) for run in runs]
-        latest = self.results.latest_codes(planned)
-        # Where a label is stored already it has not drifted, so a curve with another one is of older code.
-        drifted = {run.labels.code for run in runs if not run.is_built_in} - set(latest)
-        relabelled = [
-            replace(run, labels=run.labels._replace(code=code)) if code and run.labels.code in drifted else run
-            for run, code in zip(runs, latest, strict=True)
-        ]
-        if any(new is not old for new, old in zip(relabelled, runs, strict=True)):
-            self.report.note([CONTINUED])
-        return relabelled
+    def settled(self, runs: Sequence[Run]) -> list[Run]:
+        """The runs, each with the version under which it is stored."""
+        runs, self.known, notes = continuing.settle(runs, self.results, self.traces, self.resume, self.workers)
+        self.report.note(notes)
+        return runs
 
     def run(self, runs: Sequence[Run], progress: Progress | None = None) -> Report:
         """Every run. `progress` hears the share that is done."""
-        planned = [run.columns() for run in runs]
-        stored, traced = self.results.find(planned), self.traces.find(planned)
-        rows = {id(run): row for run, row in zip(runs, stored, strict=True) if row and (run.is_built_in or self.resume)}
+        rows = {id(run): row for run, row in zip(runs, self._stored(self.results, runs), strict=True) if row}
         self.report.skipped += len(rows)
-        tracing = self.traces.path is not None
+        tracing, traced = self.traces.path is not None, self._stored(self.traces, runs)
         pending = [
             run for run, trace in zip(runs, traced, strict=True) if id(run) not in rows or (tracing and not trace)
         ]
+        repeated = [(run, self.known[id(run)]) for run in pending if id(run) in self.known]
+        fresh = self.workers.map(measure, [run for run in pending if id(run) not in self.known], progress, _effort)
         notes = {}
-        for run, outcome in self.workers.map(measure, pending, progress, _effort):
+        for run, outcome in chain(repeated, fresh):
             row = to_row(run, outcome)
             if id(run) not in rows:
                 self.results.add([row])
@@ -97,6 +84,18 @@ class Runner:
         self.report.rows += [rows[id(run)] for run in runs]
         self.report.note([notes.get(id(run), "") for run in runs])
         return self.report
+
+    def _stored(self, store: Store, runs: Sequence[Run]) -> list[Row | None]:
+        """For each run that may be skipped, the stored row that shows it to be finished."""
+        skippable = [run for run in runs if run.is_built_in or self.resume]
+        found = zip(skippable, store.runs([run.columns() for run in skippable]), strict=True)
+        last = {
+            id(run): row
+            for run, rows in found
+            for row in rows
+            if row["status"] and row.get("oracle_calls", 0) is not None
+        }
+        return [last.get(id(run)) for run in runs]
 
     def run_best(self, searches: Sequence[search.Search], progress: Progress | None = None) -> Report:
         """Each search, and then its winner. Rows are stored after every few searches, so an interruption loses none."""
@@ -119,7 +118,7 @@ class Runner:
             for each in group:  # in the order of the plan, whichever search ended first
                 index = chosen[id(each)] or 0
                 last_winners[id(each.first_run.method)] = index
-                self.run(each.winners(index), _part(progress, middle, end))
+                self.run(each.candidates[index], _part(progress, middle, end))
                 self.report.note(each.notes(chosen[id(each)]))
         return self.report
 
@@ -127,8 +126,8 @@ class Runner:
         """With `resume`, the candidate that has a row already. Its search was finished."""
         if not self.resume:
             return None
-        winners = [(index, run) for index in range(len(each.candidates)) for run in each.winners(index)]
-        stored = self.results.find([run.columns() for _, run in winners])
+        winners = [(index, run) for index, runs in enumerate(each.candidates) for run in runs]
+        stored = self._stored(self.results, [run for _, run in winners])
         return next((index for (index, _), row in zip(winners, stored, strict=True) if row), None)
 
 

@@ -7,12 +7,11 @@ from dataclasses import dataclass, replace
 from numbers import Real
 from statistics import fmean
 
-from plb_cli.core.recorder import Outcome, Progress
-from plb_cli.core.run import Run
+from plb_cli.core import Goal, Outcome, Progress, Run
+from plb_cli.core.notation import value_text
 from plb_cli.engine.measure import measure
 from plb_cli.engine.plan import MAX_SEED
 from plb_cli.errors import InputError
-from plb_cli.labels import value_text
 
 SEARCH_SEEDS = (MAX_SEED, MAX_SEED + 1, MAX_SEED + 2)
 
@@ -30,15 +29,10 @@ class Search:
         """It has the method and the instance that all the runs share."""
         return self.candidates[0][0]
 
-    def winners(self, index: int) -> list[Run]:
-        """The runs that report a winner."""
-        runs = self.candidates[index]
-        return runs if len(self.candidates) == 1 else [replace(run, tuning="best") for run in runs]
-
     def notes(self, index: int | None) -> list[str]:
         """Say so where there is no winner, or it has the least or the greatest value that was tried."""
         if index is None:
-            return [f"{self.first_run.labels.method}: in some searches all candidates diverged; the first is reported."]
+            return [f"{self.first_run.names.method}: in some searches all candidates diverged; the first is reported."]
         winner, notes = self.candidates[index][0], []
         for name, value in winner.params.items():
             tried = [runs[0].params[name] for runs in self.candidates]
@@ -51,11 +45,18 @@ class Search:
         return notes
 
 
+def marked(runs: Sequence[Run]) -> list[Run]:
+    """The runs, with the tuning `best` for those that have a rival."""
+    rivals = [search for search in searches(runs) if len(search.candidates) > 1]
+    searched = {id(run) for search in rivals for candidate in search.candidates for run in candidate}
+    return [replace(run, tuning="best") if id(run) in searched else run for run in runs]
+
+
 def searches(runs: Sequence[Run]) -> list[Search]:
     """Group planned runs into one search for each method and instance."""
     groups: defaultdict[object, defaultdict[str, list[Run]]] = defaultdict(lambda: defaultdict(list))
     for run in runs:
-        groups[id(run.method), id(run.instance)][run.labels.params].append(run)
+        groups[id(run.method), id(run.instance)][run.names.params].append(run)
     if any(len({run.budget for run in same}) > 1 for candidates in groups.values() for same in candidates.values()):
         raise InputError("best takes one budget for each eps")
     if all(len(candidates) == 1 for candidates in groups.values()):
@@ -71,7 +72,7 @@ def choose(search: Search, progress: Progress | None = None) -> int | None:
     runs = [candidate[0] for candidate in search.candidates]
     if len(runs) == 1:
         return 0
-    if runs[0].instance.budget is not None:
+    if runs[0].instance.goal is Goal.BUDGET:
         errors = []
         for run in runs:
             errors.append(fmean(_error(measure(trial)) for trial in _trials(run)))
@@ -81,7 +82,7 @@ def choose(search: Search, progress: Progress | None = None) -> int | None:
 
     # Nothing says how long a good candidate takes, so all get a short allowance first, and then four times as much.
     instance = runs[0].instance
-    ten_bounds, some_steps = math.ceil(10 * (instance.lower_bound or 0)), 256 * instance.family.hints(instance).batch
+    ten_bounds, some_steps = math.ceil(10 * (instance.lower_bound or 0)), 256 * instance.hints().batch
     allowance = ten_bounds + some_steps
     alive = sorted(range(len(runs)), key=lambda index: index != search.favourite)
     errors = [math.inf] * len(runs)
@@ -113,7 +114,7 @@ def _trials(run: Run) -> list[Run]:
     instance = run.instance
     if run.seed is None:
         return [run]
-    varies = instance.objective.random and not instance.family.mean_over(instance)
+    varies = instance.objective.random and not instance.mean_over()
     seeds = SEARCH_SEEDS if varies else SEARCH_SEEDS[:1]
     return [replace(run, seed=seed) for seed in seeds]
 

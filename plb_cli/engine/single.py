@@ -4,14 +4,10 @@ from contextlib import nullcontext
 
 import numpy as np
 
-from plb_cli import usercode
-from plb_cli.core.evaluator import Evaluator
-from plb_cli.core.oracle import RANDOMISED, Oracle
-from plb_cli.core.recorder import Recorder
-from plb_cli.core.run import Run
-from plb_cli.engine import surroundings
+from plb_cli.core import Evaluator, Oracle, Recorder, Run
+from plb_cli.core.oracle import RANDOMISED
 from plb_cli.errors import InputError, RunError, crash
-from plb_cli.methods import adapters, answers, loading
+from plb_cli.user import adapters, answers, code, loading, surroundings
 
 
 def through_oracle(run: Run, seed: int, recorder: Recorder, evaluator: Evaluator | None = None) -> None:
@@ -22,7 +18,7 @@ def through_oracle(run: Run, seed: int, recorder: Recorder, evaluator: Evaluator
             _call(run, seed, recorder, evaluator)
         return
     global_seed = int(instance.stream(seed, "global generators").integers(2**32))
-    with usercode.undisturbed(instance.family.origin), surroundings.seeded(global_seed, run.torch_type) as has_drawn:
+    with code.around(instance.family.origin), surroundings.seeded(global_seed, run.torch_type) as has_drawn:
         with nullcontext() if run.method.code else np.errstate(all="ignore"):  # a user's method keeps NumPy's warnings
             _call(run, seed, recorder, evaluator)
         if instance.covers == "deterministic methods" and has_drawn():

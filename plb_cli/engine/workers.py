@@ -12,9 +12,9 @@ from contextlib import suppress
 from functools import partial
 from typing import IO, Any, Self, TypeVar
 
-from plb_cli import usercode
-from plb_cli.core.recorder import Progress
+from plb_cli.core import Progress
 from plb_cli.errors import InputError, RunError, require_count
+from plb_cli.user import code
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -23,13 +23,14 @@ START = "import sys; sys.path[:] = sys.argv[1:]; from plb_cli.engine.workers imp
 
 
 class Workers:
-    """Up to `jobs` processes, at most one a core. They start when they are needed, and end with the `with` block.
+    """Up to `jobs` processes, at most one a usable core. They start when needed, and end with the `with` block.
 
     They are plain subprocesses: `multiprocessing` would run the caller's script again, or fork its threads.
     """
 
     def __init__(self, jobs: int) -> None:
-        self.count = min(require_count("jobs", jobs), os.cpu_count() or 1)
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+        self.count = min(require_count("jobs", jobs), cores or 1)
         self.processes: list[subprocess.Popen[bytes]] = []
         self.waiters = ThreadPoolExecutor(self.count)
 
@@ -95,7 +96,7 @@ def _start() -> subprocess.Popen[bytes]:
 
 def _parcel(work: Callable[..., Any], task: Any) -> bytes:
     try:
-        return usercode.pickled((work, task))
+        return code.pickled((work, task))
     except Exception as error:
         raise InputError(f"jobs above 1 must copy your code to other processes, and cannot: {error}") from None
 

@@ -5,10 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from plb_cli.core import sampling
-from plb_cli.core.instance import Instance
-from plb_cli.core.method import Pace
-from plb_cli.core.objective import Objective, Vector, prog
+from plb_cli.core import Instance, Objective, Pace, Vector, prog, sampling
 
 RARE = 0.01
 """Up to this q the noise term is all of a bound, to within 1%."""

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from plb_cli.core.objective import Objective, Vector
+from plb_cli.core import Objective, Vector
 from plb_cli.families.chains import BernoulliChain
 
 Profile = Callable[[Any], tuple[Any, Any]]

@@ -8,9 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from plb_cli.core.family import Hints, Regime, Request
-from plb_cli.core.instance import Instance
-from plb_cli.core.objective import Objective, Vector
+from plb_cli.core import Hints, Instance, Objective, Regime, Request, Vector
 from plb_cli.errors import InputError
 from plb_cli.families import scaling
 from plb_cli.families.fixed import FixedFunction, class_regime

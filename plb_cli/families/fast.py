@@ -15,10 +15,7 @@ import numpy as np
 from numba.core.errors import NumbaError
 from numpy.typing import ArrayLike
 
-from plb_cli.core import sampling
-from plb_cli.core.evaluator import Evaluator
-from plb_cli.core.instance import Instance
-from plb_cli.core.objective import Vector
+from plb_cli.core import Evaluator, Instance, Vector, sampling
 from plb_cli.core.recorder import DIVERGED_ABOVE
 from plb_cli.families.jit import compiled
 

@@ -6,9 +6,8 @@ from dataclasses import replace
 from typing import Any
 
 from plb_cli import theory
-from plb_cli.core.family import Family, Regime, Request
-from plb_cli.core.instance import Instance
-from plb_cli.core.method import Pace
+from plb_cli.core import Family, Instance, Pace, Regime, Request
+from plb_cli.errors import InputError
 from plb_cli.families import scaling
 from plb_cli.families.noise import Gaussian
 from plb_cli.families.quadratic import MEAN_ERROR
@@ -18,9 +17,9 @@ from plb_cli.theory import Problem
 def class_regime(row: dict[str, Any]) -> Regime:
     """The class's rate, which theory gives for GD, and for SGD whose batch follows ε. Other methods may beat it."""
     alpha, noisy = row["alpha"], row["sigma2"] > 0
-    if "noise=sampled" in row.get("facts", "") and not noisy:  # no batch can follow ε without a stated variance
+    if alpha == 2 or (row["noise"] == "sampled" and not noisy):  # no batch can follow ε without a stated variance
         return Regime()
-    fixed_batch = "batch=" in row["params"] or "decay=" in row["params"]
+    fixed_batch = not {"batch", "decay"}.isdisjoint(row["given"])
     if row["method"] not in ("gd", "sgd") or (noisy and fixed_batch):
         return Regime()
     if noisy and row["batch"] != 1:
@@ -52,13 +51,13 @@ class FixedFunction(Family):
         scaling.require_above_target(self.name, instance.error(instance.x0), problem.eps)
         if not instance.exact:
             instance = self.noisy_instance(instance)
-            meaning = "Each row holds the mean error over many runs." if math.isnan(problem.eps) else MEAN_ERROR
+            meaning = "Each row holds the mean error over many runs." if not problem.has_eps else MEAN_ERROR
             return (
                 replace(instance, caveat=f"{instance.caveat} {meaning}".strip())
                 if self.mean_over(instance)
                 else instance
             )
-        if instance.problem.is_pl_class and not math.isnan(problem.eps):
+        if instance.problem.is_pl_class and problem.has_eps:
             scaling.require_double("GD's call count", math.exp(min(theory.log_rate(instance.problem), 700)))
             return replace(instance, upper_bound=theory.gd_calls_bound(instance.problem))
         return instance
@@ -76,3 +75,26 @@ class FixedFunction(Family):
     def mean_over(self, instance: Instance) -> int | None:
         """With noise, a single run passes the minimiser by luck."""
         return None if instance.exact else 50
+
+
+class UsersFunction(FixedFunction):
+    """What can be said of any user's function from its rows alone. `Function` adds the function itself."""
+
+    name = "user"
+
+    def defaults(self, alpha: float, constants: str) -> dict[str, float]:
+        return {}
+
+    def exact_instance(self, problem: Problem) -> Instance:
+        raise NotImplementedError
+
+    def alpha(self, given: float | None) -> float:
+        """α = 2 is the classical PŁ inequality, and is allowed here."""
+        if given is not None and not 1 <= given <= 2:
+            raise InputError(f"alpha must lie in [1, 2], not {given}")
+        return math.nan if given is None else given
+
+    def regime(self, row: dict[str, Any]) -> Regime:
+        regime = class_regime(row)
+        worst_case = "the predicted slope is the worst case for the stated alpha; a function may be easier."
+        return regime if math.isnan(regime.slope) else regime._replace(note=regime.note or worst_case)

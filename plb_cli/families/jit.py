@@ -1,5 +1,9 @@
-"""Compilation with numba, and a disk cache that can save time but can never fail a run or serve stale code."""
+"""Compilation with numba, and a disk cache that can save time but can never fail a run or serve stale code.
 
+The cache uses private parts of numba, so pyproject.toml caps numba at the version that CI tests.
+"""
+
+import hashlib
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -9,7 +13,6 @@ import numba
 from numba.core.caching import FunctionCache
 
 from plb_cli.errors import PACKAGE
-from plb_cli.labels import digest
 
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 
@@ -17,7 +20,8 @@ _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 @cache
 def _kernel_sources() -> str:
     sources = (path.read_text(encoding="utf-8") for path in sorted(PACKAGE.rglob("*.py")))
-    return digest("".join(source for source in sources if "\n@compiled" in source or "\n@entry_point" in source))
+    kernels = "".join(source for source in sources if "\n@compiled" in source or "\n@entry_point" in source)
+    return hashlib.sha256(kernels.encode()).hexdigest()
 
 
 class _Cache(FunctionCache):

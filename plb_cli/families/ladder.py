@@ -14,8 +14,7 @@ from decimal import Decimal, localcontext
 
 import numpy as np
 
-from plb_cli.core.family import Family, Request
-from plb_cli.core.instance import Instance
+from plb_cli.core import Family, Instance, Request
 from plb_cli.errors import InputError
 from plb_cli.families import scaling
 from plb_cli.families.scaling import round_down, round_up

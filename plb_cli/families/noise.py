@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from plb_cli.core.objective import Layout, Objective, Vector
+from plb_cli.core import Layout, Objective, Vector
 
 
 @dataclass(frozen=True)

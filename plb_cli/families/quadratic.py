@@ -11,10 +11,7 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from plb_cli import theory
-from plb_cli.core.family import Family, Hints, Regime, Request
-from plb_cli.core.instance import Instance
-from plb_cli.core.method import Pace
-from plb_cli.core.objective import Objective, Vector
+from plb_cli.core import Family, Hints, Instance, Objective, Pace, Regime, Request, Vector
 from plb_cli.errors import InputError
 from plb_cli.families import scaling
 from plb_cli.families.arjevani.family import SeeksStationaryPoint

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from plb_cli.core.instance import Instance
+from plb_cli.core import Instance
 from plb_cli.errors import EASIER_GOAL, InputError, require_count
 from plb_cli.families.clipping import Clipped
 

@@ -8,14 +8,13 @@ import matplotlib.style
 import pandas as pd
 from matplotlib.figure import Figure
 
-from plb_cli import files
+from plb_cli.analysis.plots import convergence, rates, style
+from plb_cli.analysis.plots.layout import PlotOptions
 from plb_cli.engine.workers import Workers
 from plb_cli.errors import unknown
 from plb_cli.gallery import anatomy, exponents, noise, table1
 from plb_cli.gallery.lab import Lab
-from plb_cli.plots import convergence, rates, style
-from plb_cli.plots.layout import PlotOptions
-from plb_cli.results import schema
+from plb_cli.store import files, schema
 
 
 @dataclass(frozen=True)
@@ -47,11 +46,7 @@ FIGURES = {
     "table1": Entry("The paper's Table 1, with measured exponents", Lab.all_fits, table1.table_plot),
     "blocks": Entry("Each chain is made of a few scalar functions", Lab.blocks, anatomy.blocks_plot),
     "fronts": Entry("A method uncovers each chain one coordinate at a time", Lab.fronts, anatomy.fronts_plot),
-    "convergence": Entry(
-        "Runs stay between the proved lower and upper bounds",
-        Lab.convergence,
-        _convergence,
-    ),
+    "convergence": Entry("Runs stay between the proved lower and upper bounds", Lab.convergence, _convergence),
     "methods": Entry(
         "Better methods come closer to the lower bound",
         Lab.methods,

@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.patheffects import withStroke
 
-from plb_cli.plots import layout, style
+from plb_cli.analysis.plots import layout, style
 
 BLOCKS = {
     "deterministic chain: v is flat at s = 1": ("s", ["v", "v′"]),

@@ -5,9 +5,9 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from plb_cli import theory
-from plb_cli.plots import layout, style
-from plb_cli.results.line import Line
-from plb_cli.results.schema import Row
+from plb_cli.analysis.line import Line
+from plb_cli.analysis.plots import layout, style
+from plb_cli.store.schema import Row
 
 SERIES = {"GD": ("o", -0.014, True), "SGD, tuned": ("s", 0, True), "SGD, textbook": ("D", 0.014, False)}
 """Marker, sideways offset in the panel of differences, and whether the marker is filled."""

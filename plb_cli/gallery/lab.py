@@ -9,13 +9,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from plb_cli import analysis, methods, theory
+from plb_cli import theory
+from plb_cli.analysis import fit_rate
 from plb_cli.claims.ours import perturbed
-from plb_cli.core.instance import Instance
-from plb_cli.core.method import Method
-from plb_cli.core.objective import Vector
-from plb_cli.core.oracle import Oracle
-from plb_cli.core.run import Run
+from plb_cli.core import Instance, Method, Oracle, Run, Vector
 from plb_cli.engine.measure import measure
 from plb_cli.engine.plan import Options, plan
 from plb_cli.engine.runner import Runner, to_row, to_trace
@@ -25,6 +22,7 @@ from plb_cli.families.arjevani import function as arjevani
 from plb_cli.families.gated import function as gated
 from plb_cli.families.tapered import function as tapered
 from plb_cli.families.yfl import function as yfl
+from plb_cli.user import loading
 
 BUDGETS_OF_GD = (250, 500, 1000, 2000)
 BUDGETS_OF_SGD = {1: (1e6, 1e7, 1e8, 1e9), 1.25: (1e8, 1e9, 1e10, 1e11), 1.5: (1e7, 1e9, 1e11, 1e13)}
@@ -36,14 +34,14 @@ def _sweep(name: str, alpha: float | None = None, long: bool = True) -> list[Ins
 
 
 def _runs(instances: Iterable[Instance], method: str | Method, options: Options | None = None) -> list[Run]:
-    return plan(instances, [methods.resolve(method)], options or Options())
+    return plan(instances, [loading.method(method)], options or Options())
 
 
 def _traces(runs: list[Run]) -> pd.DataFrame:
     """Every third point of each run's trace, and the last."""
     outcomes = [(run, measure(run)) for run in runs]
     traces = pd.DataFrame([point for run, outcome in outcomes for point in to_trace(to_row(run, outcome), outcome)])
-    traces["code"] = None  # the label of our own SGLD would hold this file's path
+    traces["code"] = None  # our own SGLD is no code of a user's
     place = traces.groupby((traces["calls"] == 0).cumsum()).cumcount()
     return traces[(place % 3 == 0) | (place < 10) | traces["status"].notna()]
 
@@ -95,7 +93,7 @@ class Lab:
     @cached_property
     def fits(self) -> pd.DataFrame:
         """`fit-rate` on the two tables above."""
-        return pd.concat([analysis.fit(rows)[0] for rows in (self.gd_rates, self.sgd_rates)])
+        return pd.concat([fit_rate.fit(rows)[0] for rows in (self.gd_rates, self.sgd_rates)])
 
     @cached_property
     def smooth_rates(self) -> pd.DataFrame:
@@ -107,7 +105,7 @@ class Lab:
 
     def all_fits(self) -> pd.DataFrame:
         """The fits of every oracle in Table 1."""
-        return pd.concat([self.fits, analysis.fit(self.smooth_rates)[0]])
+        return pd.concat([self.fits, fit_rate.fit(self.smooth_rates)[0]])
 
     def budgets(self) -> pd.DataFrame:
         """GD and SGD for several budgets on `tapered`."""

@@ -9,8 +9,8 @@ from matplotlib.patheffects import withTickedStroke
 from scipy.stats import chi2
 
 from plb_cli import theory
-from plb_cli.plots import layout, style
-from plb_cli.results.schema import Row
+from plb_cli.analysis.plots import layout, style
+from plb_cli.store.schema import Row
 
 ERRORS = {"gaussian": "Gaussian errors", "heavy_tailed": "heavy-tailed errors", "rare_kicks": "rare large errors"}
 

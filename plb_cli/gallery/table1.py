@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from plb_cli.plots import style
+from plb_cli.analysis.plots import style
 
 EXACT = r"L\tau^{2/\alpha}\varepsilon^{-(2-\alpha)/\alpha}"
 NOISE = r"L\sigma^2\tau^{4/\alpha}\varepsilon^{-(4-\alpha)/\alpha}"

@@ -7,10 +7,7 @@ numba takes long to import, so a loop's module is imported only when it is neede
 from collections.abc import Callable
 from typing import NamedTuple
 
-from plb_cli.core.instance import Instance
-from plb_cli.core.loop import Loop
-from plb_cli.core.method import Method
-from plb_cli.core.run import Run
+from plb_cli.core import Instance, Loop, Method, Run
 from plb_cli.families.arjevani import family as arjevani_family
 from plb_cli.families.gated import function as gated_function
 from plb_cli.families.yfl.function import YFL

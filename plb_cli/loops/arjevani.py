@@ -8,9 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plb_cli.core.loop import Steps
-from plb_cli.core.objective import Vector
-from plb_cli.core.run import Run
+from plb_cli.core import Run, Steps, Vector
 from plb_cli.families.arjevani import tables
 from plb_cli.families.arjevani.kernel import ORACLES, split_answer
 from plb_cli.families.jit import entry_point

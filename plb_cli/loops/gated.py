@@ -9,9 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plb_cli.core.loop import Steps
-from plb_cli.core.objective import Vector
-from plb_cli.core.run import Run
+from plb_cli.core import Run, Steps, Vector
 from plb_cli.families.clipping import Clipped
 from plb_cli.families.gated import kernel
 from plb_cli.families.gated.kernel import Shape

@@ -5,10 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plb_cli.core import sampling
-from plb_cli.core.loop import Cost, Loop
-from plb_cli.core.objective import Vector
-from plb_cli.core.run import Run
+from plb_cli.core import Loop, Run, Vector, sampling
+from plb_cli.core.loop import Cost
 from plb_cli.methods import recursive
 
 WORK = 3_000_000

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plb_cli.core.loop import Cost, Loop, Steps
-from plb_cli.core.objective import Vector
+from plb_cli.core import Loop, Steps, Vector
+from plb_cli.core.loop import Cost
 from plb_cli.families.jit import compiled, entry_point
 from plb_cli.families.yfl.kernel import partial_derivative, untouched, value_terms
 

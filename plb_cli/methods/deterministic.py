@@ -7,10 +7,8 @@ from typing import Any
 import numpy as np
 
 from plb_cli import theory
-from plb_cli.core.instance import Instance
-from plb_cli.core.method import Method, Pace, Params, requiring
-from plb_cli.core.objective import Vector
-from plb_cli.core.oracle import Oracle
+from plb_cli.core import Instance, Method, Oracle, Pace, Params, Vector
+from plb_cli.core.method import requiring
 from plb_cli.errors import InputError, require_count, require_fraction, require_positive
 from plb_cli.theory import Problem
 

@@ -4,10 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from plb_cli.core.instance import Instance
-from plb_cli.core.method import Pace, Params
-from plb_cli.core.objective import Vector
-from plb_cli.core.oracle import Oracle
+from plb_cli.core import Instance, Oracle, Pace, Params, Vector
 from plb_cli.errors import InputError
 from plb_cli.methods.tuning import stochastic_method
 
@@ -29,11 +26,11 @@ def ideal(oracle: Oracle, optimum: Vector, batch: int | Callable[[int], float]) 
 def _tune(instance: Instance, tuning: str | None, given: Params) -> Params:
     if (optimum := instance.objective.optimum) is None:
         raise InputError(f"ideal needs to see a chain's own coordinates, and {instance.name} does not show any")
-    return {"optimum": instance.radius * optimum, "batch": instance.family.hints(instance).waiting_batch}
+    return {"optimum": instance.radius * optimum, "batch": instance.hints().waiting_batch}
 
 
 def _pace(instance: Instance, arguments: Params) -> Pace:
-    hints = instance.family.hints(instance)
+    hints = instance.hints()
     batch = hints.batch if callable(arguments["batch"]) else arguments["batch"]
     return Pace(hints.step, batch, calls=batch)
 

@@ -13,10 +13,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from plb_cli import theory
-from plb_cli.core.instance import Instance
-from plb_cli.core.method import Method, Pace, Params, requiring
-from plb_cli.core.objective import Vector
-from plb_cli.core.oracle import Oracle
+from plb_cli.core import Instance, Method, Oracle, Pace, Params, Vector
+from plb_cli.core.method import requiring
 from plb_cli.errors import InputError, require_positive
 from plb_cli.methods import recursive
 from plb_cli.theory import Problem, typed
@@ -58,7 +56,7 @@ def aimed(name: str, instance: Instance, cost: Callable[[Problem], float]) -> Pr
     problem = instance.problem
     if not (problem.is_pl_class and problem.alpha < 2 and problem.sigma2 >= 0):
         raise InputError(f"{name} needs L, tau, sigma2 and an alpha below 2, which {instance.name} does not give")
-    return theory.affordable(problem, instance.budget or 1, cost) if math.isnan(problem.eps) else problem
+    return theory.affordable(problem, instance.budget or 1, cost) if not problem.has_eps else problem
 
 
 class Stage(NamedTuple):

@@ -4,11 +4,8 @@ import math
 from collections.abc import Iterable, Iterator
 from itertools import count
 
-from plb_cli.core.family import Differences
-from plb_cli.core.instance import Instance
-from plb_cli.core.method import Pace, Params, requiring
-from plb_cli.core.objective import Vector
-from plb_cli.core.oracle import Oracle
+from plb_cli.core import Differences, Instance, Oracle, Pace, Params, Vector
+from plb_cli.core.method import requiring
 from plb_cli.errors import InputError, require_count
 from plb_cli.methods.tuning import step_and_batch, stochastic_method
 
@@ -66,7 +63,7 @@ def recursive_steps(
 
 def _tune(instance: Instance, tuning: str | None, given: Params) -> Params:
     if tuning == "tuned":
-        hints = instance.family.hints(instance, given.get("batch"))
+        hints = instance.hints(given.get("batch"))
         return (hints.differences or Differences(hints.step, hints.batch))._asdict()
     if not (instance.exact or instance.family.mean_squared_smooth):
         raise InputError(

@@ -5,9 +5,8 @@ from itertools import count
 
 import numpy as np
 
-from plb_cli.core.instance import Instance
-from plb_cli.core.method import Pace, Params, requiring
-from plb_cli.core.oracle import Oracle
+from plb_cli.core import Instance, Oracle, Pace, Params
+from plb_cli.core.method import requiring
 from plb_cli.errors import InputError, require_fraction, require_positive
 from plb_cli.methods import proved
 from plb_cli.methods.tuning import step_and_batch, stochastic_method
@@ -32,7 +31,7 @@ def _tune_sgd(instance: Instance, tuning: str | None, given: Params) -> Params:
         problem = proved.aimed("sgd's tuning proved", instance, lambda aim: proved.Schedule.of(aim).calls)
         return {"step": 1 / problem.L, "batch": proved.Schedule.of(problem)}
     if tuning == "tuned":
-        hints = instance.family.hints(instance)
+        hints = instance.hints()
         if hints.decaying_step:
             return {"step": hints.decaying_step, "batch": 1, "decay": True}
         if hints.growing_batch:
@@ -45,7 +44,7 @@ def _sgd_pace(instance: Instance, arguments: Params) -> Pace:
     if isinstance(batch, proved.Schedule):
         return Pace(step, batch=1, calls=1, total=batch.calls)
     if callable(batch):  # it grows to about the hinted one
-        batch = instance.family.hints(instance).batch
+        batch = instance.hints().batch
     return Pace(step, batch, calls=batch)
 
 
@@ -53,7 +52,7 @@ def _sgd_calls_bound(instance: Instance, arguments: Params) -> float | None:
     """The theorem covers its own step and batches, and nothing else."""
     schedule = arguments["batch"]
     covered = isinstance(schedule, proved.Schedule) and arguments["step"] == 1 / instance.problem.L
-    return schedule.calls if covered and not arguments.get("decay") and instance.problem.eps > 0 else None
+    return schedule.calls if covered and not arguments.get("decay") and instance.problem.has_eps else None
 
 
 SGD = stochastic_method(
@@ -105,7 +104,7 @@ def adam(oracle: Oracle, step: float, batch: int, eps: float = 1e-8, beta1: floa
 
 
 def _tune_adam(instance: Instance, tuning: str | None, given: Params) -> Params:
-    hints = instance.family.hints(instance)
+    hints = instance.hints()
     if not (hints.has_one_length or "step" in given):
         raise InputError(f"the step of adam is a length, and no one length suits all of {instance.name}; set step")
     own = {"step": ADAM_STEP * hints.length, "eps": 1e-8 * instance.gradient_unit}
@@ -113,7 +112,7 @@ def _tune_adam(instance: Instance, tuning: str | None, given: Params) -> Params:
 
 
 def _adam_pace(instance: Instance, arguments: Params) -> Pace:
-    hints = instance.family.hints(instance)
+    hints = instance.hints()
     slowdown = max(1, ADAM_STEP * hints.length / arguments["step"])
     return Pace(hints.step / slowdown, arguments["batch"], calls=arguments["batch"])
 

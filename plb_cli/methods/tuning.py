@@ -6,15 +6,14 @@
 from collections.abc import Callable
 from typing import Any
 
-from plb_cli.core.instance import Instance
-from plb_cli.core.method import Method, Params
+from plb_cli.core import Instance, Method, Params
 
 
 def step_and_batch(instance: Instance, tuning: str | None, given: Params) -> Params:
     """A constant step and batch for SGD. The tuned step follows a batch that the user has given."""
     if tuning == "textbook":
         return {"step": 1 / instance.problem.L, "batch": given.get("batch") or instance.textbook_batch}
-    hints = instance.family.hints(instance, given.get("batch"))
+    hints = instance.hints(given.get("batch"))
     return {"step": hints.step, "batch": hints.batch}
 
 

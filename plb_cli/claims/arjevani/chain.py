@@ -7,22 +7,12 @@ from dataclasses import replace
 import numpy as np
 
 from plb_cli.claims.evidence import cases, interval, search
-from plb_cli.claims.evidence.base import (
-    Extreme,
-    Finding,
-    Scope,
-    Section,
-    all_of,
-    at_least,
-    at_most,
-    never,
-    point,
-)
+from plb_cli.claims.evidence.base import Extreme, Finding, Scope, Section, all_of, at_least, at_most, never, point
 from plb_cli.claims.evidence.cases import ARJEVANI_LEVELS
 from plb_cli.claims.evidence.exact import equals
 from plb_cli.claims.evidence.interval import derivative
 from plb_cli.claims.evidence.pieces import Function
-from plb_cli.core.objective import Vector, prog
+from plb_cli.core import Vector, prog
 from plb_cli.families.arjevani import family as arjevani_scaling
 from plb_cli.families.arjevani import function as arjevani
 from plb_cli.families.clipping import Clipped

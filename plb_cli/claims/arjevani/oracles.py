@@ -11,20 +11,9 @@ from flint import arb
 
 from plb_cli.claims.arjevani import chain as arjevani_chain
 from plb_cli.claims.evidence import cases, search
-from plb_cli.claims.evidence.base import (
-    Extreme,
-    Finding,
-    Scope,
-    Section,
-    all_of,
-    at_least,
-    at_most,
-    never,
-    point,
-)
+from plb_cli.claims.evidence.base import Extreme, Finding, Scope, Section, all_of, at_least, at_most, never, point
 from plb_cli.claims.evidence.cases import ARJEVANI_LEVELS
-from plb_cli.core.objective import Objective, Vector, prog
-from plb_cli.core.oracle import Oracle
+from plb_cli.core import Objective, Oracle, Vector, prog
 from plb_cli.families import request
 from plb_cli.families.arjevani import family as arjevani_scaling
 from plb_cli.families.arjevani import function as arjevani

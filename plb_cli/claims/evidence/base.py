@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 
-from plb_cli.core.objective import Vector
+from plb_cli.core import Vector
 from plb_cli.families.gated.constants import GatedConstants
 
 Evidence = Literal["exact", "interval", "search", "sampled"]

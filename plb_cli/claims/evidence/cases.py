@@ -7,20 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from plb_cli import methods
 from plb_cli.claims.evidence import search
 from plb_cli.claims.evidence.base import Extreme, Finding, Scope, at_most
-from plb_cli.core.evaluator import Evaluator
-from plb_cli.core.instance import Instance
-from plb_cli.core.objective import Objective, Vector
-from plb_cli.core.oracle import Oracle
-from plb_cli.core.recorder import Outcome
+from plb_cli.core import Evaluator, Instance, Objective, Oracle, Outcome, Vector
 from plb_cli.engine.measure import measure
 from plb_cli.engine.plan import Options, plan
 from plb_cli.families import request
 from plb_cli.families.clipping import Clipped
 from plb_cli.families.gated import function as gated
 from plb_cli.families.yfl import function as yfl
+from plb_cli.user import loading
 
 YFL_LEVELS = (0.0, 1.0, -1 / 64, 1 / 64, 1 / 32, 0.55, -0.5)
 GATED_LEVELS = (0.0, 0.25, 0.5, 0.50055, 0.75, 0.875, 0.99999, 1.125, -0.5)
@@ -73,7 +69,7 @@ def outcomes(
 ) -> list[Outcome]:
     """Runs made as `plb run` makes them."""
     options = Options(budgets=[budget] if budget else [], seeds=seeds)
-    return [measure(run) for run in plan([instance], [methods.resolve(method)], options)]
+    return [measure(run) for run in plan([instance], [loading.method(method)], options)]
 
 
 def error_at_bound(instance: Instance, method: str | Callable[[Oracle], object], seeds: int = 1) -> Extreme:
@@ -92,7 +88,7 @@ def reveals(instance: Instance, calls: int, seeds: int) -> Vector:
     assert instance.objective.optimum is not None
     optimum, counts = instance.radius * instance.objective.optimum, []
     for seed in range(seeds):
-        for evaluator in (Evaluator(instance, seed), instance.family.evaluator(instance, seed)):
+        for evaluator in (Evaluator(instance, seed), instance.evaluator(seed)):
             x = instance.x0
             for _ in range(calls):
                 x = np.where(evaluator.query(x, evaluator.draw(1))[1] != 0, optimum, x)

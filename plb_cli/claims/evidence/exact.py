@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from plb_cli.claims.evidence.base import Finding
-from plb_cli.core.objective import Objective, Vector
+from plb_cli.core import Objective, Vector
 
 
 class Exact(Fraction):

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from plb_cli.claims.evidence.base import Extreme, Finding, Scope, at_most, point
-from plb_cli.core.objective import Objective, Vector
+from plb_cli.core import Objective, Vector
 
 Score = Callable[[Vector], float]
 Field = Callable[[Vector], Vector]

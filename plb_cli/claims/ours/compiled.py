@@ -8,10 +8,7 @@ import numpy as np
 from plb_cli import methods
 from plb_cli.claims.evidence import cases, search
 from plb_cli.claims.evidence.base import Check, Extreme, Finding, Scope, Section, at_most, point
-from plb_cli.core.evaluator import Evaluator
-from plb_cli.core.instance import Instance
-from plb_cli.core.objective import Vector
-from plb_cli.core.oracle import Oracle
+from plb_cli.core import Evaluator, Instance, Oracle, Vector
 from plb_cli.engine.measure import measure
 from plb_cli.engine.plan import Options, plan
 from plb_cli.families import request
@@ -24,7 +21,7 @@ ARJEVANI = {"arjevani-bv": 5e-3, "arjevani-mss": 1e-2, "arjevani-sl": 2.5e-4}
 def _mismatches(instance: Instance, points: Iterable[Vector]) -> list[Extreme]:
     """The fast oracle against the definition, on both values of z."""
     found = []
-    fast, plain = instance.family.evaluator(instance, 0), Evaluator(instance, 0)
+    fast, plain = instance.evaluator(0), Evaluator(instance, 0)
     fast.error(instance.x0 + 1)  # which reveals all, so that every point goes to the kernel
     for y in points:
         for weight in (0.0, 4.0):

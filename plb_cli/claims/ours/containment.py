@@ -9,7 +9,7 @@ from plb_cli import theory
 from plb_cli.claims.evidence import cases
 from plb_cli.claims.evidence.base import Extreme, Finding, Scope, Section, all_of, at_least, at_most
 from plb_cli.claims.ours import perturbed
-from plb_cli.core.instance import Instance
+from plb_cli.core import Instance
 from plb_cli.families import request
 from plb_cli.methods.proved import Schedule
 

@@ -8,8 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from plb_cli.core.instance import Instance
-from plb_cli.core.objective import Vector
+from plb_cli.core import Instance, Vector
 from plb_cli.families.examples import Copies, Radial
 from plb_cli.methods.proved import Schedule
 from plb_cli.methods.sgd import sgd

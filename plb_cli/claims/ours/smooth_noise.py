@@ -12,8 +12,7 @@ from plb_cli import methods
 from plb_cli.claims.evidence import cases, interval, search
 from plb_cli.claims.evidence.base import PROVED, Extreme, Finding, Scope, Section, all_of, at_least, at_most, in_use
 from plb_cli.claims.sublevel import gated_oracle
-from plb_cli.core.instance import Instance
-from plb_cli.core.objective import Vector
+from plb_cli.core import Instance, Vector
 from plb_cli.engine.measure import measure
 from plb_cli.engine.plan import Options, plan
 from plb_cli.families import request

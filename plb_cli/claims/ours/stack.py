@@ -9,8 +9,7 @@ import numpy as np
 from plb_cli.claims.evidence import cases, search
 from plb_cli.claims.evidence.base import Extreme, Finding, Scope, Section, all_of, at_least, at_most
 from plb_cli.claims.sublevel.yfl_chain import stalled_head
-from plb_cli.core.instance import Instance
-from plb_cli.core.objective import Vector
+from plb_cli.core import Instance, Vector
 from plb_cli.families import request
 from plb_cli.families.yfl.stack import Stack
 

@@ -10,20 +10,9 @@ import numpy as np
 from scipy import optimize
 
 from plb_cli.claims.evidence import cases, interval, search
-from plb_cli.claims.evidence.base import (
-    PROVED,
-    Extreme,
-    Finding,
-    Scope,
-    Section,
-    all_of,
-    at_most,
-    point,
-)
+from plb_cli.claims.evidence.base import PROVED, Extreme, Finding, Scope, Section, all_of, at_most, point
 from plb_cli.claims.evidence.interval import derivative
-from plb_cli.core.evaluator import Evaluator
-from plb_cli.core.instance import Instance
-from plb_cli.core.objective import Vector
+from plb_cli.core import Evaluator, Instance, Vector
 from plb_cli.core.sampling import Coins
 from plb_cli.families import request
 from plb_cli.families.tapered import function as tapered
@@ -199,7 +188,7 @@ def _compiled(scope: Scope) -> Finding:
     whole, found = request("tapered", 1.5).typical(), []
     for block, shown in product((1, 5), (False, True)):
         instance = replace(shortened(whole, 70, block), covers="all methods")
-        chain, pair = instance.objective, (instance.family.evaluator(instance, 0), Evaluator(instance, 0))
+        chain, pair = instance.objective, (instance.evaluator(0), Evaluator(instance, 0))
         assert isinstance(chain, Tapered)
         minimiser, units = (13 * chain.units[:, None] * chain.directions).ravel(), np.repeat(chain.units, block)
         for y in points(scope, chain, scope.pick(10, 100)):

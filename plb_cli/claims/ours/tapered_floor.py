@@ -23,8 +23,7 @@ from plb_cli.claims.evidence.base import (
     point,
 )
 from plb_cli.claims.ours.tapered import Tossed, instances, points, shortened
-from plb_cli.core.evaluator import Evaluator
-from plb_cli.core.objective import Vector
+from plb_cli.core import Evaluator, Vector
 from plb_cli.families import request
 from plb_cli.families.tapered import sizes
 from plb_cli.families.tapered.family import RotatedTaperedFamily
@@ -53,7 +52,7 @@ def _hidden(scope: Scope) -> Finding:
         first, second = (each.objective for each in instances)
         assert isinstance(first, Tapered) and isinstance(second, Tapered)
         second.directions[: revealed + shown] = first.directions[: revealed + shown]
-        kinds = [[Evaluator(each, 0) for each in instances], [each.family.evaluator(each, 0) for each in instances]]
+        kinds = [[Evaluator(each, 0) for each in instances], [each.evaluator(0) for each in instances]]
         for size, y in product((0.0, -0.0, 1e-300, 1e-9, 1, 3, 9, 1e6, 1e40), points(scope, first, scope.pick(2, 12))):
             x = whole.radius * y.reshape(5, 6)
             for i in range(revealed, 5):

@@ -12,17 +12,16 @@ from plb_cli.claims.evidence import cases
 from plb_cli.claims.evidence.base import Extreme, Finding, Scope, Section, at_most
 from plb_cli.claims.evidence.exact import rationals
 from plb_cli.claims.sublevel import yfl_bounds
-from plb_cli.core.instance import Instance
-from plb_cli.core.objective import Vector
-from plb_cli.engine.estimate import shown_alpha
+from plb_cli.core import Instance, Vector
 from plb_cli.families import request, scaling
 from plb_cli.families.clipping import random_rotation
 from plb_cli.families.gated import constants as gated_constants
 from plb_cli.families.gated import family as gated_family
 from plb_cli.families.gated import function as gated
-from plb_cli.families.own.function import Function
 from plb_cli.families.yfl import function as yfl
 from plb_cli.families.yfl.resisting import Resisting
+from plb_cli.user.estimate import shown_alpha
+from plb_cli.user.functions.function import Function
 
 SECTION = Section("Errata")
 

@@ -13,8 +13,7 @@ from plb_cli.claims.evidence.cases import GATED_LEVELS
 from plb_cli.claims.evidence.exact import moments
 from plb_cli.claims.sublevel import scaling_laws
 from plb_cli.claims.sublevel.gated_oracle import TOO_LARGE, noise, stalled_points
-from plb_cli.core.instance import Instance
-from plb_cli.core.objective import Vector
+from plb_cli.core import Instance, Vector
 from plb_cli.families import FAMILIES, request
 from plb_cli.families.gated import constants as gated_constants
 from plb_cli.families.gated import function as gated

@@ -25,7 +25,7 @@ from plb_cli.claims.evidence.cases import GATED_LEVELS
 from plb_cli.claims.evidence.exact import Exact, equals, rationals
 from plb_cli.claims.evidence.interval import derivative
 from plb_cli.claims.evidence.pieces import Function
-from plb_cli.core.objective import Objective, Vector, prog
+from plb_cli.core import Objective, Vector, prog
 from plb_cli.families.clipping import Clip, Clipped, exponential_profile
 from plb_cli.families.gated import constants as gated_constants
 from plb_cli.families.gated import function as gated

@@ -9,22 +9,10 @@ from itertools import product
 import numpy as np
 
 from plb_cli.claims.evidence import cases, search
-from plb_cli.claims.evidence.base import (
-    Extreme,
-    Finding,
-    Scope,
-    Section,
-    all_of,
-    at_least,
-    at_most,
-    never,
-    point,
-)
+from plb_cli.claims.evidence.base import Extreme, Finding, Scope, Section, all_of, at_least, at_most, never, point
 from plb_cli.claims.evidence.cases import GATED_LEVELS
 from plb_cli.claims.evidence.exact import moments
-from plb_cli.core import sampling
-from plb_cli.core.instance import Instance
-from plb_cli.core.objective import Objective, Vector, prog
+from plb_cli.core import Instance, Objective, Vector, prog, sampling
 from plb_cli.families.gated import function as gated
 from plb_cli.families.gated.family import required_dimension
 

@@ -7,17 +7,8 @@ import numpy as np
 
 from plb_cli import theory
 from plb_cli.claims.evidence import cases, search
-from plb_cli.claims.evidence.base import (
-    CONSTRUCTION,
-    Extreme,
-    Finding,
-    Scope,
-    Section,
-    all_of,
-    at_least,
-    at_most,
-)
-from plb_cli.core.instance import Instance
+from plb_cli.claims.evidence.base import CONSTRUCTION, Extreme, Finding, Scope, Section, all_of, at_least, at_most
+from plb_cli.core import Instance
 from plb_cli.families import request
 from plb_cli.families.yfl import function as yfl
 

@@ -8,9 +8,7 @@ import numpy as np
 
 from plb_cli.claims.evidence import search
 from plb_cli.claims.evidence.base import Extreme, Finding, Scope, Section, at_most, point
-from plb_cli.core.instance import Instance
-from plb_cli.core.objective import Vector
-from plb_cli.core.oracle import Oracle
+from plb_cli.core import Instance, Oracle, Vector
 from plb_cli.theory import Problem
 
 Law = Callable[[Instance, float, float, Vector], tuple[float, float]]

@@ -9,22 +9,11 @@ import numpy as np
 
 from plb_cli import theory
 from plb_cli.claims.evidence import cases, search
-from plb_cli.claims.evidence.base import (
-    CONSTRUCTION,
-    Extreme,
-    Finding,
-    Scope,
-    Section,
-    all_of,
-    at_least,
-    at_most,
-)
+from plb_cli.claims.evidence.base import CONSTRUCTION, Extreme, Finding, Scope, Section, all_of, at_least, at_most
 from plb_cli.claims.evidence.cases import YFL_LEVELS
 from plb_cli.claims.sublevel import scaling_laws
 from plb_cli.claims.sublevel.main_text import log_zero_respecting_constant
-from plb_cli.core.instance import Instance
-from plb_cli.core.oracle import Oracle
-from plb_cli.core.recorder import Outcome
+from plb_cli.core import Instance, Oracle, Outcome
 from plb_cli.families import request
 from plb_cli.families.clipping import random_rotation
 from plb_cli.families.yfl import function as yfl

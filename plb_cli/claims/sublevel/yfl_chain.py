@@ -23,7 +23,7 @@ from plb_cli.claims.evidence.base import (
 )
 from plb_cli.claims.evidence.cases import YFL_LEVELS
 from plb_cli.claims.evidence.exact import Exact, equals, rationals
-from plb_cli.core.objective import Vector, prog
+from plb_cli.core import Vector, prog
 from plb_cli.families.yfl import function as yfl
 
 SECTION = Section("Appendix C")

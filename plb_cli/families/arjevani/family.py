@@ -5,10 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from plb_cli import theory
-from plb_cli.core.evaluator import Evaluator
-from plb_cli.core.family import Differences, Family, Hints, Regime, Request
-from plb_cli.core.instance import Instance
-from plb_cli.core.method import Pace
+from plb_cli.core import Differences, Evaluator, Family, Hints, Instance, Pace, Regime, Request
 from plb_cli.errors import InputError
 from plb_cli.families import chains, rotation, scaling
 from plb_cli.families.arjevani import function

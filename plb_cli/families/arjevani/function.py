@@ -10,7 +10,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from plb_cli.core.objective import Vector, prog
+from plb_cli.core import Vector, prog
 from plb_cli.families.chains import BernoulliChain
 
 

@@ -14,7 +14,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from plb_cli.core.objective import Vector
+from plb_cli.core import Vector
 from plb_cli.families.arjevani import function
 from plb_cli.families.jit import compiled
 

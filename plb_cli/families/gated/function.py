@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from plb_cli.core.objective import Objective, Vector
+from plb_cli.core import Objective, Vector
 from plb_cli.families.chains import BernoulliChain
 from plb_cli.families.clipping import Clip, Clipped, exponential_profile
 

@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plb_cli.core.instance import Instance
-from plb_cli.core.objective import Vector
+from plb_cli.core import Instance, Vector
 from plb_cli.families import fast
 from plb_cli.families.clipping import Clipped
 from plb_cli.families.gated.function import SmoothlyGated

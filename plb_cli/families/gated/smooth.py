@@ -5,8 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from plb_cli import theory
-from plb_cli.core.family import Differences, Hints, Regime, Request
-from plb_cli.core.instance import Instance
+from plb_cli.core import Differences, Hints, Instance, Regime, Request
 from plb_cli.errors import InputError
 from plb_cli.families import chains, scaling
 from plb_cli.families.gated import function

@@ -7,11 +7,8 @@ from typing import Any
 import numpy as np
 
 from plb_cli import theory
-from plb_cli.core.evaluator import Evaluator
-from plb_cli.core.family import Differences, Family, Hints, Regime, Request
-from plb_cli.core.instance import Coverage, Instance
-from plb_cli.core.method import Pace
-from plb_cli.core.objective import Vector
+from plb_cli.core import Differences, Evaluator, Family, Hints, Instance, Pace, Regime, Request, Vector
+from plb_cli.core.instance import Coverage
 from plb_cli.errors import InputError
 from plb_cli.families import scaling
 from plb_cli.families.tapered import sizes

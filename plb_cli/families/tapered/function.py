@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from plb_cli.core.objective import Objective, Vector
+from plb_cli.core import Objective, Vector
 from plb_cli.core.sampling import Coins
 
 TARGET = 13

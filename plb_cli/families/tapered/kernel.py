@@ -13,9 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from plb_cli.core.evaluator import Evaluator
-from plb_cli.core.instance import Instance
-from plb_cli.core.objective import Vector
+from plb_cli.core import Evaluator, Instance, Vector
 from plb_cli.core.recorder import DIVERGED_ABOVE
 from plb_cli.core.sampling import Coins
 from plb_cli.families import fast

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from plb_cli.core.objective import Vector
+from plb_cli.core import Vector
 from plb_cli.families import scaling
 from plb_cli.theory import Problem
 

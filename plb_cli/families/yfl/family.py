@@ -4,10 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from plb_cli import theory
-from plb_cli.core.evaluator import Evaluator
-from plb_cli.core.family import Regime, Request
-from plb_cli.core.instance import Instance
-from plb_cli.core.method import Pace
+from plb_cli.core import Evaluator, Instance, Pace, Regime, Request
 from plb_cli.families import rotation, scaling
 from plb_cli.families.ladder import Ladder
 from plb_cli.families.yfl import function

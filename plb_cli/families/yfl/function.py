@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from plb_cli.core.objective import Objective, Vector
+from plb_cli.core import Objective, Vector
 
 SMOOTHNESS = 37.0
 """Proposition C.8(2)."""

@@ -7,8 +7,7 @@ import math
 
 import numpy as np
 
-from plb_cli.core.instance import Instance
-from plb_cli.core.objective import Vector
+from plb_cli.core import Instance, Vector
 from plb_cli.families import fast
 from plb_cli.families.jit import compiled, entry_point
 

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from plb_cli.core.objective import Objective, Vector
+from plb_cli.core import Objective, Vector
 
 
 class Resisting(Objective):

@@ -10,11 +10,7 @@ from typing import Any
 import numpy as np
 
 from plb_cli import theory
-from plb_cli.core.evaluator import Evaluator
-from plb_cli.core.family import Family, Hints, Regime, Request
-from plb_cli.core.instance import Instance
-from plb_cli.core.method import Pace
-from plb_cli.core.objective import Objective, Vector
+from plb_cli.core import Evaluator, Family, Hints, Instance, Objective, Pace, Regime, Request, Vector
 from plb_cli.errors import InputError
 from plb_cli.families import scaling
 from plb_cli.families.yfl import family, function
@@ -121,7 +117,7 @@ class StackFamily(Family):
     def build(self, problem: Problem, request: Request) -> Instance:
         stack, scale, radius = scaled(problem.alpha, problem.L, problem.tau, problem.delta0)
         instance = Instance(self, problem, stack, scale, radius, resolution=RESOLUTION * scale)
-        if math.isnan(problem.eps):
+        if not problem.has_eps:
             return replace(instance, caveat=f"The proved floor ends at {LENGTHS[-1] - 1} calls.")
         scaling.require_above_target(self.name, scale * stack.initial_gap(), problem.eps)
         return replace(instance, lower_bound=self.last_call_above(problem), upper_bound=theory.gd_calls_bound(problem))

@@ -10,8 +10,7 @@ import numpy as np
 
 from plb_cli.claims.evidence import cases
 from plb_cli.claims.evidence.base import CONSTRUCTION, Extreme, Scope, Section
-from plb_cli.core.family import Request
-from plb_cli.core.instance import Instance
+from plb_cli.core import Instance, Request
 from plb_cli.families import request
 from plb_cli.theory import CLASS_PARAMETERS
 

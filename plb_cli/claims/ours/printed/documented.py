@@ -10,7 +10,7 @@ from itertools import combinations
 
 import numpy as np
 
-from plb_cli.core.objective import Vector
+from plb_cli.core import Vector
 from plb_cli.theory import Problem
 
 Numbers = dict[str, float | None]

@@ -7,15 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from plb_cli import predictions
+from plb_cli.analysis import predictions
 from plb_cli.claims.evidence import cases
 from plb_cli.claims.evidence.base import Extreme, Finding, Scope, all_of, at_most
 from plb_cli.claims.ours.printed import documented
 from plb_cli.claims.ours.printed.comparing import AGREEMENT, NUDGE, claim, difference, random_classes
 from plb_cli.claims.ours.printed.documented import Numbers
-from plb_cli.core.family import Request
-from plb_cli.core.instance import Instance
-from plb_cli.core.objective import Vector
+from plb_cli.core import Instance, Request, Vector
 from plb_cli.errors import InputError
 from plb_cli.families.arjevani import family as arjevani_family
 from plb_cli.families.gated import constants as gated_constants

@@ -12,10 +12,7 @@ from plb_cli.claims.evidence import cases
 from plb_cli.claims.evidence.base import Finding, Scope, at_most, never
 from plb_cli.claims.ours.printed import documented
 from plb_cli.claims.ours.printed.comparing import AGREEMENT, NUDGE, claim, difference, random_classes
-from plb_cli.core.instance import Instance
-from plb_cli.core.objective import Vector
-from plb_cli.core.oracle import Oracle
-from plb_cli.core.run import Run
+from plb_cli.core import Instance, Oracle, Run, Vector
 from plb_cli.engine.plan import Options, plan
 from plb_cli.families import request
 from plb_cli.methods import proved

@@ -1,0 +1,1 @@
+"""From rows to curves, fits, tables and plots. Nothing here runs an experiment."""

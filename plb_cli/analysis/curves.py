@@ -1,0 +1,269 @@
+"""From rows to curves: the runs that differ only in ε, or only in their budget, and in their seed."""
+
+import math
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from plb_cli.analysis import seeds
+from plb_cli.analysis.line import Line
+from plb_cli.analysis.predictions import Prediction, predict
+from plb_cli.analysis.seeds import Point
+from plb_cli.core import Goal
+from plb_cli.errors import InputError
+from plb_cli.store import identity, rows
+from plb_cli.store.schema import CURVE, Row
+
+NO_PROGRESS = 1 - 1e-9
+"""An error at or above this share of the initial one has not fallen."""
+
+NO_POWER_LAW = "no power law"
+FOUND = "gaps are measured from a minimum that was found, not proved."
+
+UNFINISHED = {
+    Goal.TARGET: "a run fell short",
+    Goal.BUDGET: "a run returned early, diverged, or got as near to the minimum as doubles go",
+}
+
+SAME_AT_A_POINT = ("step", "batch", "chain_length", "dimension", "q")
+"""These may change along a curve, but not between the seeds of one point."""
+
+
+@dataclass(frozen=True)
+class Curve:
+    """Mean calls against ε or, where the goal was a budget, mean error against the budget."""
+
+    settings: Row
+    """What its rows share: the columns of `CURVE`, its regime, and any unknown column that sets it apart."""
+    points: pd.DataFrame
+    """One row a point: its x, and the fields of its `Point` and of its `Prediction`."""
+
+    @property
+    def goal(self) -> Goal:
+        """It says what x and y are."""
+        return Goal(self.settings["goal"])
+
+    @cached_property
+    def finished(self) -> pd.DataFrame:
+        """The points at which every seed's run was finished."""
+        return self.points[~self.points["censored"]] if self.points["censored"].any() else self.points
+
+    @cached_property
+    def fit(self) -> Line:
+        """The fit through the finished points."""
+        return Line.through(self.finished["x"], self.finished["y"])
+
+    @cached_property
+    def predicted(self) -> float:
+        """The slope that a fit would find on these very points if they followed the theory. NaN if it has none."""
+        points = self.finished if len(self.finished) else self.points
+        slopes, log_x = points["slope"].to_numpy(), np.log(points["x"].to_numpy())
+        if len(points) > 1 and points["height"].notna().all():
+            return Line.through(points["x"], points["height"]).slope
+        if np.isnan(slopes).any() or len(set(slopes)) == 1:
+            return float(slopes.max())
+        rises = np.diff(log_x) * (slopes[1:] + slopes[:-1]) / 2
+        return float(np.polyfit(log_x, np.concatenate([[0], np.cumsum(rises)]), 1)[0])
+
+    @property
+    def by_construction(self) -> bool:
+        """Whether our scaling fixes the slope, whatever the method."""
+        return bool(self.points["by_construction"].any())
+
+    @property
+    def ratio(self) -> float:
+        """The geometric mean of calls over the bound, or of error over the floor. NaN unless every point has one."""
+        return seeds.geometric_mean(self.finished["ratio"].to_numpy(float))
+
+    @property
+    def name(self) -> str:
+        """A few words for messages."""
+        return name_in_notes(self.settings)
+
+
+class Fit(NamedTuple):
+    """One line of the table."""
+
+    settings: Row
+    line: Line
+    predicted: float
+    points: int
+    censored: int
+    ratio: float
+    kind: str = ""
+    """What was fitted, unless it is calls against ε."""
+    is_bent: bool = False
+    """Whether the slope changes so much within the range that it is no rate."""
+
+    @classmethod
+    def of(cls, curve: Curve) -> "Fit":
+        """The fit of a curve."""
+        kind = "error against budget" if curve.goal is Goal.BUDGET else ""
+        kind += ", slope by construction" if curve.by_construction else ""
+        points = len(curve.finished)
+        return cls(curve.settings, curve.fit, curve.predicted, points, len(curve.points) - points, curve.ratio, kind)
+
+
+def name_in_notes(settings: Row) -> str:
+    """A few words for a curve."""
+    words = [settings[key] for key in ("instance", "method", "tuning", "params")]
+    alpha = settings["alpha"] and f"alpha = {settings['alpha']:g}"
+    return " ".join(str(word) for word in [*words, alpha] if word) or "the runs"
+
+
+def curves(frame: pd.DataFrame, remarks: bool = True) -> tuple[list[Curve], list[str]]:
+    """Group rows into curves. The notes name the rows that are left out or pooled, and have `remarks` on each fit."""
+    if "eps" not in frame or "oracle_calls" not in frame:
+        raise InputError("a rate needs the columns eps and oracle_calls, or calls and error")
+    table = rows.normalised(frame)
+    others, notes = dividing_columns(table)
+    table, left_out = identity.current(table, others)
+    is_named = table["seed"].notna() | (table["budget"].notna() & ("seed" in frame))
+    table, repeated = identity.latest_runs(table, is_named.to_numpy())
+    table, unusable = _usable(table)
+    notes += left_out + repeated + unusable
+
+    points, found = _with_regimes(_points(table)), []
+    for _, group in points.groupby(["curve", "regime"], sort=False):
+        first = group.iloc[0].to_dict()
+        settings = shared_settings(first, others) | {"regime": first["regime"] or None}
+        found.append(curve := Curve(settings, group.reset_index(drop=True)))
+        notes += _remarks(curve) if remarks else []
+    found.sort(key=lambda curve: (curve.settings["instance"] or "", curve.settings["alpha"] or 0))
+    return found, notes
+
+
+def shared_settings(row: Row, others: list[str]) -> Row:
+    """What a row shares with the rest of its curve, with None for what is missing."""
+    shared = {name: row["searched" if name == "params" else name] for name in (*CURVE, *rows.FACTS)}
+    shared |= {name: row[name] and f"{name} = {row[name]}" for name in others}
+    return {name: None if value == "" or pd.isna(value) else value for name, value in shared.items()}
+
+
+def distinctions(settings: list[Row], shown: tuple[str, ...]) -> list[str]:
+    """For each of some settings, what sets it apart from the others that look the same in the columns `shown`."""
+    values: defaultdict[object, set[object]] = defaultdict(set)
+    looks = [tuple(own[column] for column in shown) for own in settings]
+    for look, own in zip(looks, settings, strict=True):
+        for key, value in own.items():
+            values[look, key].add(value)
+    labels = []
+    for look, own in zip(looks, settings, strict=True):
+        differing = [key for key in own if own[key] is not None and len(values[look, key]) > 1 and key != "goal"]
+        labels.append(", ".join(_setting_text(key, own[key]) for key in differing))
+    return labels
+
+
+def _setting_text(name: str, value: Any) -> str:
+    if name in rows.FACTS:
+        return f"{name}={value}"
+    return value if isinstance(value, str) else f"{name} = {value:.12g}"
+
+
+def dividing_columns(table: pd.DataFrame, along: str = "x") -> tuple[list[str], list[str]]:
+    """The unknown columns that set curves apart, and a note on each that is pooled over.
+
+    A setting, such as a solver's name, keeps its value along a curve. An outcome, such as a running time, does not.
+    """
+    dividing: list[str] = []
+    notes = []
+    for name in (name for name in table if name not in (*rows.KNOWN, *rows.DERIVED)):
+        before = rows.numbered(table, [*CURVE, *dividing])
+        after = rows.numbered(table, [*CURVE, *dividing, name])
+        if after.max() == before.max():
+            continue
+        on_a_curve = table[along].groupby(after).transform("nunique") > 1
+        if on_a_curve.mean() > 1 / 2 and (on_a_curve & (table[name] != "")).any():
+            dividing.append(name)
+        else:
+            notes.append(f"The column {name} is not one of ours and varies along a curve; rows are pooled over it.")
+    return dividing, notes
+
+
+def _usable(table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+    """Leave out the rows that have no place on log axes."""
+    y = rows.by_goal(table, lambda goal: table[goal.measured])
+    bad_x, bad_y = (~values.between(0, math.inf, inclusive="neither") for values in (table["x"], y))
+    bad = bad_x | (bad_y & rows.by_goal(table, lambda goal: goal.is_finished(table)))
+    if not bad.any() and len(table):
+        return table, []
+    causes = []
+    for number, row in table[bad].head(5).iterrows():
+        goal = Goal(row["goal"])
+        name = goal.given if bad_x[number] else goal.measured
+        causes.append(
+            f"{row.get('source', f'row {number + 1}')}: {name} is {'missing' if pd.isna(row[name]) else row[name]}"
+        )
+    listed = "; ".join(causes) + ("; ..." if bad.sum() > 5 else "")
+    if bad.all():
+        raise InputError(f"no usable row: a log axis needs positive eps and oracle_calls ({listed or 'no rows'})")
+    return table[~bad], [f"{bad.sum()} row(s) left out, as a log axis needs positive numbers ({listed})."]
+
+
+def _points(table: pd.DataFrame) -> pd.DataFrame:
+    """One row for each curve and x: its first run's columns, and what its seeds give together."""
+    point = rows.numbered(table, ["curve", "x"])
+    first = ~pd.Series(point).duplicated().to_numpy()
+    points, columns = table[first].reset_index(drop=True), {name: table[name].to_numpy() for name in seeds.COLUMNS}
+    members = pd.Series(point).groupby(point).indices
+    found = [
+        Point.of(Goal(goal), {name: values[members[number]] for name, values in columns.items()})
+        for number, goal in enumerate(points["goal"])
+    ]
+    idle = (table["oracle_calls"] == 0).groupby(point).any()
+    points = points.assign(**pd.DataFrame(found), ratio=[each.ratio for each in found], idle=idle, mixed="")
+    mixed = [name for name in (*SAME_AT_A_POINT, "version") if table[name].nunique() > 1]
+    for name in mixed:
+        values = pd.Series(rows.numbered(table, [name])).groupby(
+            table["curve"].to_numpy() if name == "version" else point
+        )
+        differs = (values.transform("min") < values.transform("max")).to_numpy()[first]
+        points.loc[differs, "mixed"] += f" {name}"
+    return points.sort_values(["curve", "x"], kind="stable")
+
+
+def _with_regimes(points: pd.DataFrame) -> pd.DataFrame:
+    names = [name for name in (*rows.KNOWN, *rows.DERIVED) if name in points and name != "source"]
+    records = (
+        dict(zip(names, values, strict=True)) for values in zip(*(points[n].tolist() for n in names), strict=True)
+    )
+    predictions = pd.DataFrame(map(predict, records), points.index, Prediction._fields)
+    points = pd.concat([points, predictions], axis=1)
+    idle = (points["goal"] == "budget") & (points["idle"] | (points["y"] >= NO_PROGRESS * points["initial_error"]))
+    return points.assign(idle=idle & ~points["censored"], censored=points["censored"] | idle)
+
+
+def _remarks(curve: Curve) -> list[str]:
+    points, finished, along = curve.points, curve.finished, curve.goal.given
+    remarks = [note for note in finished["note"].unique() if note]
+    idle = "the runs made no call or no progress"
+    for chosen, cause in ((points["censored"] & ~points["idle"], UNFINISHED[curve.goal]), (points["idle"], idle)):
+        if censored := [f"{x:g}" for x in points["x"][chosen]]:
+            listed = ", ".join(censored[:12]) + (", ..." if len(censored) > 12 else "")
+            remarks.append(f"{along} = {listed} censored and left out of the fit; {cause}.")
+    if curve.by_construction and len(finished) > 1:
+        remarks.append(
+            "the instance is rebuilt for each budget, so this slope is true by construction and any method gets it; "
+            "the ratio is what is measured. On tapered, the slope is the method's own."
+        )
+    if (finished["y"] < finished["lower"]).any():
+        remarks.append("a mean lies below the bound. That is on the expectation, from which a sample can stray.")
+    if curve.settings["minimum"] == "found":
+        remarks.append(FOUND)
+    if len(finished) < 3:
+        outcome = "a slope but no interval" if len(finished) == 2 else "no slope"
+        remarks.append(f"with {len(finished)} finished value(s) of {along}, there is {outcome}.")
+    if mixed := dict.fromkeys(" ".join(points["mixed"].unique()).split()):
+        remarks.append(f"rows that differ in {' and '.join(mixed)} are fitted together.")
+    if curve.goal is Goal.BUDGET and finished["lower"].notna().all():
+        floor = Line.through(finished["x"], finished["lower"]).slope
+        if abs(floor / curve.predicted - 1) > 0.02:
+            remarks.append(
+                f"on these budgets the proved floor itself has the slope {floor:.4g}, as its chains are short and "
+                "have whole lengths; larger budgets, or a wider range, come nearer to the prediction."
+            )
+    return [f"{curve.name}: {remark}" for remark in remarks]

@@ -1,0 +1,198 @@
+"""Error against oracle calls, between the proved lower bound and GD's upper bound."""
+
+import math
+from collections import defaultdict
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from plb_cli import families, methods, theory
+from plb_cli.analysis import predictions, trace_fit
+from plb_cli.analysis.curves import NO_POWER_LAW
+from plb_cli.analysis.legend import PANEL_SETTINGS
+from plb_cli.analysis.plots import layout, style
+from plb_cli.analysis.plots.layout import PlotOptions, Sheet
+from plb_cli.analysis.plots.looks import Series, class_colours, series_of
+from plb_cli.analysis.trace_fit import by_series
+from plb_cli.analysis.traces import Trace, traces
+from plb_cli.core import Goal, Vector
+from plb_cli.errors import InputError
+from plb_cli.store.schema import Row
+
+CEILING = 100
+"""The error axis ends at this multiple of the initial error at most, so a diverged run cannot flatten the others."""
+
+RULED_OUT, FOR_THE_MEAN = "ruled out", "ruled out for the mean"
+AT_ZERO: Row = {"marker": "v", "markersize": 6, "linestyle": "none"}
+
+
+@dataclass
+class _Panel:
+    """The runs on one instance."""
+
+    settings: Row
+    runs: list[tuple[Trace, Series]]
+
+    @property
+    def problem(self) -> theory.Problem:
+        """The class as the rows give it."""
+        return theory.Problem.of_row(self.runs[0][0].end)
+
+    @property
+    def bound(self) -> float:
+        """The lower bound on calls, or 0."""
+        return float(np.nan_to_num([trace.end["lower_bound"] for trace, _ in self.runs]).max())
+
+
+def convergence_plot(frame: pd.DataFrame, options: PlotOptions) -> tuple[Figure, list[str]]:
+    """One panel for each instance, and in it one line for each run."""
+    if options.ratio:
+        raise InputError("ratio applies to results, not to traces")
+    found, notes = traces(frame)
+    groups = defaultdict(list)
+    for trace, series in zip(found, series_of([trace.settings for trace in found], options.labels), strict=True):
+        family = families.of_rows(trace.settings["instance"])
+        is_any_budget = trace.settings["goal"] == "budget" and family and family.is_fixed  # which meets one function
+        eps = None if is_any_budget or math.isnan(trace.end["eps"]) else float(f"{trace.end['eps']:.6g}")
+        groups[(*(trace.settings[column] for column in PANEL_SETTINGS), eps)].append((trace, series))
+    panels = [_Panel(dict(zip((*PANEL_SETTINGS, "eps"), key, strict=True)), runs) for key, runs in groups.items()]
+    sheet = Sheet(len(panels), "Error against oracle calls", options, height=3.6)
+    classes = [panel.settings for panel in panels]
+    apart = sheet.class_labels(classes)
+    colours = class_colours([each["alpha"] for each in classes])
+
+    entries: list[Artist] = []
+    for axes in dict.fromkeys(sheet.panels):
+        _set_scales(axes, [panel for panel, home in zip(panels, sheet.panels, strict=True) if home is axes], sheet)
+    keys: dict[str, Artist] = {}
+    for axes, panel, label, colour in zip(sheet.panels, panels, apart, colours, strict=True):
+        if sheet.overlaid:  # bounds and targets differ between the instances, so only the runs are drawn
+            panel.runs = [
+                (trace, replace(one, name=", ".join(filter(None, [one.name, label])), colour=colour))
+                for trace, one in panel.runs
+            ]
+        else:
+            sheet.name_panel(axes, layout.class_name(panel.settings, label))
+            keys |= {str(entry.get_label()): entry for entry in _bounds(axes, panel, options)}
+        own = _runs(axes, panel, sheet)
+        if sheet.shares_legend:
+            entries += own
+        else:  # a slope belongs to its panel
+            layout.legend(axes, own, loc="upper right")
+    if RULED_OUT in keys and FOR_THE_MEAN in keys:  # one shade has one entry
+        del keys[FOR_THE_MEAN]
+        keys[RULED_OUT] = style.forbidden_key("ruled out (with noise, for the mean)")
+    if any(_fell_short(trace) for trace in found):
+        keys["unfinished"] = style.line_key("unfinished run", **style.CENSORED)
+    if any(trace.errors[-1] <= 0 for trace in found):
+        keys["zero"] = style.line_key("ends at error 0", **AT_ZERO)
+    sheet.explain([*entries, *keys.values()])
+    return sheet.figure, notes
+
+
+def _fell_short(trace: Trace) -> bool:
+    """Unlike a fit, a trace can show a run that ended early at the minimum, or whose file gives no status."""
+    return not (trace.end["status"] in ("reached", "") or Goal(trace.end["goal"]).is_finished(trace.end))
+
+
+def _floor(panel: _Panel, calls: Vector) -> Vector | None:
+    return predictions.floor(panel.runs[0][0].end, calls) if panel.bound else None
+
+
+def _ceiling(panel: _Panel, calls: Vector) -> Vector | None:
+    """GD's proved bound, where GD ran or a whole floor is drawn. It holds with the run's own initial gap as Δ₀."""
+    problem = replace(panel.problem, delta0=panel.runs[0][0].errors[0])
+    steps = [(trace.end["method"], trace.end["step"]) for trace, _ in panel.runs]
+    if _floor(panel, calls[:1]) is not None:
+        steps.append(("gd", 1 / problem.L))
+    for name, step in steps:
+        if name in methods.METHODS and problem.delta0 > 0:
+            bound = np.array([methods.METHODS[name].error_bound(problem, step, count) for count in calls])
+            if not np.isnan(bound).any():
+                return bound
+    return None
+
+
+def _set_scales(axes: Axes, panels: list[_Panel], sheet: Sheet) -> None:
+    calls, errors = [], []
+    for panel in panels:
+        counts = np.concatenate([[panel.bound], *(trace.calls for trace, _ in panel.runs)])
+        seen = np.concatenate([trace.errors for trace, _ in panel.runs])
+        seen, eps = seen[(seen > 0) & (seen < math.inf)], panel.problem.eps
+        calls += [*counts[counts > 0]]
+        aimed = panel.settings["goal"] == "eps" and eps > 0
+        bottom = max(seen.min(), min(eps, seen[0]) / CEILING) if aimed else seen.min()
+        errors += [min(seen.max(), CEILING * seen[0]), bottom, *([eps / 1.5] if eps > 0 else [])]
+        if aimed and not sheet.overlaid and _ceiling(panel, np.ones(1)) is not None:
+            calls.append(max(1, theory.gd_calls_bound(replace(panel.problem, delta0=seen[0]))))
+    series = len({series for _, series in panels[0].runs})
+    headroom = 0.1 if sheet.shares_legend else 0.08 + 0.1 * series  # room for the panel's legend
+    style.log_axes(axes, [min(calls, default=1), max(calls, default=1)], errors, headroom)
+    axes.set(xlabel="oracle calls", ylabel=layout.error_label([panel.settings for panel in panels]))
+
+
+def _bounds(axes: Axes, panel: _Panel, options: PlotOptions) -> list[Artist]:
+    """Draw the target and the proved bounds, and return their entries for the legend."""
+    (left, right), bottom, eps = axes.get_xlim(), axes.get_ylim()[0], panel.problem.eps
+    grid, brief = np.geomspace(max(left, 1), right, 400), options.is_compact
+    outline: Row = {"facecolor": style.shade(), "edgecolor": style.ink(), "linewidth": 0.8}
+    entries: list[Artist] = []
+    if panel.settings["goal"] == "eps" and eps > 0:
+        axes.axhline(eps, color=style.GUIDE, linestyle="--", linewidth=0.9)
+        entries.append(style.guide_key("target ε"))
+    if (floor := _floor(panel, grid)) is not None:
+        axes.fill_between([left, *grid], bottom, np.maximum([floor[0], *floor], bottom), **outline)
+    elif panel.bound and eps > 0:
+        axes.fill_between([left, panel.bound], bottom, eps, **outline)
+    if panel.bound:
+        entries.append(style.forbidden_key(FOR_THE_MEAN if panel.problem.sigma2 > 0 else RULED_OUT))
+    if (ceiling := _ceiling(panel, grid)) is not None:
+        axes.plot(grid, ceiling, ":", color=style.ink())
+        entries.append(style.upper_bound_key({"gd"}, brief))
+    return entries
+
+
+def _runs(axes: Axes, panel: _Panel, sheet: Sheet) -> list[Artist]:
+    """Draw each run, and return the series' entries for the legend."""
+    series_of_run = {id(trace): series for trace, series in panel.runs}
+    entries: list[Artist] = []
+    for runs in by_series([trace for trace, _ in panel.runs]):
+        series = series_of_run[id(runs[0])]
+        look: Row = {"color": series.colour, "linestyle": series.dashes}
+        for trace in runs:
+            _line(axes, trace, look | ({"linewidth": 0.8} if len(runs) > 1 else {}))
+        free = panel.bound and not all(trace.end["lower_bound"] > 0 for trace in runs)
+        seeds = 0 if sheet.options.is_compact else len({trace.end["seed"] for trace in runs if trace.end["seed"] >= 0})
+        name = ", ".join(
+            filter(None, [series.name, f"{seeds} seeds" if seeds > 1 else "", style.UNCOVERED if free else ""])
+        )
+        entries.append(style.line_key(name + _slope(runs, sheet.options), **look))
+    return entries
+
+
+def _slope(runs: list[Trace], options: PlotOptions) -> str:
+    """As `fit-rate` gives it. On a chain that is hard at one ε only, it would say nothing of a rate."""
+    family = families.of_rows(runs[0].settings["instance"])
+    fit, _ = trace_fit.fit_traces(runs, options.start)
+    if (family and not family.is_fixed) or math.isnan(fit.line.slope):
+        return ""
+    slope = style.number(fit.line.slope, 2)
+    text = f": {slope}" if options.is_compact else f": slope {slope}"
+    if fit.is_bent:
+        return f"{text}, {NO_POWER_LAW}"
+    return text if options.is_compact or math.isnan(fit.ratio) else f"{text} (floor {style.number(fit.predicted, 2)})"
+
+
+def _line(axes: Axes, trace: Trace, look: Row) -> None:
+    calls, errors = trace.calls[trace.drawable], trace.errors[trace.drawable]
+    x = np.clip(np.nan_to_num(trace.calls[-1]), *axes.get_xlim())
+    y = np.clip(np.nan_to_num(trace.errors[-1], nan=math.inf), *axes.get_ylim())
+    if at_zero := trace.errors[-1] <= 0:
+        calls, errors = np.append(calls, x), np.append(errors, y)
+    axes.plot(calls, errors, **look)
+    if at_zero or _fell_short(trace):
+        axes.plot(x, y, color=look["color"], clip_on=False, zorder=5, **AT_ZERO if at_zero else style.CENSORED)

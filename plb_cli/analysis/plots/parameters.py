@@ -1,0 +1,98 @@
+"""Calls to the target, or the error that a budget leaves, against one parameter of the method."""
+
+import math
+from collections import defaultdict
+from contextlib import suppress
+
+import pandas as pd
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from plb_cli.analysis.curves import Curve, curves
+from plb_cli.analysis.legend import PANEL_SETTINGS
+from plb_cli.analysis.plots import layout, style
+from plb_cli.analysis.plots.layout import PlotOptions, Sheet
+from plb_cli.analysis.plots.looks import Series, series_of
+from plb_cli.core import Goal, notation
+from plb_cli.errors import InputError
+from plb_cli.store.schema import Row
+
+
+def parameter_plot(frame: pd.DataFrame, options: PlotOptions) -> tuple[Figure, list[str]]:
+    """One panel for each instance, and in it one line for each method and setting of its other parameters."""
+    name = str(options.x)
+    found, notes = curves(frame, remarks=False)
+    split = [(curve, *_without(curve, name)) for curve in found]
+    if not (usable := [each for each in split if not math.isnan(each[2])]):
+        raise InputError(f"no row has a number for the parameter {name}; run with several, as in --param {name}=1,2,4")
+    if len(usable) < len(split):
+        notes.append(f"{len(split) - len(usable)} curve(s) have no number for {name} and are left out.")
+
+    panels: defaultdict[tuple[object, ...], list[Row]] = defaultdict(list)
+    every_series = series_of([settings for _, settings, _ in usable], options.labels)
+    for (curve, settings, value), series in zip(usable, every_series, strict=True):
+        for point in curve.points.to_dict("records"):
+            panels[*(settings[key] for key in PANEL_SETTINGS), point["x"]].append(
+                point | {"value": value, "series": series}
+            )
+    classes = [dict(zip((*PANEL_SETTINGS, "x"), key, strict=True)) for key in panels]
+    sheet = Sheet(len(panels), f"Dependence on {name}", options)
+    if sheet.overlaid:
+        raise InputError(f"these rows need {len(panels)} panels; plot one instance, or use a larger size")
+
+    entries: dict[str, Artist] = {}
+    apart = sheet.class_labels([each | {"x": None} for each in classes])
+    for axes, rows, settings, label in zip(sheet.panels, panels.values(), classes, apart, strict=True):
+        goal = Goal(settings["goal"])
+        aim = f"{goal.given} = {settings['x']:g}"
+        sheet.name_panel(axes, layout.class_name(settings, ", ".join(filter(None, [label, aim]))))
+        entries |= _panel(axes, pd.DataFrame(rows).sort_values("value"), options.ratio)
+        axes.set(xlabel=style.literal(name), ylabel=goal.axis_labels(layout.error_label([settings]), options.ratio)[1])
+    sheet.explain(list(entries.values()))
+    return sheet.figure, notes
+
+
+def _without(curve: Curve, name: str) -> tuple[Row, float]:
+    """A curve's settings without one parameter, and that parameter's value if it is one number along the curve."""
+    given = dict(curve.points["given"][0])
+    with suppress(KeyError, ValueError):
+        if curve.settings["tuning"] != "best":
+            value = float(given.pop(name))
+            return curve.settings | {"params": notation.params_text(given) or None, "tuning": None}, value
+    return curve.settings, math.nan
+
+
+def _panel(axes: Axes, points: pd.DataFrame, ratio: bool) -> dict[str, Artist]:
+    """Draw one instance's points, and return the legend's entries by their labels."""
+    if ratio:
+        if not (points["lower"] > 0).all():
+            raise InputError("ratio divides by the lower bound, and some of these rows have none")
+        points = points.assign(**{key: points[key] / points["lower"] for key in ("y", "least", "most", "lower")})
+    done, values = points[~points["censored"]], points["value"]
+    heights = list(filter(style.on_log_axis, (*done["least"], *done["most"], *points["lower"])))
+    is_wide = values.min() > 0 and values.max() > 4 * values.min()
+    style.log_axes(axes, list(values) if is_wide else [1.0], heights or [1.0])
+    if not is_wide:
+        margin = 0.05 * (values.max() - values.min() or 1)
+        axes.set(xscale="linear", xlim=(values.min() - margin, values.max() + margin))
+
+    entries: list[Artist] = []
+    for series in dict.fromkeys(points["series"]):
+        entries.append(_line(axes, points[points["series"] == series], series, points["lower"].notna().any()))
+    if (bound := points["lower"].max()) > 0:
+        axes.axhspan(axes.get_ylim()[0], bound, facecolor=style.shade(), edgecolor=style.ink(), linewidth=0.8)
+        entries.append(style.forbidden_key("ruled out"))
+    if points["censored"].any():
+        entries.append(style.line_key("unfinished", **style.CENSORED))
+    return {str(entry.get_label()): entry for entry in entries}
+
+
+def _line(axes: Axes, points: pd.DataFrame, series: Series, others_have_bound: bool) -> Artist:
+    look: Row = {"color": series.colour, "marker": series.marker, "linestyle": series.dashes}
+    heights = points[["y", "least", "most"]].mask(points["censored"])  # which breaks the line there
+    style.mean_and_range(axes, points["value"], heights["y"], heights["least"], heights["most"], elinewidth=1, **look)
+    if len(short := points["value"][points["censored"]]):
+        axes.plot(short, [axes.get_ylim()[1]] * len(short), color=series.colour, clip_on=False, **style.CENSORED)
+    is_uncovered = others_have_bound and points["lower"].isna().any()
+    return style.line_key(f"{series.name}, {style.UNCOVERED}" if is_uncovered else series.name, **look)

@@ -1,0 +1,67 @@
+"""What theory predicts for rows, which are in the form of `rows.normalised`."""
+
+import math
+from typing import Any, NamedTuple
+
+from plb_cli import families
+from plb_cli.core import Goal, Instance, Regime, Request, Traits, Vector, notation
+from plb_cli.errors import InputError
+from plb_cli.store import schema
+from plb_cli.store.schema import Row
+from plb_cli.theory import Problem
+
+
+class Prediction(NamedTuple):
+    """What is known of a row beside its columns. The first four are those of a `Regime`."""
+
+    slope: float = math.nan
+    regime: str = ""
+    note: str = ""
+    height: float = math.nan
+    initial_error: float = math.nan
+    by_construction: bool = False
+    """Whether the instance is rebuilt for each budget, so that its scaling gives any method the same slope."""
+
+
+def predict(row: Row) -> Prediction:
+    """The regime of a row. For a family that is in no table, it is the slope that the row itself carries."""
+    family, goal = families.of_rows(row["instance"]), Goal(row["goal"])
+    regime = _regime(family, row) if family else Regime(row["predicted_slope"])
+    if goal is Goal.TARGET:
+        return Prediction(*regime)
+    is_rebuilt = not family.is_fixed if family else row["eps"] > 0  # a floor that follows the budget
+    return Prediction(*regime._replace(slope=goal.slope(regime.slope)), initial_error(row), is_rebuilt)
+
+
+def initial_error(row: Row) -> float:
+    """The error at x0 in a run for a budget, or NaN if the row does not tell."""
+    if (family := families.by_name(row["instance"])) is None:
+        return row["delta0"] if families.of_rows(row["instance"]) else math.nan  # a user's function has its own gap
+    try:
+        return Request.of_row(family, row).for_budget(row["budget"]).initial_error
+    except InputError:
+        return math.nan
+
+
+def floor(row: Row, calls: Vector) -> Vector | None:
+    """The proved floor of a row's function after some counts of calls, if it is more than one corner."""
+    family, problem = families.of_rows(row["instance"]), Problem.of_row(row)
+    return family.floor(problem, calls) if family and problem.is_pl_class else None
+
+
+def planned_regime(instance: Instance, **known: Any) -> Regime:
+    """The regime of calls against ε, for a run that has yet to be made. `known` has further columns of its row."""
+    facts = notation.params_text({}, notation.texts(instance.params))
+    row = schema.filled(instance.columns() | known | {"sigma2": instance.problem.sigma2, "params": facts})
+    return _regime(instance.family, row)
+
+
+def planned_slope(instance: Instance) -> float:
+    """The slope that a fit will predict for plain GD, or for plain SGD."""
+    regime = planned_regime(instance, method="gd" if instance.exact else "sgd", budget=instance.budget)
+    return instance.goal.slope(regime.slope)
+
+
+def _regime(family: Traits, row: Row) -> Regime:
+    is_covered = not family.takes_alpha or 1 <= row["alpha"] < 2
+    return family.regime(row) if is_covered else Regime()

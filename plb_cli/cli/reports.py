@@ -1,0 +1,123 @@
+"""`fit-rate`, `plot` and `figures`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+from plb_cli.cli import options, printing
+from plb_cli.errors import InputError
+from plb_cli.store import schema
+
+files = click.argument("files", metavar="[CSV]...", nargs=-1, type=options.FILE)
+labels = click.option("--label", "labels", multiple=True, help="One for each series in order, or METHOD=TEXT.")
+start = click.option(
+    "--from", "start", type=float, metavar="CALLS", help="Fit traces from here on.  [default: the later half]"
+)
+RESULTS = Path("results")
+
+
+def _found_in(paths: Sequence[Path]) -> list[Path]:
+    """The files named. A folder, by default `results`, stands for its results files or else for its traces."""
+    from plb_cli.store.header import kind_of
+
+    found = []
+    for path in paths or [RESULTS]:
+        if paths and not path.is_dir():
+            found.append(path)
+            continue
+        # Oldest first, because the later of two rows stands.
+        kinds = {file: kind_of(file) for file in sorted(path.glob("*.csv"), key=lambda file: file.stat().st_mtime_ns)}
+        wanted = "results" if "results" in kinds.values() else "trace"
+        if not (chosen := [file for file, kind in kinds.items() if kind == wanted]):
+            raise InputError(f"there are no results in {path}/; name a file, or run: plb run-sgd --alpha 1.5 --sweep")
+        found += chosen
+    return found
+
+
+def _read_note(asked: Sequence[Path], found: Sequence[Path]) -> list[str]:
+    return [] if list(asked) == list(found) else [f"Read {', '.join(map(str, found))}."]
+
+
+@click.command("fit-rate")
+@files
+@click.option("--out", type=options.FILE, help="Also write the table to this .csv, .tex or .md file; - is stdout.")
+@labels
+@start
+def fit(files: tuple[Path, ...], out: Path | None, labels: tuple[str, ...], start: float | None) -> None:
+    """Fit the slope of log(calls) on log(eps), or of log(error) on log(calls), beside the predicted one.
+
+    Without a file, it reads the folder results/.
+    """
+    from plb_cli.analysis import fit_rate, tables
+    from plb_cli.analysis.fit_rate import FIT_COLUMNS
+
+    for_a_paper = tables.FORMATS.get(out.suffix.lower()) if out else None
+    printing.check_report(out, for_a_paper[0] if for_a_paper else ",".join(FIT_COLUMNS))
+    frame, notes = fit_rate.read(sources := _found_in(files))
+    printing.notes(_read_note(files, sources) + notes)
+    table, notes = fit_rate.fit(frame, labels, start)
+    as_csv = schema.to_csv(table.to_dict("records"), list(table))
+    printing.write_report(out, for_a_paper[1](fit_rate.with_titles(table)) if for_a_paper else as_csv)
+    click.echo(printing.table(list(table), table.to_numpy(object).tolist(), 3), err=printing.is_stdout(out))
+    printing.notes(notes)
+
+
+@click.command()
+@files
+@click.option("-o", "--out", type=options.FILE, help="A .png, .svg or .pdf file.  [default: a .png beside the data]")
+@click.option("--size", type=options.Size(), help="Width and height in inches, such as 3.25x2.5.")
+@click.option("--title", help="The title; '' for none.")
+@labels
+@start
+@click.option("--x", metavar="NAME", help="Put this parameter of the method on the x-axis.")
+@click.option("--ratio", is_flag=True, help="Draw calls over the lower bound, which shows constants and spread.")
+def plot(
+    files: tuple[Path, ...],
+    out: Path | None,
+    size: tuple[float, float] | None,
+    title: str | None,
+    labels: tuple[str, ...],
+    start: float | None,
+    x: str | None,
+    ratio: bool,
+) -> None:
+    """Plot calls against eps from results, or error against calls from traces.
+
+    Without a file, it reads the folder results/.
+    """
+    from plb_cli.analysis import fit_rate
+    from plb_cli.analysis.plots import plot_table, style
+    from plb_cli.analysis.plots.layout import PlotOptions
+
+    chosen = PlotOptions(size, title, labels, ratio, x=x, start=start)
+    frame, notes = fit_rate.read(sources := _found_in(files))
+    if out is None:
+        kind = "convergence" if fit_rate.is_trace(frame) else "rates"
+        stem = sources[0].stem if len(sources) == 1 else kind
+        by_parameter = f"-{x}" if x and x.isidentifier() else ""
+        out = sources[0].with_name(f"{stem}{by_parameter}{'-ratio' if ratio else ''}.png")
+        if out.exists() and not style.is_ours(out):
+            raise InputError(f"{out} was not drawn by plb and would be overwritten; name a file with -o")
+    notes += plot_table(frame, out, chosen)[1]
+    printing.notes(_read_note(files, sources) + notes)
+    click.echo(f"Wrote {out}.")
+
+
+@click.command()
+@click.argument("names", metavar="[NAME]...", nargs=-1)
+@click.option("--out", type=options.FILE, default="figures", show_default=True, help="The folder to write to.")
+@click.option("--format", "kind", type=click.Choice(["png", "pdf", "svg"]), default="png", show_default=True)
+@click.option("--jobs", type=options.Count(), default=2, show_default=True, help="How many runs go at once.")
+def figures(names: tuple[str, ...], out: Path, kind: str, jobs: int) -> None:
+    """Measure and draw the gallery, or the named figures, each with its CSV."""
+    from plb_cli import gallery
+
+    chosen, written = gallery.select(names, out, kind), []
+    with printing.progress_bar("figures") as progress:
+        for done, paths in enumerate(gallery.make(chosen, out, kind, jobs), 1):
+            written.append(paths)
+            if progress:
+                progress(done / len(chosen))
+    for paths in written:
+        click.echo(f"Wrote {', '.join(map(str, paths))}")

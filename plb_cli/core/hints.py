@@ -1,0 +1,63 @@
+"""What a family tells a tuning, what a method tells a family, and what theory tells a fit."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+
+class Differences(NamedTuple):
+    """Settings for a method that updates its gradient estimate by differences, as PAGE and SPIDER do."""
+
+    step: float
+    batch: int
+    small_batch: int | None = None
+    """The batch of a difference. None leaves it to the method."""
+
+
+class Hints(NamedTuple):
+    """What a tuning may know of an instance, in the problem's units. Only the first three are needed."""
+
+    step: float
+    """A good constant step for SGD."""
+    batch: int
+    """The constant batch that goes with it."""
+    length: float
+    """A distance over which the function changes markedly."""
+    has_one_length: bool = True
+    """Whether that distance suits every coordinate."""
+    decaying_step: float | None = None
+    """The c for which SGD with the step c/t at step t does better than with a constant one."""
+    growing_batch: Callable[[int], float] | None = None
+    """From the step's number to a batch with which SGD does better than with a constant one."""
+    differences: Differences | None = None
+    """Settings for PAGE and SPIDER, where SGD's do not suit them."""
+    waiting_batch: int | Callable[[int], float] = 1
+    """A batch that wastes few calls while a method waits for a reveal. It may depend on the reveals so far."""
+
+
+class Regime(NamedTuple):
+    """What theory says about one point of a curve."""
+
+    slope: float = math.nan
+    """The slope of log(calls) on log(ε) there, or NaN if none is predicted."""
+    label: str = ""
+    """Points with different labels are fitted apart."""
+    note: str = ""
+    """What a reader of the fit must be told."""
+    height: float = math.nan
+    """The bound there, if it is no power law. The predicted slope is then the one fitted through these."""
+
+
+class Pace(NamedTuple):
+    """The plain SGD that a method is about as quick as. The default budget follows from it."""
+
+    step: float
+    """That SGD's step."""
+    batch: int
+    """Its batch."""
+    calls: int
+    """The mean cost of one step."""
+    once: int = 0
+    """Calls beyond those, such as a first large batch."""
+    total: float | None = None
+    """The calls within which the method ends by itself, if it does."""

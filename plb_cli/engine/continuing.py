@@ -1,0 +1,132 @@
+"""Whether new runs of a user's code continue a stored curve, or start a new version of it.
+
+No label can see a data file or a global. So before a command adds to a curve, it repeats the cheapest stored run of
+that curve's latest version, and continues that version only if the result is the same.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from plb_cli.core import Outcome, Progress, Request, Run, notation
+from plb_cli.engine.measure import measure
+from plb_cli.engine.plan import arguments_for
+from plb_cli.engine.workers import Workers
+from plb_cli.errors import InputError, RunError
+from plb_cli.store import schema
+from plb_cli.store.appending import Store
+from plb_cli.store.schema import Row
+from plb_cli.user import versions
+
+SAME_RESULT = 1e-6
+"""The relative difference up to which two errors are one. A library's threads can move the last digits."""
+
+OTHER_RESULT = (
+    "a stored run gave another result when it was repeated, so the new rows are a new version. If your code and its "
+    "data are unchanged, it draws random numbers that plb has not seeded: take them from oracle.rng."
+)
+
+
+class Settled(NamedTuple):
+    """The runs with their `code`, the outcomes that are known already by each run's `id`, and notes."""
+
+    runs: list[Run]
+    outcomes: dict[int, Outcome]
+    notes: list[str]
+
+
+class _Curve(NamedTuple):
+    """The planned runs and the stored rows of one curve. The last stored row has the latest version."""
+
+    runs: list[Run]
+    stored: list[Row]
+
+    @property
+    def cheapest(self) -> Row:
+        """Of the latest version. A run that diverged or made no call would show little, so it comes last."""
+        rows = [row for row in self.stored if row["code"] == self.stored[-1]["code"]]
+        return min(reversed(rows), key=lambda row: (row["status"] == "diverged" or not _calls(row), _calls(row)))
+
+
+def settle(runs: Sequence[Run], results: Store, traces: Store, resume: bool, workers: Workers) -> Settled:
+    """Decide each run's version, before any row is written. With `resume`, the labels need not agree."""
+    curves = _stored_curves([run for run in runs if not run.is_built_in], results, traces)
+    repeats = {}
+    for curve in curves:
+        stored_code, label = curve.stored[-1]["code"], curve.runs[0].names.code
+        if stored_code and (resume or versions.label_in(stored_code) == label) and (repeat := _as_run(curve)):
+            repeats[id(curve)] = repeat
+    outcomes = {id(run): outcome for run, outcome in workers.map(_repeat, list(repeats.values())) if outcome}
+
+    codes: dict[int, str] = {}
+    notes: list[str] = []
+    for curve in curves:
+        names, outcome = curve.runs[0].names, outcomes.get(id(repeats.get(id(curve))))
+        if outcome and _is_same(outcome, curve.cheapest):
+            code = curve.stored[-1]["code"]
+        else:
+            code = versions.new_version(names.code, (row["code"] or "" for row in curve.stored))
+            notes += [f"{names.method} on {names.instance}: {OTHER_RESULT}"] if outcome else []
+        codes |= {id(run): code for run in curve.runs}
+    settled = [replace(run, names=run.names._replace(code=codes.get(id(run), run.names.code))) for run in runs]
+    known = {id(new): outcomes[id(old)] for new, old in zip(settled, runs, strict=True) if id(old) in outcomes}
+    return Settled(settled, known, notes)
+
+
+def _stored_curves(runs: list[Run], results: Store, traces: Store) -> list[_Curve]:
+    planned = [run.columns() for run in runs]
+    curves: dict[int, _Curve] = {}
+    for run, rows, ends in zip(runs, results.curves(planned), traces.curves(planned), strict=True):
+        if rows or ends:
+            key = id(rows or ends)  # the runs of one curve get one and the same list
+            if key not in curves:
+                curves[key] = _Curve([], [*ends, *rows])
+            curves[key].runs.append(run)
+    return list(curves.values())
+
+
+def _as_run(curve: _Curve) -> Run | None:
+    """The cheapest stored run. If it is among the planned ones it is that very one, and need not be made twice."""
+    row, first = curve.cheapest, curve.runs[0]
+    goal, texts = first.instance.goal, notation.parse(row["params"]).given
+    if row["seed"] is None and first.seed is not None:
+        return None
+    alike = [run for run in curve.runs if _agrees(run, row, goal.given)]
+    if planned := [run for run in alike if _agrees(run, row, "budget", "params") and run.seed == row["seed"]]:
+        return planned[0]
+    try:
+        instance = alike[0].instance if alike else Request.behind(first.instance).for_goal(goal, row[goal.given])
+        given = first.params
+        if first.tuning == "best":  # the stored winner need not be in the present grid
+            given = {name: first.method.accept(name, notation.read_value(texts[name])) for name in given}
+        arguments = arguments_for(instance, first.method, first.chosen_tuning, given)
+    except ValueError:  # what cannot be repeated is not continued
+        return None
+    seed = None if row["seed"] is None else int(row["seed"])
+    return replace(first, instance=instance, params=given, arguments=arguments, seed=seed, budget=int(row["budget"]))
+
+
+def _agrees(run: Run, row: Row, *columns: str) -> bool:
+    planned = run.columns()
+    return all(schema.rounded(planned[name]) == schema.rounded(row[name]) for name in columns)
+
+
+def _repeat(run: Run, progress: Progress | None) -> Outcome | None:
+    """Code that now fails on a stored run is another version. Its own runs will show whether it fails there too."""
+    try:
+        return measure(run)
+    except (InputError, RunError):
+        return None
+
+
+def _calls(row: Row) -> float:
+    return row.get("oracle_calls", row.get("calls")) or 0
+
+
+def _is_same(outcome: Outcome, row: Row) -> bool:
+    """Whether an outcome is that of a row of results, or of the last row of a trace."""
+    calls, error = (outcome.oracle_calls, outcome.final_error) if "oracle_calls" in row else outcome.trace[-1]
+    stored_error = row.get("final_error", row.get("error"))
+    is_close = math.isnan(error) if stored_error is None else math.isclose(error, stored_error, rel_tol=SAME_RESULT)
+    return is_close and (outcome.status, schema.rounded(calls)) == (row["status"], schema.rounded(_calls(row)))

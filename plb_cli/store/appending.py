@@ -1,0 +1,146 @@
+"""Adding rows to a file: whole or not at all, and safely beside other processes that do the same."""
+
+from __future__ import annotations
+
+import csv
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO, TYPE_CHECKING
+
+import portalocker
+
+from plb_cli.errors import InputError, RunError
+from plb_cli.store import files, schema
+from plb_cli.store.schema import Row
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+TAIL_BYTES = 2**16
+"""More than any one row takes."""
+
+
+class Store:
+    """A results or trace file that rows are added to. Without a path it holds nothing and keeps nothing."""
+
+    def __init__(self, path: Path | None, columns: Sequence[str]) -> None:
+        self.shown, self.path, self.columns = path, path and path.absolute(), list(columns)
+        self.old_columns = [name for name in columns if name not in schema.ADDED_COLUMNS]
+        self.header = schema.to_csv([], columns).encode()
+        self.frame: pd.DataFrame | None = None
+        self.outdated = False
+        """Whether the file is of format 1. It is upgraded when the first row is added."""
+        self.notes: list[str] = []
+        if path is None:
+            return
+        files.require_writable(path)
+        _require_locks(path)
+        if not path.is_file() or (path.stat().st_size < len(self.header) and self.header.startswith(path.read_bytes())):
+            return
+        from plb_cli.store.reader import read_table  # here, because pandas takes long to import
+
+        table = read_table(path)
+        ours = table.columns in (self.columns, self.old_columns)
+        if not (ours and table.extendable):
+            cause = "another encoding, separator or decimal mark" if ours else "other columns"
+            raise InputError(f"{path} has {cause} than the new rows, so adding them would damage it; use another file")
+        self.outdated, self.notes = table.columns == self.old_columns, table.notes
+        self.frame = None if self.outdated or table.frame.empty else table.frame
+
+    def runs(self, planned: Sequence[Row]) -> list[list[Row]]:
+        """For each planned run, the rows of this release that the file had for it when it was opened."""
+        if self.frame is None or not planned:
+            return [[] for _ in planned]
+        from plb_cli.store.identity import stored_runs
+
+        return stored_runs(self.frame, planned)
+
+    def curves(self, planned: Sequence[Row]) -> list[list[Row]]:
+        """For each planned run, the finished runs of its curve. Of a trace, that is its last row."""
+        if self.frame is None or not planned:
+            return [[] for _ in planned]
+        from plb_cli.store.identity import stored_curves
+
+        return stored_curves(self.frame[self.frame["status"].notna()], planned)
+
+    def add(self, rows: Sequence[Row]) -> None:
+        """Append rows under a lock, so that processes that share the file cannot mix or lose lines."""
+        if self.path is None:
+            return
+        try:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            if self.outdated:
+                self._upgrade(self.path)
+            with _locked(self.path) as file:
+                size, prefix, newline = self._mend_tail(file, self.columns)
+                text = schema.to_csv(rows, self.columns, header=size == 0, newline=newline)
+                _append(file, size, prefix + text.encode(errors="backslashreplace"))
+        except (OSError, portalocker.LockException) as error:
+            cause = getattr(error, "strerror", None) or error
+            raise RunError(
+                f"cannot add to {self.shown}: {cause}; its rows are intact, and --resume skips them"
+            ) from None
+
+    def _upgrade(self, path: Path) -> None:
+        """Put a whole file of format 2 in the place of the old one. Until then the old one is not touched."""
+        from plb_cli.store.migrate import upgraded
+        from plb_cli.store.reader import read_table
+
+        with _locked(path) as file:
+            file.seek(0)
+            table = read_table(path, file)
+            if table.columns == self.old_columns:  # or another process has been quicker
+                _, prefix, _ = self._mend_tail(file, self.old_columns)
+                file.seek(0)
+                content = upgraded(file.read() + prefix, table)
+                if os.name == "nt":  # Windows replaces no file that anyone has open, which is also what keeps it safe
+                    file.close()
+                files.replace_file(path, content)
+        self.outdated = False
+
+    def _mend_tail(self, file: IO[bytes], columns: Sequence[str]) -> tuple[int, bytes, str]:
+        """Drop a half-written last line. Returns the size, what must precede a new row, and the line ending in use."""
+        size = file.seek(0, os.SEEK_END)
+        file.seek(max(0, size - TAIL_BYTES))
+        tail = file.read(min(size, TAIL_BYTES))
+        newline, last = "\r\n" if b"\r\n" in tail else "\n", tail.rpartition(b"\n")[2]
+        if not last:
+            return size, b"", newline
+        line = last.decode(errors="replace").strip()
+        if not line.startswith("#") and schema.cut_short(next(csv.reader([line]), []), columns, ended=False):
+            return file.truncate(size - len(last)), b"", newline
+        if len(last) == size and self.header.startswith(last):
+            return file.truncate(0), b"", newline
+        return size, b"\n" if last.endswith(b"\r") else newline.encode(), newline
+
+
+def _require_locks(path: Path) -> None:
+    """Refuse a file system without locks now, and not when a finished run is to be stored."""
+    try:
+        with path.open("ab") if path.exists() else files.scratch_beside(path) as file:
+            portalocker.lock(file, portalocker.LockFlags.EXCLUSIVE)
+    except (OSError, portalocker.LockException) as error:
+        raise InputError(f"cannot lock {path} to add rows to it ({error}); use a file on another disk") from None
+
+
+@contextmanager
+def _locked(path: Path) -> Iterator[IO[bytes]]:
+    """The file under an exclusive lock. If an upgrade replaced it during the wait, the new one is taken."""
+    while True:
+        with path.open("a+b", buffering=0) as file:
+            portalocker.lock(file, portalocker.LockFlags.EXCLUSIVE)
+            if os.path.samestat(os.fstat(file.fileno()), path.stat()):
+                yield file
+                return
+
+
+def _append(file: IO[bytes], size: int, data: bytes) -> None:
+    try:
+        while data:
+            data = data[file.write(data) :]
+    except BaseException:
+        with suppress(OSError):
+            file.truncate(size)
+        raise

@@ -1,0 +1,102 @@
+"""Which rows belong to one curve, and which of them count. Resuming and fitting both go by this.
+
+A *curve* is the runs that differ only in their ε or budget, and in their seed. The tables here are `rows.normalised`.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from plb_cli.core import Vector
+from plb_cli.store import schema
+from plb_cli.store.rows import FACTS, normalised, numbered
+from plb_cli.store.schema import CURVE, RUN, Row
+
+EARLIER_VERSION = (
+    "come from an earlier version of your code and are left out; if only its text has changed, add runs with "
+    "--resume (resume=True), which continues the stored version"
+)
+
+
+def with_curves(table: pd.DataFrame, others: Sequence[str] = ()) -> pd.DataFrame:
+    """The table with `curve`, which numbers the curves. `others` are further columns that set curves apart.
+
+    The winners of a search form one curve, so there `searched` has the parameters' names in place of `params`.
+    """
+    searched, is_best = table["params"].astype(object), table["tuning"] == "best"
+    table = table.assign(searched=searched.mask(is_best, table["given"][is_best].map(" ".join)))
+    table["curve"] = numbered(table, ["searched" if name == "params" else name for name in (*CURVE, *FACTS, *others)])
+    return table
+
+
+def current(table: pd.DataFrame, others: Sequence[str] = ()) -> tuple[pd.DataFrame, list[str]]:
+    """The rows of each curve's latest version and, after a search, of the latest winner at each ε."""
+    table, notes = with_curves(table, others), []
+    for group, column, reason in (
+        (["curve"], "code", EARLIER_VERSION),
+        (["curve", "x"], "params", "hold the winner of an earlier search and are left out"),
+    ):
+        values = pd.Series(numbered(table, [column]), table.index)
+        if (is_old := values != values.groupby(numbered(table, group)).transform("last")).any():
+            for (method, instance), count in (
+                table[is_old].groupby(["method", "instance"], observed=True).size().items()
+            ):
+                notes.append(f"{count} row(s) of {method or 'a method'} on {instance or 'its function'} {reason}.")
+            table = table[~is_old]
+    return table, notes
+
+
+def latest_runs(table: pd.DataFrame, is_named: Vector, what: str = "row") -> tuple[pd.DataFrame, list[str]]:
+    """One row for each run. The later one counts, unless it was cut off at a budget that another got beyond.
+
+    Rows that `is_named` leaves out have nothing to tell their runs by. They are replicates, and all count.
+    """
+    run = numbered(table, ["curve", "x", "seed"])
+    furthest = table["oracle_calls"].groupby(run).transform("max")
+    is_short = (table["status"] == "budget") & (table["budget"] < furthest) & (table["oracle_calls"] < furthest)
+    cut_short, repeated = is_named & is_short.to_numpy(), np.zeros(len(table), bool)
+    repeated[~cut_short] = pd.Series(run[~cut_short]).duplicated(keep="last").to_numpy()
+    repeated &= is_named
+    counts = {
+        f"are duplicates of a later {what}, which is used": repeated.sum(),
+        f"were cut off by a small budget; the same run's earlier or later {what} is used": cut_short.sum(),
+    }
+    notes = [f"{count} {what}(s) {text}." for text, count in counts.items() if count]
+    return table[~(repeated | cut_short)] if notes else table, notes
+
+
+def _beside(frame: pd.DataFrame, planned: Sequence[Row]) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The stored rows of the planned methods, and one table of them with the planned rows after them."""
+    stored = frame[frame["method"].isin({row["method"] for row in planned})].reset_index(drop=True)
+    new = pd.DataFrame([{name: schema.stored(row[name]) for name in RUN} for row in planned], dtype=object)
+    both = {name: np.concatenate([stored[name].to_numpy(), new[name].to_numpy(stored[name].dtype)]) for name in RUN}
+    return stored, normalised(pd.DataFrame(both, copy=False).assign(status=""))
+
+
+def _records(stored: pd.DataFrame) -> list[Row]:
+    return [{name: schema.stored(value) for name, value in row.items()} for row in stored.to_dict("records")]
+
+
+def stored_runs(frame: pd.DataFrame, planned: Sequence[Row]) -> list[list[Row]]:
+    """For each planned run, the stored rows of that very run by this release, if they still count."""
+    stored, both = _beside(frame, planned)
+    run = numbered(both, (*RUN, *FACTS))
+    counting = current(both[: len(stored)])[0].index
+    return _grouped(stored, counting, run)
+
+
+def stored_curves(frame: pd.DataFrame, planned: Sequence[Row]) -> list[list[Row]]:
+    """For each planned run, all stored rows of its curve, of every version."""
+    stored, both = _beside(frame, planned)
+    return _grouped(stored, stored.index, with_curves(both)["curve"].to_numpy())
+
+
+def _grouped(stored: pd.DataFrame, among: pd.Index, numbers: Vector) -> list[list[Row]]:
+    """For each planned row, the stored ones that have its number. Only rows that match are looked at one by one."""
+    wanted = numbers[len(stored) :]
+    matching = among[np.isin(numbers[among], wanted)]
+    groups: dict[int, list[Row]] = {number: [] for number in wanted}
+    for number, row in zip(numbers[matching], _records(stored.loc[matching]), strict=True):
+        groups[number].append(row)
+    return [groups[number] for number in wanted]

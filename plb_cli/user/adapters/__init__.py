@@ -1,0 +1,99 @@
+"""The optimizers of PyTorch, Optax and SciPy as methods. Each gets the count that a careful loop by hand would."""
+
+import sys
+import warnings
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from importlib.util import find_spec
+from typing import Any
+
+from plb_cli.core import Instance, Method, Oracle, Params
+from plb_cli.core.method import keyword_parameters
+from plb_cli.errors import InputError, RunError
+from plb_cli.methods import deterministic
+from plb_cli.user import versions
+from plb_cli.user.adapters import for_optax, for_torch
+
+EXTRAS = ("torch", "optax")
+
+
+def require_installed(module: str) -> None:
+    """Refuse a module of an optional library that is missing, with the remedy."""
+    if (library := module.partition(".")[0]) in EXTRAS and find_spec(library) is None:
+        raise InputError(f"{library} is not installed; install it with: {sys.executable} -m pip install {library}")
+
+
+def torch_method(make: Callable[..., Any]) -> Method:
+    """The method of a function that makes a PyTorch optimizer. It can be used as a decorator.
+
+    Args:
+        make: `make(params, ...)` returns an optimizer, or a learning-rate scheduler of one, or the two as a pair.
+            Its further arguments are the method's parameters.
+    """
+    parameters = {"batch": 1} | keyword_parameters(make)
+    return Method(versions.name_of(make), partial(for_torch.run, make), _tune, parameters=parameters)
+
+
+def optax_method(make: Callable[..., Any]) -> Method:
+    """The method of a function that makes an Optax transformation. It can be used as a decorator.
+
+    Args:
+        make: `make(...)` returns a gradient transformation. Its arguments are the method's parameters.
+    """
+    parameters = {"batch": 1} | keyword_parameters(make, skip=0)
+    return Method(versions.name_of(make), partial(for_optax.run, make), _tune, parameters=parameters)
+
+
+def adapt(found: Any, name: str) -> Method | None:
+    """The method for one of the libraries' objects, or None. A library that is not yet imported cannot have made it."""
+    torch, scipy = sys.modules.get("torch"), sys.modules.get("scipy.optimize")
+    inner, fixed = (found.func, found.keywords) if isinstance(found, partial) else (found, {})
+    home = str(getattr(inner, "__module__", "")).partition(".")[0]
+    if is_transformation(found):
+        return replace(optax_method(lambda: found), name=name)
+    if torch and isinstance(inner, type) and issubclass(inner, torch.optim.Optimizer):
+        method = torch_method(found)
+        if issubclass(inner, torch.optim.LBFGS):
+            method = replace(method, tune=_tune_lbfgs)
+    elif home == "optax" and callable(found):
+        method = optax_method(found)
+        if "key" in method.parameters and "key" not in fixed:  # Optax's name for a random seed
+            with_key = partial(for_optax.run_with_key, found)
+            method = replace(method, function=with_key, parameters=method.parameters | {"key": None})
+    elif scipy and inner is scipy.minimize:
+        method = Method(
+            name, partial(deterministic.minimize, **fixed), deterministic.value_unit, needs="function values"
+        )
+    else:
+        return None
+    is_librarys = home in (*EXTRAS, "scipy")
+    function = partial(_with_the_librarys_reason, name, method.function) if is_librarys else method.function
+    return replace(method, name=name, function=function, bound_params=fixed)
+
+
+def is_transformation(found: Any) -> bool:
+    """Whether an object is one of Optax's gradient transformations."""
+    return "optax" in sys.modules and isinstance(found, sys.modules["optax"].GradientTransformation)
+
+
+def _with_the_librarys_reason(name: str, function: Callable[..., object], oracle: Oracle, /, **given: Any) -> object:
+    """A library checks what it is given only once it runs. Its traceback would show none of the user's code."""
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("error", "Unknown solver options")
+            return function(oracle, **given)
+    except (InputError, RunError):
+        raise
+    except Exception as error:
+        raise InputError(f"{name} cannot run here: {error}") from None
+
+
+def _tune(instance: Instance, tuning: str | None, given: Params) -> Params:
+    return {"batch": instance.hints().batch}
+
+
+def _tune_lbfgs(instance: Instance, tuning: str | None, given: Params) -> Params:
+    """No stopping rules, and units in which its fixed threshold on the curvature does not bind."""
+    own = {"tolerance_grad": 0.0, "tolerance_change": 0.0, "magnification": for_torch.magnification(instance)}
+    return _tune(instance, tuning, given) | own

@@ -1,0 +1,193 @@
+"""Loading `file.py:name` or `module:name` as `python` would, from files that are read once for a whole command."""
+
+import pkgutil
+import sys
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, field
+from importlib import invalidate_caches
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from importlib.util import decode_source
+from operator import attrgetter
+from pathlib import Path
+from types import CodeType, ModuleType
+from typing import Any
+
+from plb_cli.errors import InputError, RunError, crash
+from plb_cli.user import surroundings
+from plb_cli.user.ownership import imported_files, is_users_path, users_file
+
+
+def is_spec(text: str) -> bool:
+    """Whether a name points into code, and not into one of our tables."""
+    return ":" in text or text.lower().endswith(".py")
+
+
+def pickled(thing: Any) -> bytes:
+    """An object with the user's code as it is in memory. Plain pickling would name a module, whose file may differ."""
+    import cloudpickle
+
+    registered = cloudpickle.list_registry_pickle_by_value()
+    modules = {
+        name: module
+        for name, module in list(sys.modules.items())
+        if users_file(module) and module.__name__ == name and name not in registered
+    }
+    for module in modules.values():
+        cloudpickle.register_pickle_by_value(module)
+    try:
+        return cloudpickle.dumps(thing)
+    finally:
+        for module in modules.values():
+            cloudpickle.unregister_pickle_by_value(module)
+
+
+class _SavedSource(SourceFileLoader):
+    """Loads a module from the text that was read, and never from the disk or from cached bytecode."""
+
+    text: bytes
+
+    def get_code(self, fullname: str) -> CodeType:
+        return compile(self.text, self.path, "exec", dont_inherit=True)
+
+
+@dataclass
+class UserCode:
+    """A named object, which can be looked up anew for each run, in whichever process runs it.
+
+    Its *helpers* are the user's modules that it imports. All files are read once, so an edit cannot reach a command
+    that is under way. The helpers stand in `sys.modules` only while the code runs, so none outlives the command.
+    """
+
+    place: str
+    attribute: str
+    folder: Path
+    source: bytes | None
+    """The file's contents. None for a module."""
+    helpers: dict[Path, bytes]
+    """The contents of each helper."""
+    imported_by_caller: bool = False
+    """Whether it is a module of the user's that their program had loaded already."""
+    label: str = ""
+    """The label of its source, once it has been loaded."""
+    modules: dict[str, ModuleType] = field(default_factory=dict)
+    """The helpers that have been imported."""
+
+    @property
+    def name(self) -> str:
+        """What rows call it."""
+        return f"{self.place}:{self.attribute}"
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Another process imports the helpers for itself."""
+        return vars(self) | {"modules": {}}
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        """Python's `import` asks this first while the code runs. A helper is served as it was read."""
+        spec = PathFinder.find_spec(name, path)
+        if not (spec and spec.origin and Path(spec.origin).resolve() in self.helpers):
+            return None
+        spec.loader = loader = _SavedSource(name, spec.origin)
+        loader.text = self.helpers[Path(spec.origin).resolve()]
+        return spec
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """Within the block the code has its own helpers, its folder is on the path, and it sees no arguments."""
+        hidden = {name: sys.modules.pop(name) for name in self._shadowed()}
+        known, saved = set(sys.modules), (sys.path, sys.argv)
+        sys.modules.update(self.modules)
+        sys.path, sys.argv = [str(self.folder), *sys.path], [self.place]
+        sys.meta_path.insert(0, self)
+        try:
+            with surroundings.undisturbed():
+                yield
+        finally:
+            own = [name for name in sys.modules.keys() - known if _home(sys.modules[name])]
+            self.modules = {name: sys.modules.pop(name) for name in own}
+            sys.meta_path[:] = [finder for finder in sys.meta_path if finder is not self]
+            sys.path, sys.argv = saved
+            sys.modules.update(hidden)
+
+    @contextmanager
+    def loaded(self) -> Iterator[Any]:
+        """The object, within `running`. A file is executed afresh, and so are the helpers in its folder."""
+        if self.source is not None:
+            self.modules = {name: module for name, module in self.modules.items() if not self._is_neighbour(module)}
+        with self.running():
+            known = set(sys.modules)
+            found = self._look_up()
+            for file in filter(None, (users_file(sys.modules[name]) for name in sys.modules.keys() - known)):
+                if file.resolve() not in (*self.helpers, self.folder / Path(self.place).name):
+                    self.helpers[file.resolve()] = file.read_bytes()  # no `import` statement names it
+            yield found
+
+    def _is_neighbour(self, module: ModuleType | None) -> bool:
+        home = _home(module)
+        return home is not None and home.resolve().is_relative_to(self.folder)
+
+    def _shadowed(self) -> set[str]:
+        """The caller's modules that the code must not see: a file has its own copies of the helpers in its folder."""
+        names = set(self.modules)
+        for file in self.helpers if self.source is not None else ():
+            parts = file.with_suffix("").relative_to(self.folder).parts if file.is_relative_to(self.folder) else ()
+            packages = (".".join(parts[: count + 1]) for count in range(len(parts)))
+            names.update(name for name in packages if self._is_neighbour(sys.modules.get(name)))
+        return names & sys.modules.keys()
+
+    def _look_up(self) -> Any:
+        try:
+            module = pkgutil.resolve_name(f"{self.place}:") if self.source is None else self._execute(self.source)
+        except (InputError, RunError):
+            raise
+        except (Exception, SystemExit) as error:
+            if isinstance(error, ModuleNotFoundError) and f"{self.place}.".startswith(f"{error.name}."):
+                raise InputError(f"there is no module {self.place!r} here or among the installed packages") from None
+            raise crash(f"loading {self.place}", error) from error
+        try:
+            return attrgetter(self.attribute)(module)
+        except AttributeError:
+            raise InputError(
+                f"{self.place} defines no function {self.attribute!r}, nor anything else of that name"
+            ) from None
+
+    def _execute(self, source: bytes) -> ModuleType:
+        """`runpy` would read the file again, and would not leave the module where pickle and dataclasses look."""
+        path = Path(self.place)
+        name = path.stem if path.stem.isidentifier() and path.stem not in sys.modules else f"_plb_file_{id(self)}"
+        module = sys.modules[name] = ModuleType(name)
+        module.__file__ = str(self.folder / path.name)
+        exec(compile(decode_source(source), self.place, "exec", dont_inherit=True), module.__dict__)
+        return module
+
+
+def _home(module: ModuleType | None) -> Path | None:
+    """Where a module of the user's lies: its file or, for a package without `__init__.py`, its folder."""
+    attributes = getattr(module, "__dict__", {})
+    if attributes.get("__file__") or not getattr(attributes.get("__spec__"), "submodule_search_locations", None):
+        return users_file(module)
+    return next((Path(folder) for folder in attributes["__path__"] if is_users_path(folder)), None)
+
+
+def around(origin: UserCode | None) -> AbstractContextManager[None]:
+    """The block in which a family's code is called. `origin` is its code, if it was named as `file.py:name`."""
+    return origin.running() if origin else surroundings.undisturbed()
+
+
+def find(spec: str, what: str) -> UserCode:
+    """The code behind `spec`, as it is now. `what` says what it was meant to be."""
+    place, _, attribute = spec.rpartition(":")
+    is_file = place.lower().endswith(".py")
+    if not attribute or not (is_file or all(part.isidentifier() for part in place.split("."))):
+        raise InputError(f"{what} of your own is written file.py:name or module:name, not {spec!r}")
+    invalidate_caches()
+    source, folder = None, Path.cwd().resolve()
+    if is_file:
+        path = Path(place).expanduser()
+        try:
+            place, source, folder = str(path), path.read_bytes(), path.resolve().parent
+        except OSError as error:
+            raise InputError(f"cannot read {place}: {error.strerror}") from None
+    files = imported_files(source if source is not None else f"import {place}".encode(), folder)
+    by_caller = not is_file and users_file(sys.modules.get(place)) is not None
+    return UserCode(place, attribute, folder, source, {file: file.read_bytes() for file in files}, by_caller)

@@ -1,0 +1,48 @@
+"""`estimate`: is a gradient right, and which α, τ and L does a function show on the way to its minimum?
+
+All points lie in the initial sublevel set. What is found for τ and L is attained there, after allowing for the noise
+in the function's own results, so it is a lower estimate.
+"""
+
+import numpy as np
+
+from plb_cli.core import Instance
+from plb_cli.user import code
+from plb_cli.user.estimate import checks, exponent, samples
+from plb_cli.user.estimate.probe import Estimate, Probe
+
+COLUMNS = ("quantity", "stated", "found")
+
+SAMPLES = 40
+"""The points of GD's path around which the function is probed."""
+
+
+def estimate(instance: Instance) -> list[Estimate]:
+    """The gradient's relative error, α, τ and L, and σ² for a function with its own samples.
+
+    Without a known minimum there is no α and no τ.
+    """
+    with code.around(instance.family.origin), np.errstate(all="ignore"):
+        probe = Probe(instance)
+        path = probe.descend()
+        chosen = [path[index] for index in np.unique(np.linspace(0, len(path) - 1, SAMPLES).astype(int))]
+        points = chosen + [near for point in chosen for near in probe.around(point)]
+        gradient, smoothness = checks.gradient_error(probe, points), checks.smoothness(probe, points)
+        if instance.objective.measures != "gap":
+            return [gradient, smoothness]
+        alpha, deeper = exponent.alpha(probe, path)
+        found = [gradient, alpha, checks.tau(probe, path + points + deeper, alpha), smoothness]
+        return [*found, samples.variance(probe, chosen)] if instance.params.get("noise") == "sampled" else found
+
+
+def shown_alpha(instance: Instance) -> float:
+    """The α alone."""
+    with np.errstate(all="ignore"):
+        probe = Probe(instance)
+        return exponent.alpha(probe, probe.descend())[0].found
+
+
+def caveat(instance: Instance) -> str:
+    """What a reader must know of the gaps."""
+    is_found = instance.params.get("minimum") == "found"
+    return f"Gaps are measured from a minimum that was found, {instance.minimum:.12g}." if is_found else ""

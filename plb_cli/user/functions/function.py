@@ -1,0 +1,188 @@
+"""`Function`: the family of a user's own objective."""
+
+import copy
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from plb_cli import theory
+from plb_cli.core import Instance, Request, Vector
+from plb_cli.errors import InputError, require_number, require_positive
+from plb_cli.families import scaling
+from plb_cli.families.fixed import UsersFunction
+from plb_cli.theory import Problem
+from plb_cli.user import code
+from plb_cli.user.functions import minimum as finding
+from plb_cli.user.functions.given import ROUNDING, Given
+from plb_cli.user.functions.models import JaxModel, Model, TorchModel
+from plb_cli.user.versions import name_of
+
+SAME_GRADIENT = 1e-3
+"""The relative difference between two gradients at one point that rounding, in any precision, cannot explain."""
+
+
+class Function(UsersFunction):
+    """A function of your own to minimise, for `build`, `sweep`, `run` and `estimate`.
+
+    Args:
+        value: From a point, an array in the shape of `x0`, to the function's value.
+        gradient: From a point to the exact gradient, in the same shape.
+        x0: The starting point.
+        minimum: The least value f*, or "find" to take what a long run of L-BFGS reaches.
+        L, alpha, tau: Its class, as far as it is known. Default steps and batches, and GD's bound, follow from them.
+        name: What rows call it, after `user:`.
+        sample: `sample(x, rng, batch)` is the mean of `batch` unbiased gradient samples, drawn with the NumPy
+            generator `rng`. Methods then get these, unless `sigma2` is set to 0 for the run.
+        sigma2: A bound on the variance of one such sample, if you know one.
+    """
+
+    def __init__(
+        self,
+        value: Callable[[Vector], Any],
+        gradient: Callable[[Vector], Any],
+        x0: ArrayLike,
+        minimum: float | Literal["find"] = 0.0,
+        L: float | None = None,
+        alpha: float | None = None,
+        tau: float | None = None,
+        name: str | None = None,
+        *,
+        sample: Callable[[Vector, np.random.Generator, int], Any] | None = None,
+        sigma2: float | None = None,
+    ) -> None:
+        if not (callable(value) and callable(gradient) and (sample is None or callable(sample))):
+            raise InputError("a Function's value, gradient and sample must be functions of a point")
+        if sigma2 is not None and sample is None:
+            raise InputError(
+                "sigma2 states the variance of a Function's sample; for Gaussian noise, give it to the run"
+            )
+        try:
+            self.x0 = np.array(x0, float)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"x0 must be an array of real numbers: {error}") from None
+        self.minimum = None if isinstance(minimum, str) and minimum == "find" else require_number("minimum", minimum)
+        if not (self.x0.size and np.isfinite(self.x0).all() and math.isfinite(self.minimum or 0)):
+            raise InputError("x0 and minimum must be finite, and x0 must not be empty")
+        self.value, self.gradient, self.sample = value, gradient, sample
+        self.parts: tuple[Any, ...] = (value, gradient, sample)
+        """What the user wrote. Its source gives the label."""
+        self.model: Model | None = None
+        self.found: dict[str, Any] = {}
+        """What one command has worked out from the user's code."""
+        stated = {"L": L, "tau": tau, "sigma2": sigma2}
+        self.stated = {key: math.nan if each is None else require_positive(key, each) for key, each in stated.items()}
+        self.stated_alpha = math.nan if alpha is None else self.alpha(require_number("alpha", alpha))
+        own = name or name_of(value)
+        if not (isinstance(own, str) and own.isprintable()):
+            raise InputError(f"a function's name must be printable text on one line, not {own!r}")
+        self.name = f"user:{own}"
+
+    @classmethod
+    def from_torch(cls, model: Any, loss: Callable[..., Any], data: Any = None, **options: Any) -> Self:
+        """The loss of a PyTorch model as a function of its trainable parameters, in double precision.
+
+        Args:
+            model: A `torch.nn.Module`. Its weights are the starting point, and it is left as it is.
+            loss: `loss(model, *arrays)` is the mean loss on some rows of the data.
+            data: A tuple of arrays, such as `(X, y)`, with one row for each example. A gradient sample is one row,
+                drawn with replacement. Without data, the function is exact.
+            **options: `minimum`, which is "find" by default here, `L`, `alpha`, `tau`, `sigma2` and `name`.
+        """
+        return cls._from_model(TorchModel(model, loss, data), {"name": type(model).__name__} | options)
+
+    @classmethod
+    def from_jax(cls, loss: Callable[..., Any], params: Any, data: Any = None, **options: Any) -> Self:
+        """A JAX loss as a function of its parameters, in double precision.
+
+        Args:
+            loss: `loss(params, *arrays)` is the mean loss on some rows of the data. It is compiled by `jax.jit`.
+            params: Any pytree of arrays, which is the starting point.
+            data, **options: As for `from_torch`.
+        """
+        return cls._from_model(JaxModel(loss, params, data), {"name": name_of(loss)} | options)
+
+    @classmethod
+    def _from_model(cls, model: Model, options: dict[str, Any]) -> Self:
+        if model.data:
+            model.require_mean()
+        options = {"minimum": "find", "sample": model.sample if model.data else None} | options
+        function = cls(model.value, model.gradient, model.x0, **options)
+        function.model, function.parts = model, (model.loss,)
+        return function
+
+    def for_command(self) -> Self:
+        fresh = copy.copy(self)
+        fresh.found = {}
+        return fresh
+
+    def alpha(self, given: float | None) -> float:
+        return self.stated_alpha if given is None else super().alpha(given)
+
+    def defaults(self, alpha: float, constants: str) -> dict[str, float]:
+        return self.stated if self.sample else self.stated | {"sigma2": 0.0}
+
+    def exact_instance(self, problem: Problem) -> Instance:
+        if not self.found:
+            with code.around(self.origin), np.errstate(all="ignore"):
+                self.found["instance"] = self._examined(problem)
+        instance: Instance = self.found["instance"]
+        return replace(instance, problem=replace(problem, delta0=instance.problem.delta0))
+
+    def _examined(self, problem: Problem) -> Instance:
+        """Check the function at x0, so that a fault is reported before any run, and find its minimum if need be."""
+        source: Any = copy.copy(self.model) if self.model else self  # the copy has no compiled loss from before
+        layout = self.model.layout if self.model else None
+        functions = {name: getattr(source, name) for name in ("value", "gradient", "sample")}
+        given = Given(self.name, functions, self.x0, self.minimum or 0.0, arrays=layout)
+        params, caveat, resolution = {}, "", ROUNDING * abs(given.minimum)
+        self._require_exact(given)
+        if self.minimum is None:
+            found = finding.find(given)
+            given = replace(given, least=found.value, source="found")
+            params, caveat, resolution = {"minimum": "found"}, found.caveat, given.slack
+        if not 0 < (gap := given.error(given.start)) < 1e90:
+            raise InputError(f"at x0, {self.name} must lie above its minimum by less than 1e90, but the gap is {gap:g}")
+        return Instance(self, replace(problem, delta0=gap), given, resolution=resolution, params=params, caveat=caveat)
+
+    def _require_exact(self, given: Given) -> None:
+        given.raw_value(given.start)
+        first, *others = (given.gradient(given.start) for _ in range(4))
+        if any(np.linalg.norm(other - first) > SAME_GRADIENT * np.linalg.norm(first) for other in others):
+            raise InputError(
+                f"the gradient of {self.name} gives different answers at x0, and it must be exact; a minibatch belongs "
+                "in Function(..., sample=f), where f(x, rng, batch) is the mean of batch samples"
+            )
+
+    def noisy_instance(self, exact: Instance) -> Instance:
+        given = exact.objective
+        if not (self.sample and isinstance(given, Given)):
+            return super().noisy_instance(exact)
+        sampled = replace(given, is_sampled=True)
+        with code.around(self.origin), np.errstate(all="ignore"):
+            draw = sampled.draw(exact.stream(0, "check"), 2)
+            first, again = (sampled.noisy_gradient(sampled.start, draw) for _ in range(2))
+        if np.linalg.norm(again - first) > SAME_GRADIENT * np.linalg.norm(first):
+            raise InputError(
+                f"the sample of {self.name} must draw from its argument rng alone, so that points can share a draw"
+            )
+        seeds = 5 if not exact.problem.has_eps else 1
+        params = exact.params | {"noise": "sampled"}
+        return replace(exact, objective=sampled, params=params, seeds=seeds, stream_name="sampled")
+
+    def mean_over(self, instance: Instance) -> int | None:
+        """With its own samples and no target, each seed is one run."""
+        return None if self.sample and not instance.problem.has_eps else super().mean_over(instance)
+
+    def sweep(self, request: Request, long: bool) -> list[Instance]:
+        """Where the stated α puts GD after 64 to 4096 steps or, without one, from 1e-2 to 1e-8 of the initial gap."""
+        instance = self.exact_instance(request.problem())
+        alpha, gap = instance.problem.alpha, instance.problem.delta0
+        shares = np.geomspace(64, 4096, 7) ** -theory.exponent(alpha) if alpha < 2 else np.geomspace(1e-2, 1e-8, 7)
+        targets = [eps for eps in gap * shares if eps > max(10 * instance.resolution, 1e-280)]
+        if len(targets) < 3:
+            raise InputError(f"doubles cannot resolve the gaps that a sweep of {self.name} needs; give eps")
+        return [request.build(float(scaling.round_down(eps, 6))) for eps in targets]

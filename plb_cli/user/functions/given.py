@@ -1,0 +1,125 @@
+"""The objective that calls a user's functions, and holds each answer to what was stated."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from plb_cli.core import Layout, Objective, Vector
+from plb_cli.core.objective import as_array
+from plb_cli.errors import InputError, RunError, crash
+from plb_cli.user import rounding
+
+ROUNDING = 1e-13
+"""The share of the values' size by which one may lie below the minimum without a closer look."""
+
+SINGLE_ROUNDING = 1e-5
+"""The same share in single precision, which holds only where the values show such noise."""
+
+ASTRONOMICAL = 1e50
+"""Beyond this, a value that is not a number comes from an overflow: the method has diverged."""
+
+
+class BelowMinimum(RunError):
+    """A value lies below the minimum, by more than its own precision explains."""
+
+
+@dataclass(frozen=True)
+class Given(Objective):
+    """`functions` holds the user's `value`, `gradient` and `sample`."""
+
+    name: str
+    functions: dict[str, Callable[..., Any]]
+    x0: Vector
+    """In the shape that the functions take."""
+    least: float
+    """The minimum."""
+    source: str = "stated"
+    """Where that comes from: `stated` or `found`."""
+    arrays: Layout | None = None
+    is_sampled: bool = False
+    """Whether the oracle answers with the function's own samples."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "length", self.x0.size)
+        for name in ("random", "costly_error"):
+            object.__setattr__(self, name, self.is_sampled)
+
+    @property
+    def minimum(self) -> float:
+        return self.least
+
+    @property
+    def start(self) -> Vector:
+        return self.x0.flatten()
+
+    @property
+    def layout(self) -> Layout:
+        return self.arrays or Layout((self.x0.shape or (1,),))
+
+    @cached_property
+    def slack(self) -> float:
+        """How far rounding in doubles can take a value below the minimum."""
+        return ROUNDING * (abs(self.minimum) + abs(self.raw_value(self.start)))
+
+    def raw_value(self, y: Vector) -> float:
+        """The value as the function gives it."""
+        return self._call("value", y, ()).item()
+
+    def value(self, y: Vector) -> float:
+        value = self.raw_value(y)
+        shortfall = self.minimum - value
+        if shortfall > 0 and shortfall > self.slack and shortfall > self._noise(y):
+            advice = "; the search ended in a local minimum or too soon, so state one" if self.source == "found" else ""
+            raise BelowMinimum(
+                f"{self.name} has the value {value!r} at {shown(y)}, below its {self.source} minimum "
+                f"{self.minimum!r}{advice}"
+            )
+        return max(value, self.minimum)
+
+    def _noise(self, y: Vector) -> float:
+        """A jump in the function would pass for noise, so no more counts than single precision could explain."""
+        noise = rounding.noise_at(self.raw_value, y, float(np.linalg.norm(y - self.start)))
+        return min(noise, self.slack / ROUNDING * SINGLE_ROUNDING)
+
+    def gradient(self, y: Vector) -> Vector:
+        return self._call("gradient", y, self.x0.shape).ravel()
+
+    def draw(self, rng: np.random.Generator, batch: int) -> Any:
+        """`sample` draws for itself, so a draw is the generator's state, which can be set again for another point."""
+        return (rng, rng.bit_generator.state, batch) if self.random else None
+
+    def noisy_gradient(self, y: Vector, draw: Any) -> Vector:
+        if not self.random:
+            return self.gradient(y)
+        rng, state, batch = draw
+        rng.bit_generator.state = state
+        return self._call("sample", y, self.x0.shape, rng, batch).ravel()
+
+    def _call(self, part: str, y: Vector, shape: tuple[int, ...], *more: Any) -> Vector:
+        try:
+            answer = self.functions[part](y.reshape(self.x0.shape).copy(), *more)
+            array = as_array(answer)
+        except OverflowError:
+            return np.full(shape, math.inf)
+        except InputError:
+            raise
+        except (Exception, SystemExit) as error:
+            raise crash(f"the {part} of {self.name} at {shown(y)}", error) from error
+        if array.dtype.kind not in "fiu" or (array.shape != shape and (array.size, math.prod(shape)) != (1, 1)):
+            wanted = f"an array of shape {shape}" if shape else "one real number"
+            got = f"one of shape {array.shape} and type {array.dtype}" if array.ndim else repr(answer)
+            raise RunError(f"the {part} of {self.name} must be {wanted}, but at {shown(y)} it is {got}")
+        if np.isnan(array).any():
+            if np.abs(y).max() < ASTRONOMICAL:
+                raise RunError(f"the {part} of {self.name} is NaN at {shown(y)}")
+            return np.full(shape, math.inf)
+        return array.astype(float)
+
+
+def shown(y: Vector) -> str:
+    """A point in a message."""
+    return f"x = {np.array2string(y, separator=', ', threshold=8, max_line_width=200)}"

@@ -1,0 +1,166 @@
+"""From what a user names, or hands over as an object, to a family or a method."""
+
+import copy
+import inspect
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from numbers import Real
+from types import FunctionType
+from typing import Any
+
+import numpy as np
+
+from plb_cli import families, methods
+from plb_cli.core import Family, Instance, Method, Oracle, Params, Request, Traits
+from plb_cli.errors import InputError
+from plb_cli.user import adapters, answers, code, versions
+from plb_cli.user.code import UserCode
+from plb_cli.user.functions.function import Function
+
+FACTORY_HINT = "A function that makes a library's optimizer needs @plb_cli.torch_method or @plb_cli.optax_method."
+WHAT_A_METHOD_IS = (
+    "a method is a function of the oracle that calls oracle.gradient(x) in a loop, such as\n"
+    "    def descend(oracle):\n"
+    "        x = oracle.x0\n"
+    "        while True:\n"
+    "            x = x - oracle.gradient(x) / oracle.problem.L\n" + FACTORY_HINT
+)
+
+
+def family(wanted: object, rotate: bool = False) -> Family:
+    """A family for one command: by its name, by `file.py:name` or `module:name`, or as the object itself."""
+    if isinstance(wanted, str) and code.is_spec(wanted):
+        wanted = _family_in(code.find(wanted, "an instance"))
+    return families.resolve(wanted, rotate).for_command()
+
+
+def request(wanted: object, *, rotate: bool = False, **options: Any) -> Request:
+    """A family by any of its names, with the class that is asked of it."""
+    return Request(family(wanted, rotate), **options)
+
+
+def _family_in(origin: UserCode) -> object:
+    """A `Function` is named after its place. A family keeps the name that it declares."""
+    with origin.loaded() as found:
+        if not isinstance(found, Family):
+            return found
+        origin.label, found = versions.of_code(origin, found), copy.copy(found)
+    if isinstance(found, Function):
+        found.name = origin.name
+    found.origin = None if origin.imported_by_caller else origin
+    return found
+
+
+def method(wanted: object, name: str | None = None) -> Method:
+    """A built-in method by name, or a user's by `file.py:name`, by `module:name` or as the object itself."""
+    if isinstance(wanted, str) and not code.is_spec(wanted):
+        if name is not None:
+            raise InputError("name applies to a method of your own, not to a built-in one")
+        wanted = methods.resolve(wanted)
+    if name is None and (ours := next((each for each in methods.BUILT_IN if each is wanted), None)):
+        return ours
+    if isinstance(wanted, str):
+        found = _method_in(code.find(wanted, "a method"), name)
+    else:
+        found = replace(_declared(wanted, name or _name(wanted)), code=versions.of_object(wanted))
+    if not (isinstance(found.name, str) and found.name.isprintable()):
+        raise InputError(f"a method's name must be printable text on one line, not {found.name!r}")
+    is_taken = any(found.name == each.name for each in methods.BUILT_IN)  # its rows must never pass for ours
+    return replace(found, name=f"user:{found.name}") if is_taken else found
+
+
+def _method_in(origin: UserCode, name: str | None) -> Method:
+    """It is loaded once here, so that a mistake shows early."""
+    adapters.require_installed(origin.place)
+    with origin.loaded() as found:
+        declared = _declared(found, name or (found.name if isinstance(found, Method) else origin.name))
+        declared = replace(declared, code=versions.of_code(origin, found))
+    return declared if origin.imported_by_caller else replace(declared, function=_Reloaded(origin))
+
+
+def instance_names(instances: Sequence[Instance]) -> list[tuple[str, str]]:
+    """The name and the label of each instance of one command. Two different families of one name are told apart."""
+    distinct: list[tuple[Traits, type]] = []
+    places = []
+    for instance in instances:
+        family, kind = instance.family, type(instance.objective)
+        is_same = [kind is other_kind and _are_alike(family, other) for other, other_kind in distinct]
+        places.append(is_same.index(True) if any(is_same) else len(distinct))
+        distinct += [] if any(is_same) else [(family, kind)]
+    names = versions.told_apart(family.name for family, _ in distinct)
+    labels = [_label(family, kind) for family, kind in distinct]
+    return [(names[place], labels[place]) for place in places]
+
+
+def _are_alike(one: Traits, other: Traits) -> bool:
+    """Whether two families come from one file, or are of one type and hold the same things."""
+    if one is other:
+        return True
+    if one.origin and other.origin:
+        return (one.origin.name, one.origin.label) == (other.origin.name, other.origin.label)
+    mine, theirs = ({key: value for key, value in vars(each).items() if key != "found"} for each in (one, other))
+    if type(one) is not type(other) or mine.keys() != theirs.keys():
+        return False
+    with suppress(ValueError, RuntimeError):  # what cannot be compared counts as different
+        return all(value is theirs[key] or np.array_equal(value, theirs[key]) for key, value in mine.items())
+    return False
+
+
+def _label(family: Traits, objective: type) -> str:
+    """Empty for one of ours."""
+    if any(family is ours for ours in families.BUILT_IN):
+        return "" if objective.__module__.startswith("plb_cli.") else versions.of_object(objective)
+    if family.origin:
+        return family.origin.label
+    parts = family.parts if isinstance(family, Function) else (family, objective)
+    return versions.combine(*map(versions.of_object, parts))
+
+
+@dataclass(frozen=True)
+class _Reloaded:
+    """Looks the method up anew for each run."""
+
+    origin: UserCode
+
+    def __call__(self, oracle: Oracle, /, **arguments: Any) -> object:
+        with self.origin.loaded() as found:
+            return answers.finish(_declared(found, self.origin.name).function(oracle, **arguments), oracle)
+
+
+def _declared(found: Any, name: str) -> Method:
+    if isinstance(found, Method):
+        return replace(found, name=name)
+    if adapted := adapters.adapt(found, name):
+        return adapted
+    try:
+        inspect.signature(found).bind_partial("the oracle")
+    except (TypeError, ValueError):
+        raise InputError(f"{name} cannot be called with an oracle; {WHAT_A_METHOD_IS}") from None
+    return Method(name, found, bound_params=_built_in_values(found))
+
+
+def _name(found: Any) -> str:
+    if isinstance(found, Method):
+        return found.name
+    if isinstance(found, partial):
+        return _name(found.func)
+    if adapters.is_transformation(found):  # they have no names
+        return "optax"
+    return versions.name_of(found)
+
+
+def _built_in_values(found: Any) -> Params:
+    """The numbers and words that tell apart two callables that were made from one piece of code."""
+    if isinstance(found, partial):
+        positional = {f"argument{place}": value for place, value in enumerate(found.args, 1)}
+        return _built_in_values(found.func) | positional | found.keywords
+    values = {}
+    if isinstance(found, FunctionType):
+        for name, cell in zip(found.__code__.co_freevars, found.__closure__ or (), strict=True):
+            with suppress(ValueError):  # not assigned yet
+                values[name] = cell.cell_contents
+    elif not isinstance(owner := getattr(found, "__self__", found), type):
+        values = getattr(owner, "__dict__", {})
+    return {name: value for name, value in values.items() if isinstance(value, Real | str) and name[0] != "_"}

@@ -1,0 +1,67 @@
+"""Which files and modules are the user's own, and not part of Python, of plb or of an installed package."""
+
+import ast
+import os
+import sys
+import sysconfig
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from types import ModuleType
+
+from plb_cli.errors import PACKAGE
+
+
+@cache
+def is_users_path(name: str) -> bool:
+    """Whether a file or a folder is the user's. An installed package is not, however it came onto the path."""
+    path = Path(name).resolve()
+    if path.is_relative_to(Path(sysconfig.get_path("stdlib")).resolve()) or path.is_relative_to(PACKAGE.resolve()):
+        return False
+    if {"site-packages", "dist-packages"} & {*path.parts, *Path(name).parts}:
+        return False
+    return not any(each.name in _installed_in(each.parent) for each in (path, *path.parents))
+
+
+@cache
+def _installed_in(folder: Path) -> frozenset[str]:
+    """The files and folders that an installer, such as `pip install --target`, has put into a folder."""
+    records = (record.read_text(errors="replace") for record in folder.glob("*.dist-info/RECORD"))
+    return frozenset(line.split(",")[0].split("/")[0] for record in records for line in record.splitlines())
+
+
+def users_file(module: ModuleType | None) -> Path | None:
+    """The source file of a module that is the user's own."""
+    file = getattr(module, "__dict__", {}).get("__file__")
+    return Path(file) if isinstance(file, str) and file.lower().endswith(".py") and is_users_path(file) else None
+
+
+def imported_files(source: bytes, folder: Path) -> list[Path]:
+    """The user's modules that some source imports, anywhere in it and at any depth, found without importing them."""
+    found: list[Path] = []
+    unread = [(source, folder)]
+    while unread:
+        text, home = unread.pop()
+        for name, level in _imported_names(text):
+            roots = [os.path.join(home, *[os.pardir] * (level - 1))] if level else [str(folder), *sys.path]
+            stems = [os.path.join(root, *name.split(".")) for root in roots]
+            candidates = (each for stem in stems for each in (f"{stem}.py", os.path.join(stem, "__init__.py")))
+            file = next((os.path.abspath(each) for each in candidates if os.path.isfile(each)), None)
+            if file and is_users_path(file) and (path := Path(file).resolve()) not in found:
+                found.append(path)
+                unread.append((path.read_bytes(), path.parent))
+    return found
+
+
+def _imported_names(source: bytes) -> Iterator[tuple[str, int]]:
+    """Each name that may be an imported module, with the number of dots before it."""
+    try:
+        nodes = ast.walk(ast.parse(source))
+    except (SyntaxError, ValueError):  # loading it will say so
+        return
+    for node in nodes:
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            package, level = getattr(node, "module", None), getattr(node, "level", 0)
+            for alias in node.names:
+                parts = (f"{package}.{alias.name}" if package else alias.name).split(".")
+                yield from ((".".join(parts[:count]), level) for count in range(1, len(parts) + 1))
