@@ -7,19 +7,29 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchmarks import files, kernels, model, oracle
+from benchmarks import comparing, files, kernels, model, oracle
 from benchmarks.kernels import eps_for
 from benchmarks.timing import HEADLINE, PLB, command, header, row, seconds
 
 MINE = """
+import numpy as np
+
 def sgd(oracle):
     x, hints = oracle.x0, oracle.hints
     while True:
         x = x - hints.step * oracle.gradient(x, hints.batch)
+
+def lion(oracle, step, batch, schedule):
+    x, mean = oracle.x0, 0
+    while True:
+        factor, gradient = schedule(), oracle.gradient(x, batch)
+        x = x - step * factor * np.sign(0.9 * mean + 0.1 * gradient)
+        mean = 0.99 * mean + 0.01 * gradient
 """
 OWN_SWEEP = "run --instance tapered --method mine.py:sgd --alpha 1 --sweep"
 QUICK = ("--help", HEADLINE, "run-sgd --alpha 1.5 --sweep", "verify --quick")
-LONG = (OWN_SWEEP, f"{OWN_SWEEP} --rotate", "verify", "figures")
+COMPARE = "compare --alpha 1.5 --budget 1e7 --method mine.py:lion --method torch.optim:AdamW --method sgd"
+LONG = (OWN_SWEEP, f"{OWN_SWEEP} --rotate", COMPARE, "verify", "figures")
 
 
 def interruption() -> float:
@@ -49,11 +59,13 @@ def main() -> None:
     """Measure everything in one run."""
     header("Measure", "Seconds", "Ratio", "Limit")
     all_met = True
-    for part in (kernels, oracle, model, files):
-        for label, taken, reference, limit in part.targets():
+    for part in (kernels, oracle, model, comparing, files):
+        for label, taken, reference, limit, is_time in part.targets():
             is_met = taken / reference < limit
             all_met &= is_met
-            row(label, taken, taken / reference, f"{limit:.3g}" if is_met else f"{limit:.3g}, MISSED")
+            row(
+                label, taken if is_time else "", taken / reference, f"{limit:.3g}" if is_met else f"{limit:.3g}, MISSED"
+            )
     commands()
     sys.exit(0 if all_met else 1)
 

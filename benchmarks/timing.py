@@ -21,6 +21,8 @@ class Target(NamedTuple):
     seconds: float
     reference: float
     limit: float
+    is_time: bool = True
+    """Whether the two numbers are seconds."""
 
 
 def seconds(function: Callable[[], object], repeat: int = 3) -> float:

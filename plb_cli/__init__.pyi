@@ -1,4 +1,5 @@
 from .api import build as build
+from .api import compare as compare
 from .api import estimate as estimate
 from .api import fit as fit
 from .api import plot as plot

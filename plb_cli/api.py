@@ -13,8 +13,8 @@ import pandas as pd
 
 from plb_cli.analysis import fit_rate
 from plb_cli.analysis.legend import Labels
-from plb_cli.core import Family, Instance, Request
-from plb_cli.engine.experiment import Experiment, InstanceGrid
+from plb_cli.core import Family, Instance
+from plb_cli.engine.experiment import Experiment, InstanceGrid, is_pair, listed
 from plb_cli.errors import DataWarning, InputError
 from plb_cli.store import schema
 from plb_cli.user import estimate as estimating
@@ -52,7 +52,7 @@ def build(
         **options: The class: `alpha`, `L`, `tau`, `delta0` and `sigma2`, each with the family's default. Also
             `constants` ("paper" or "certified"), `rotate` to hide the coordinates, and a rotation's `dimension`.
     """
-    request = _request(name, options)
+    request = loading.request(name, **_known(options))
     if eps is not None and budget is None:
         return request.build(eps).for_seed(0)
     if budget is not None and eps is None:
@@ -68,7 +68,7 @@ def sweep(name: str | Family, *, long: bool = False, **options: Unpack[ClassOpti
         long: The longer chains of `run-gd` and `run-sgd`, which are slow for a method written in Python.
         **options: As for `build`.
     """
-    return [instance.for_seed(0) for instance in _request(name, options).sweep(long)]
+    return [instance.for_seed(0) for instance in loading.request(name, **_known(options)).sweep(long)]
 
 
 def run(
@@ -79,7 +79,8 @@ def run(
     tuning: str | None = None,
     params: Mapping[str, Any] | None = None,
     step: float | Sequence[float] | None = None,
-    batch: int | Sequence[int] | None = None,
+    batch: int | str | Sequence[int | str] | None = None,
+    schedule: str | Sequence[str] | None = None,
     best: bool = False,
     budget: float | Sequence[float] | None = None,
     seed: int = 0,
@@ -94,11 +95,11 @@ def run(
     Args:
         instances: What `build` or `sweep` returns, a list of such instances, or a `Function` with a `budget`.
         method: A name in `METHODS`, `"file.py:name"`, a function of the oracle, a `Method`, or an optimizer of
-            PyTorch, Optax or SciPy; or a list of them.
+            PyTorch, Optax or SciPy; a pair of one and its own `params`; or a list of them.
         name: What the rows call a single method of your own.
         tuning: How a built-in stochastic method picks its step and batch: "tuned", "textbook" or "proved".
         params: The methods' keyword arguments by name. A list is a grid, and every combination runs.
-        step, batch: Short for those two `params`.
+        step, batch, schedule: Short for those `params`. A batch may be "growing" or "growing:S".
         best: Search the grid on each instance, and report only the winner.
         budget: The most calls of a run, or several. A `Function` has no target, and spends them all.
         seed, seeds: The first seed, and how many. By default the family says how many.
@@ -121,15 +122,58 @@ def run(
         chosen = list(instances) if isinstance(instances, Iterable) else [instances]
         if not all(isinstance(instance, Instance) for instance in chosen):
             raise InputError("run takes what plb_cli.build or plb_cli.sweep returns, or a plb_cli.Function")
-    if not isinstance(params, Mapping | None):
-        raise InputError(f"params maps names to values, as in params={{'beta': 0.9}}, not {params!r}")
-    values = [(key, _listed(value)) for key, value in (params or {}).items()]
-    values += [(key, _numbers(value)) for key, value in (("step", step), ("batch", batch)) if value is not None]
-    methods = method if type(method) in (list, tuple) else [method]
-    experiment = Experiment(chosen, methods, name, tuning, values, best, budgets, seed, seeds)
+    values = _parameters(params, step=step, batch=batch, schedule=schedule)
+    experiment = Experiment(chosen, _methods(method), name, tuning, values, best, budgets, seed, seeds)
     report = experiment.run(_path("out", out), _path("trace", trace), jobs, resume)
     _warn(report.notes)
     return pd.DataFrame(report.rows, columns=schema.RESULT_COLUMNS)
+
+
+def compare(
+    instance: Instance | Family | str,
+    methods: Any,
+    *,
+    budget: float | None = None,
+    params: Mapping[str, Any] | None = None,
+    step: float | Sequence[float] | None = None,
+    batch: int | str | Sequence[int | str] | None = None,
+    schedule: str | Sequence[str] | None = None,
+    seed: int = 0,
+    seeds: int | None = None,
+    jobs: int = 1,
+    out: File | None = None,
+    resume: bool = False,
+    labels: Labels = (),
+    size: tuple[float, float] | None = None,
+    **options: Unpack[ClassOptions],
+) -> pd.DataFrame:
+    """Tune methods by one rule and run them on fresh seeds, as `plb compare` does. Returns its table.
+
+    Args:
+        instance: One fixed function: a name such as "tapered", a `Function`, or what `build` returns for a budget.
+        methods: A list of what `run` takes as a method.
+        budget: The calls of each run, unless the instance was built for them.
+        params, step, batch, schedule: As for `run`. One value is kept fixed, and several are searched.
+        seed, seeds: The first of the reported seeds, and how many: 10 by default.
+        jobs, resume: As for `run`.
+        out: The folder for the runs, the figure and the table. Without it, nothing is written.
+        labels, size: As for `plot`.
+        **options: As for `build`, if the instance is not built yet.
+    """
+    from plb_cli.analysis.plots.layout import PlotOptions
+    from plb_cli.engine import comparison
+
+    if isinstance(instance, Instance) and options:
+        raise InputError(f"this instance is built already, so {min(options)} does not apply; give it to build")
+    if not isinstance(instance, Instance) and budget is None:
+        raise InputError("compare needs a budget: the oracle calls of each run")
+    chosen = [instance] if isinstance(instance, Instance) else InstanceGrid.of(instance, _known(options))
+    values, budgets = _parameters(params, step=step, batch=batch, schedule=schedule), [] if budget is None else [budget]
+    experiment = Experiment(chosen, _methods(methods), params=values, budgets=budgets, seed=seed, seeds=seeds)
+    found = comparison.compare(experiment, _path("out", out), jobs, resume, PlotOptions(size, labels=labels))
+    _warn(found.notes)
+    found.table.attrs["rule"] = "\n".join(found.rule)
+    return found.table
 
 
 def read(*paths: File) -> pd.DataFrame:
@@ -167,6 +211,7 @@ def plot(
     ax: Axes | None = None,
     x: str | None = None,
     start: float | None = None,
+    each_seed: bool = False,
 ) -> Figure:
     """The figure of `plb plot`: calls against ε from results, or error against calls from traces.
 
@@ -176,16 +221,17 @@ def plot(
         size: Its width and height in inches.
         title: Its title; "" for none.
         labels: A name for each series in the legend's order, or for some by their method.
-        ratio: Draw calls over the lower bound.
+        ratio: Divide by the lower bound.
         ax: Your own axes, to draw everything on.
         x: A parameter of the method, to put on the x-axis.
         start: As for `fit`.
+        each_seed: Draw every run of some traces, and not their mean.
     """
     from plb_cli.analysis.plots import plot_table
     from plb_cli.analysis.plots.layout import PlotOptions
 
     figure, notes = plot_table(
-        _table(table), _path("path", path), PlotOptions(size, title, labels, ratio, ax, x, start)
+        _table(table), _path("path", path), PlotOptions(size, title, labels, ratio, ax, x, start, each_seed)
     )
     _warn(notes)
     return figure
@@ -230,22 +276,26 @@ def verify(
     return pd.DataFrame([result.row() for result in results], columns=checking.COLUMNS)
 
 
-def _request(name: str | Family, options: Mapping[str, Any]) -> Request:
+def _known(options: Mapping[str, Any]) -> Mapping[str, Any]:
     if strange := options.keys() - ClassOptions.__annotations__.keys():
         raise InputError(f"{min(strange)} is not an option; choose from {', '.join(ClassOptions.__annotations__)}")
-    return loading.request(name, **options)
+    return options
 
 
-def _listed(value: Any) -> list[Any]:
-    """A list, range or array is several values. A tuple is one, as in `betas=(0.9, 0.99)`."""
-    if isinstance(value, np.ndarray) and value.ndim:
-        return value.tolist()
-    return list(value) if isinstance(value, list | range) else [value]
+def _methods(method: Any) -> Sequence[object]:
+    return method if type(method) in (list, tuple) and not is_pair(method) else [method]
+
+
+def _parameters(params: object, **short: Any) -> list[tuple[str, list[Any]]]:
+    if not isinstance(params, Mapping | None):
+        raise InputError(f"params maps names to values, as in params={{'beta': 0.9}}, not {params!r}")
+    values = [(name, listed(value)) for name, value in (params or {}).items()]
+    return values + [(name, _numbers(value)) for name, value in short.items() if value is not None]
 
 
 def _numbers(value: Any) -> list[Any]:
     """The values of an option that takes numbers, where a tuple too is several."""
-    return list(value) if isinstance(value, tuple) else _listed(value)
+    return list(value) if isinstance(value, tuple) else listed(value)
 
 
 def _path(option: str, file: object) -> Path | None:

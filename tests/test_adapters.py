@@ -88,7 +88,7 @@ def test_a_users_own_optimizer_in_their_style(plb, rows, library):
     ("library", "method", "cause"),
     [
         ("torch", "torch.optim:Adam --param lr=-1", "Invalid learning rate"),
-        ("torch", "torch.optim:Adam --param rate=1", "known parameters are: batch, lr"),
+        ("torch", "torch.optim:Adam --param rate=1", "known parameters are: batch, schedule, lr"),
         ("torch", "torch.optim:Adm", "defines no function 'Adm'"),
         ("optax", "optax:adam", "no default for learning_rate"),
         ("optax", "optax:adam --param learning_rate=fast", "cannot run here"),

@@ -1,9 +1,11 @@
 """Figures and tables that go into a paper, and the first commands that a newcomer types."""
 
+import re
 from pathlib import Path
 
 import matplotlib
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 
@@ -123,8 +125,8 @@ def test_tables_for_latex_and_markdown_keep_names_as_text(plb):
         plb("fit-rate --out t.tex")
         plb("fit-rate --out t.md")
     latex, markdown = (Path(name).read_text(encoding="utf-8") for name in ("t.tex", "t.md"))
-    assert r"deterministic chain & {[}a\_b{]} 5\% \& \textbackslash{}x\textbar{}{*} & 1.5 &" in latex
-    assert r"& $-0.30 \pm 0.11$ & $-0.33$ & 3 & 4.11 \\" in latex
+    assert r"deterministic chain & {[}a\_b{]} 5\% \& \textbackslash{}x\textbar{}{*} & $1.5$ &" in latex
+    assert r"& $-0.30 \pm 0.11$ & $-0.33$ & $3$ & $4.11$ \\" in latex
     assert r"\[a\_b\] 5% \& \\x\|\*" in markdown
     assert "−0.30 ± 0.11" in markdown
     Path("paper.tex").write_text("my paper")
@@ -215,3 +217,67 @@ def test_a_figure_that_the_user_saves_has_truetype_fonts(tmp_path):
     saved = (tmp_path / "x.pdf").read_bytes()
     assert b"/FontFile2" in saved
     assert b"/Type3" not in saved
+
+
+def noisy_traces(rng, seeds=5):
+    """Their expected error is exactly 1.5/calls. It is the squared error of a running mean, which wanders slowly."""
+    calls, frames = np.unique(np.geomspace(1, 3000, 80).astype(int)), []
+    for seed in range(seeds):
+        means = np.cumsum(rng.standard_normal((3000, 3)), axis=0)[calls - 1] / calls[:, None]
+        errors = [9, *(means**2).sum(axis=1) / 2]
+        frames.append(pd.DataFrame({"calls": [0, *calls], "error": errors, "seed": seed, "sigma2": 1}))
+    return pd.concat(frames)
+
+
+@pytest.mark.filterwarnings("ignore::plb_cli.DataWarning")
+def test_noise_alone_is_not_called_a_bend():
+    rng = np.random.default_rng(0)
+    assert sum("no power law" in plb_cli.fit(noisy_traces(rng))["settings"].item() for _ in range(40)) <= 2
+
+
+def test_traces_show_their_mean_with_a_band_and_ratios_have_intervals(plb, rows):
+    shown = plb("run --instance tapered --alpha 1.5 --method sgd --step 1 --budget 1e4 --trace t.csv").stdout
+    assert re.search(r"\d ± 0\.\d", shown)
+    traces, runs = plb_cli.read("t.csv"), plb_cli.read("results/run.csv")
+    mean, each, ratio = (plb_cli.plot(traces, **how).axes[0] for how in ({}, {"each_seed": True}, {"ratio": True}))
+    assert (len(each.lines) - len(mean.lines), len(mean.collections) - len(each.collections)) == (4, 1)
+    assert mean.lines[-1].get_ydata()[-1] == pytest.approx(runs["final_error"].mean())
+    assert ratio.lines[-1].get_ydata()[-1] == pytest.approx(runs["final_error"].mean() / runs["eps"][0], rel=0.02)
+    (fit,) = rows(plb("fit-rate t.csv --out -"))
+    assert float(fit["ratio_low"]) < float(fit["ratio"]) < float(fit["ratio_high"])
+    plb("fit-rate t.csv --out t.tex")
+    text = Path("t.tex").read_text()
+    assert "Final error" in text
+    assert not re.search("custom|error against", text)
+
+
+def test_a_slope_that_looks_better_than_the_bound_is_explained(plb):
+    plb("run-gd --alpha 1.5 --eps 1e-1,1e-2,1e-3,1e-4")
+    assert "ratio to the bound is still falling" in " ".join(plb("fit-rate").stderr.split())
+    plb("run-gd --alpha 1.5 --sweep --out sweep.csv")
+    assert "still falling" not in plb("fit-rate sweep.csv").stderr
+
+
+def test_no_method_is_ranked_where_doing_nothing_wins(plb):
+    result = plb("run --instance arjevani-bv --budget 1e4 --method sgd --step 1e-9,10 --seeds 1")
+    assert ("vs best" in result.stdout, "fixed function" in " ".join(result.stderr.split())) == (False, True)
+
+
+@pytest.mark.filterwarnings("ignore::plb_cli.DataWarning")
+def test_traces_of_two_functions_draw_and_narrow_axes_keep_their_width(tmp_path):
+    for name in "ab":
+        function = plb_cli.Function(lambda x: (x @ x) ** 2, lambda x: 4 * (x @ x) * x, [1.0], name=name)
+        plb_cli.run(function, ["gd", "nesterov"], step=0.05, budget=50, trace=tmp_path / "t.csv")
+    traces = plb_cli.read(tmp_path / "t.csv")
+    assert len(plb_cli.plot(traces, tmp_path / "t.png").axes) == 2
+    figure = Figure(figsize=(6, 2), layout="constrained")
+    for axes in figure.subplots(1, 3):
+        plb_cli.plot(traces, ax=axes)
+    figure.savefig(tmp_path / "own.png")
+    assert min(axes.get_position().width for axes in figure.axes) > 0.15
+
+
+def test_a_search_has_one_note_on_the_grids_edge_and_none_about_going_below_zero(plb):
+    line = "run --instance yfl --alpha 1.5 --eps 1e-2,1e-3 --method heavy-ball --method gd --best"
+    notes = plb(f"{line} --step 0.01,0.02 --param momentum=0,0.999").stderr
+    assert (notes.count("grid's edge"), "momentum" in notes) == (1, False)

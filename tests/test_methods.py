@@ -1,6 +1,7 @@
 """The built-in methods against steps worked out independently, and against the bounds."""
 
 import math
+from functools import partial
 from itertools import count
 
 import numpy as np
@@ -59,7 +60,11 @@ T2 = (1 + math.sqrt(7 + 2 * math.sqrt(5))) / 2
         (deterministic.nesterov, {"step": 0.25}, [0, 1 / 2, 3 / 4 + (T1 - 1) / T2 / 4]),
         (deterministic.polyak, {"minimum": 0}, [0, 1 / 2, 3 / 4, 7 / 8]),
         (sgd.sgd, {"step": 0.25, "batch": 3}, [0, 1 / 2, 3 / 4, 7 / 8]),
-        (sgd.sgd, {"step": 0.25, "batch": 1, "decay": True}, [0, 1 / 2, 5 / 8, 11 / 16]),
+        (
+            sgd.sgd,
+            {"step": 0.25, "batch": 1, "schedule": partial(next, (1 / t for t in range(1, 9)))},
+            [0, 1 / 2, 5 / 8, 11 / 16],
+        ),
         (sgd.sgd_momentum, {"step": 0.25, "batch": 1, "momentum": 0.5}, [0, 1 / 2, 1, 5 / 4]),
         # g = −2, then −1: m̂ = −0.28/0.19 and v̂ = 0.004996/0.001999
         (sgd.adam, {"step": 0.5, "batch": 1, "eps": 0}, [0, 0.5, 0.5 + 14 / 19 / math.sqrt(4996 / 1999)]),

@@ -13,11 +13,11 @@ pytestmark = pytest.mark.filterwarnings("ignore::plb_cli.errors.DataWarning")  #
 
 
 def test_the_schedules_reference_values():
-    schedule = proved.Schedule.of(Problem(1.5, 1e-3, 1, 1, 1, 1))
+    schedule = proved.Batches.of(Problem(1.5, 1e-3, 1, 1, 1, 1))
     batches = schedule(np.arange(1, schedule.steps + 1))
     assert (schedule.kappa, schedule.calls) == pytest.approx((25.198421, 38026435.04), rel=1e-8)
     assert (schedule.steps, batches[0], batches[-1], batches.sum()) == (76, 1016985, 297760, 27007298)
-    assert proved.Schedule.of(Problem(1, 1e-3, 1, 1, 1, 1)).steps == 4000
+    assert proved.Batches.of(Problem(1, 1e-3, 1, 1, 1, 1)).steps == 4000
 
 
 def test_proved_rows_carry_the_theorems_bound_and_others_do_not(plb, rows):
@@ -30,7 +30,7 @@ def test_proved_rows_carry_the_theorems_bound_and_others_do_not(plb, rows):
         1 / 1829,
     )
     assert float(row["lower_bound"]) < float(row["oracle_calls"]) < float(row["upper_bound"])
-    assert float(row["upper_bound"]) == proved.Schedule.of(build("gated", alpha=1.5, eps=1e-3).problem).calls
+    assert float(row["upper_bound"]) == proved.Batches.of(build("gated", alpha=1.5, eps=1e-3).problem).calls
     for option in ("--step 1e-3", "--batch 1e6"):
         (other,) = rows(plb(f"{line} {option}"))
         assert (other["upper_bound"], other["params"].split()[-1]) == ("", "tuning=proved")

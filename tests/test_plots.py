@@ -85,6 +85,8 @@ def test_each_figure_is_committed_documented_and_drawable_from_its_table(name):
     entry = gallery.FIGURES[name]
     assert (ROOT / "figures" / f"{name}.png").stat().st_size > 0
     assert f"\n## {name}\n" in (ROOT / "docs" / "gallery.md").read_text(encoding="utf-8")
+    if not isinstance(entry, gallery.Entry):  # compare draws it, from more than its table
+        return
     with style.context():
         assert entry.draw(pd.read_csv(ROOT / "figures" / f"{name}.csv"), entry.title).get_suptitle() == entry.title
 

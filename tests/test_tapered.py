@@ -67,7 +67,7 @@ def test_the_function_depends_on_the_class_and_the_seed_alone():
         build("tapered", alpha=1.5, eps=1e-2, rotate=True),
         build("tapered", alpha=1.5, budget=1e6, rotate=True),
     )
-    assert np.array_equal(one.gradient(one.x0), other.gradient(other.x0))
+    assert np.array_equal(one.gradient(one.x0)[: other.dimension], other.gradient(other.x0))
     assert not np.array_equal(one.gradient(one.x0), one.for_seed(1).gradient(one.x0))
 
 
@@ -91,7 +91,7 @@ def test_tuned_sgd_and_ideal_are_near_the_bound_and_a_constant_batch_is_not(alph
 
 def probing(oracle):
     """Puts a random guess into every block that it has not found, and keeps a guess whose well pulls at it."""
-    x = oracle.x0.reshape(RotatedTaperedFamily.most_links, -1)
+    x = oracle.x0.reshape(-1, RotatedTaperedFamily.block)
     units = sizes.sizes(oracle.problem).gradients[: len(x), None] / oracle.problem.L
     while True:
         normal = oracle.rng.standard_normal(x.shape)
@@ -103,7 +103,7 @@ def probing(oracle):
 
 def perturbing(oracle):
     """SGLD, with noise of each block's own size."""
-    x = oracle.x0.reshape(RotatedTaperedFamily.most_links, -1)
+    x = oracle.x0.reshape(-1, RotatedTaperedFamily.block)
     units = sizes.sizes(oracle.problem).gradients[: len(x), None] / oracle.problem.L
     while True:
         noise = 0.2 * units * oracle.rng.standard_normal(x.shape) / np.sqrt(x.shape[1])

@@ -94,10 +94,16 @@ class Fit(NamedTuple):
     points: int
     censored: int
     ratio: float
+    ratio_margin: float = math.nan
+    """The half-width of the ratio's 95% interval."""
     kind: str = ""
     """What was fitted, unless it is calls against ε."""
     is_bent: bool = False
     """Whether the slope changes so much within the range that it is no rate."""
+    span: tuple[float, float] | None = None
+    """The calls between which a trace was fitted."""
+    final_error: float = math.nan
+    """The mean error at the end of the traces."""
 
     @classmethod
     def of(cls, curve: Curve) -> "Fit":
@@ -105,7 +111,10 @@ class Fit(NamedTuple):
         kind = "error against budget" if curve.goal is Goal.BUDGET else ""
         kind += ", slope by construction" if curve.by_construction else ""
         points = len(curve.finished)
-        return cls(curve.settings, curve.fit, curve.predicted, points, len(curve.points) - points, curve.ratio, kind)
+        shares = (curve.finished["margin"] / curve.finished["y"]).to_numpy(float)  # the points are independent
+        margin = curve.ratio * math.hypot(*shares) / max(points, 1)
+        censored = len(curve.points) - points
+        return cls(curve.settings, curve.fit, curve.predicted, points, censored, curve.ratio, margin, kind)
 
 
 def name_in_notes(settings: Row) -> str:
@@ -237,6 +246,17 @@ def _with_regimes(points: pd.DataFrame) -> pd.DataFrame:
     return points.assign(idle=idle & ~points["censored"], censored=points["censored"] | idle)
 
 
+def still_falling(first: float, last: float, fit: Line, predicted: float) -> list[str]:
+    """The note for a slope that looks better than the proved one, from the ratios to the bound at its two ends."""
+    is_off = abs(fit.slope / (predicted or math.nan) - 1) > 0.03 and not fit.low <= predicted <= fit.high
+    if not (is_off and last < first):
+        return []
+    return [
+        f"its ratio to the bound is still falling, from {first:.3g} to {last:.3g}, and cannot fall below 1. So this "
+        "slope does not beat the proved one: it is not yet the method's rate."
+    ]
+
+
 def _remarks(curve: Curve) -> list[str]:
     points, finished, along = curve.points, curve.finished, curve.goal.given
     remarks = [note for note in finished["note"].unique() if note]
@@ -252,6 +272,9 @@ def _remarks(curve: Curve) -> list[str]:
         )
     if (finished["y"] < finished["lower"]).any():
         remarks.append("a mean lies below the bound. That is on the expectation, from which a sample can stray.")
+    if len(finished) > 1 and not curve.by_construction:
+        ratios = finished["ratio"].to_numpy(float)[:: -1 if curve.goal is Goal.TARGET else 1]
+        remarks += still_falling(ratios[0], ratios[-1], curve.fit, curve.predicted)
     if curve.settings["minimum"] == "found":
         remarks.append(FOUND)
     if len(finished) < 3:

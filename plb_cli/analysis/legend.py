@@ -25,6 +25,14 @@ def of_series(settings: Sequence[Row], labels: Labels) -> tuple[list[int], list[
     return [distinct.index(each) for each in own], names, _relabelled(distinct, names, labels)
 
 
+def of_entrants(method_names: Sequence[str], details: Sequence[str], labels: Labels) -> list[str]:
+    """The names of the methods in a comparison. The details tell apart those that stand twice."""
+    names = [
+        ", ".join(filter(None, [methods.title(name), more])) for name, more in zip(method_names, details, strict=True)
+    ]
+    return _relabelled([{"method": name} for name in method_names], names, labels)
+
+
 def _name(settings: Row, extra: str) -> str:
     tuning, params = settings["tuning"], settings["params"]
     if tuning == "best":

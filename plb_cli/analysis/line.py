@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 
-def half_width(standard_error: float, degrees_of_freedom: int) -> float:
-    """That of Student's 95% interval."""
+def half_width(standard_error: float, degrees_of_freedom: int, level: float = 0.05) -> float:
+    """That of Student's interval, which misses with the probability `level`."""
     from scipy import special
 
-    return float(special.stdtrit(degrees_of_freedom, 0.975) * standard_error)
+    return float(special.stdtrit(degrees_of_freedom, 1 - level / 2) * standard_error)
 
 
 @dataclass(frozen=True)
@@ -26,11 +26,11 @@ class Line:
     @classmethod
     def through(cls, x: ArrayLike, y: ArrayLike) -> "Line":
         """A slope needs two points, and its Student-t interval three."""
-        from scipy import stats
-
         log_x, log_y = np.log(np.asarray(x, float)), np.log(np.asarray(y, float))
         if len(log_x) < 2:
             return cls()
+        from scipy import stats
+
         fit = stats.linregress(log_x, log_y)
         standard_error = fit.stderr if np.ptp(log_y) else 0.0
         half = half_width(standard_error, len(log_x) - 2) if len(log_x) > 2 else math.nan

@@ -1,6 +1,7 @@
 """What theory predicts for rows, which are in the form of `rows.normalised`."""
 
 import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from plb_cli import families
@@ -65,3 +66,11 @@ def planned_slope(instance: Instance) -> float:
 def _regime(family: Traits, row: Row) -> Regime:
     is_covered = not family.takes_alpha or 1 <= row["alpha"] < 2
     return family.regime(row) if is_covered else Regime()
+
+
+def error_label(classes: Sequence[Row]) -> str:
+    """What the error is in some classes, if they agree on that."""
+    named = (families.of_rows(each["instance"]) for each in classes)
+    labels = {family.error_label if family else "error" for family in named}
+    is_found = any(each["minimum"] == "found" for each in classes)
+    return (labels.pop() if len(labels) == 1 else "error") + (" (f* found)" if is_found else "")

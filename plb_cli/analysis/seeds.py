@@ -1,12 +1,14 @@
 """What the seeds of one point give together. The summary of a command and the points of a curve both come from here."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from plb_cli.analysis.line import half_width
 from plb_cli.core import Goal, Vector
+from plb_cli.store.schema import Row
 
 COLUMNS = ("status", "oracle_calls", "final_error", "budget", "eps", "lower_bound", "upper_bound")
 """Those that `Point.of` reads."""
@@ -21,6 +23,8 @@ class Point(NamedTuple):
     most: float
     deviation: float
     """The standard deviation over the seeds."""
+    margin: float
+    """The half-width of the mean's 95% interval."""
     censored: bool
     """Whether any of the runs is unfinished."""
     lower: float
@@ -35,9 +39,17 @@ class Point(NamedTuple):
         with np.errstate(all="ignore"):  # a diverged run may have an infinite error
             mean = math.fsum(values) / len(values) if np.isfinite(values).all() else float(values.mean())
             deviation = mean * float(np.std(values / mean, ddof=1)) if len(values) > 1 else math.nan
+        margin = half_width(deviation / math.sqrt(len(values)), len(values) - 1) if len(values) > 1 else math.nan
         lower = math.nan if np.isnan(runs["lower_bound"]).any() else float(runs[goal.bound].min())
         upper = float(np.fmax.reduce(runs["upper_bound"])) if goal is Goal.TARGET else math.nan
-        return cls(mean, values.min(), values.max(), deviation, not goal.is_finished(runs).all(), lower, upper)
+        return cls(mean, values.min(), values.max(), deviation, margin, not goal.is_finished(runs).all(), lower, upper)
+
+    @classmethod
+    def of_rows(cls, goal: Goal, rows: Sequence[Row]) -> "Point":
+        """From rows in the form of `schema.filled`."""
+        return cls.of(
+            goal, {key: np.array([row[key] for row in rows], object if key == "status" else float) for key in COLUMNS}
+        )
 
     @property
     def ratio(self) -> float:

@@ -1,15 +1,20 @@
-"""The table of fits as text for a paper: LaTeX with booktabs, or Markdown. Its names are those for a reader."""
+"""Tables as text for a reader: LaTeX with booktabs, Markdown, or plain."""
 
 import math
 import re
-from collections.abc import Callable
+import textwrap
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
-import pandas as pd
 from pylatexenc.latexencode import unicode_to_latex
 from tabulate import tabulate
 
-LATEX_OPENING = "% Slopes from plb fit-rate. Needs \\usepackage{booktabs}.\n"
-MARKDOWN_OPENING = "<!-- Slopes from plb fit-rate. -->\n\n"
+OF_FITS, OF_COMPARISON, OF_CLAIMS = (
+    "Slopes from plb fit-rate.",
+    "A comparison from plb compare.",
+    "Claims from plb verify.",
+)
+"""What a file says of itself in its first line. Only a file that says the same is replaced."""
 
 LATEX_ESCAPES = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
@@ -19,6 +24,20 @@ LATEX_ESCAPES = str.maketrans(
 )
 
 
+class Math(str):
+    """A cell that is a number, such as `(1.2 ± 0.1)e-5`, or a symbol. Every other cell is text, and stays text."""
+
+
+Columns = dict[str, list[str]]
+"""The cells under each heading."""
+
+
+def columns(lines: Sequence[dict[str, str]]) -> Columns:
+    """The columns that have anything to show."""
+    whole = {heading: [line[heading] for line in lines] for heading in lines[0]}
+    return {heading: cells for heading, cells in whole.items() if any(cells)}
+
+
 def decimals(half_width: float) -> int:
     """The decimals that give an interval's half-width two significant digits, from 1 to 6. Three without one."""
     if math.isnan(half_width):
@@ -26,64 +45,78 @@ def decimals(half_width: float) -> int:
     return 6 if half_width == 0 else min(max(1 - math.floor(math.log10(half_width)), 1), 6)
 
 
-def _three_digits(ratio: float | None) -> str:
-    return "" if ratio is None else f"{ratio:,.0f}" if 100 <= ratio < 1e6 else f"{ratio:#.3g}"
+def with_margin(value: float, margin: float = math.nan) -> Math:
+    """Three digits, and the half-width of an interval if there is one."""
+    if not math.isfinite(value):
+        return Math("")
+    exponent = math.floor(math.log10(abs(value))) if value else 0
+    is_plain = -2 <= exponent < 4
+    unit, digits = (1, max(2 - exponent, 0)) if is_plain else (10.0**exponent, 2)
+    text = f"{value / unit:.{digits}f}"
+    if margin > 1e-9 * abs(value):
+        text = f"{text} ± {margin / unit:.{digits}f}"
+        return Math(text if is_plain else f"({text})e{exponent}")
+    return Math(text if is_plain else f"{text}e{exponent}")
 
 
-def _cells(table: pd.DataFrame, text: Callable[[str], str], math_text: Callable[[str], str]) -> dict[str, list[str]]:
-    """The columns that have anything to show, by their headings."""
-    rows = []
-    for row in table.astype(object).where(table.notna(), None).to_dict("records"):
-        half = math.nan if row["slope_high"] is None else row["slope_high"] - row["slope"]
-        digits = decimals(half)
-        slope, predicted = ("" if row[key] is None else f"{row[key]:.{digits}f}" for key in ("slope", "predicted"))
-        interval = "" if math.isnan(half) else f" ± {half:.{digits}f}"
-        is_unbounded = row["ratio"] is None and row["points"] > 0
-        method = ", ".join(filter(None, [row["method"], row["tuning"], row.get("settings")]))
-        rows.append(
-            {
-                "Instance": text(row["instance"] or ""),
-                "Method": text(method),
-                math_text("α"): "" if row["alpha"] is None else f"{row['alpha']:g}",
-                text("Fitted slope (95% interval)"): math_text(slope + interval),
-                "Predicted": f"({math_text(predicted)})" if predicted and is_unbounded else math_text(predicted),
-                "Points": str(row["points"]),
-                "Censored": str(row["censored"] or ""),
-                "Ratio to bound": "no bound applies" if is_unbounded else _three_digits(row["ratio"]),
-            }
-        )
-    columns = {heading: [row[heading] for row in rows] for heading in rows[0]}
-    return {heading: cells for heading, cells in columns.items() if any(cells)}
+def typed_number(text: str) -> str:
+    """A value as a user typed it: a number if it is one, and otherwise text."""
+    return Math(re.sub(r"e\+?(-?)0*", r"e\1", text)) if re.fullmatch(r"[\d.]+(e[+-]?\d+)?", text) else text
 
 
-def _is_text(heading: str) -> bool:
-    return heading in ("Instance", "Method")
+def _alignment(table: Columns) -> list[str]:
+    return ["right" if any(isinstance(cell, Math) for cell in cells) else "left" for cells in table.values()]
 
 
-def _latex_text(text: str) -> str:
+def _latex_cell(cell: str) -> str:
     """pdflatex knows few letters beyond ASCII, so the others become commands."""
-    return unicode_to_latex(text.translate(LATEX_ESCAPES), non_ascii_only=True, unknown_char_policy="unihex")
+    if not isinstance(cell, Math):
+        return unicode_to_latex(cell.translate(LATEX_ESCAPES), non_ascii_only=True, unknown_char_policy="unihex")
+    formula = re.sub(r"e(-?\d+)", r"\\times10^{\1}", cell).replace("±", r"\pm").replace("α", r"\alpha")
+    return formula and f"${formula}$"
 
 
-def to_latex(table: pd.DataFrame) -> str:
-    """A `tabular` to `\\input`."""
+def _markdown_cell(cell: str) -> str:
+    return cell.replace("-", "−") if isinstance(cell, Math) else re.sub(r"[\\`*_\[\]<>|$~&]", r"\\\g<0>", cell)
 
-    def math_text(text: str) -> str:
-        return text and "${}$".format(text.replace("±", r"\pm").replace("α", r"\alpha"))
 
-    columns = _cells(table, _latex_text, math_text)
-    heading, *body = (" & ".join(cells) + r" \\" for cells in [columns, *zip(*columns.values(), strict=True)])
-    alignment = "".join("l" if _is_text(name) else "r" for name in columns)
+def _latex(table: Columns, caption: Sequence[str]) -> str:
+    """A `tabular` to `\\input`. The caption stands in comments, since it belongs to the user's float."""
+    heading, *body = (" & ".join(map(_latex_cell, row)) + r" \\" for row in [table, *zip(*table.values(), strict=True)])
+    alignment = "".join(side[0] for side in _alignment(table))
     lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", heading, r"\midrule", *body, r"\bottomrule"]
-    return LATEX_OPENING + "\n".join([*lines, r"\end{tabular}", ""])
+    return "\n".join([*(f"% {line}" for line in caption), *lines, r"\end{tabular}", ""])
 
 
-def to_markdown(table: pd.DataFrame) -> str:
-    """A pipe table."""
-    columns = _cells(table, lambda text: re.sub(r"[\\`*_\[\]<>|$~&]", r"\\\g<0>", text), lambda t: t.replace("-", "−"))
-    alignment = ["left" if _is_text(name) else "right" for name in columns]
-    return MARKDOWN_OPENING + tabulate(columns, "keys", "pipe", disable_numparse=True, colalign=alignment) + "\n"
+def _markdown(table: Columns, caption: Sequence[str]) -> str:
+    cells = {_markdown_cell(heading): list(map(_markdown_cell, column)) for heading, column in table.items()}
+    text = tabulate(cells, "keys", "pipe", disable_numparse=True, colalign=_alignment(table))
+    return "\n\n".join([text, *map(_markdown_cell, caption)]) + "\n"
 
 
-FORMATS = {".tex": (LATEX_OPENING, to_latex), ".md": (MARKDOWN_OPENING, to_markdown)}
-"""By a file's suffix: how such a report opens, and what writes it."""
+def as_text(table: Columns) -> str:
+    """For the terminal."""
+    return textwrap.indent(tabulate(table, "keys", "plain", disable_numparse=True, colalign=_alignment(table)), "  ")
+
+
+class Format(NamedTuple):
+    """A kind of file."""
+
+    comment: str
+    """Its first line, with a place for what the file is."""
+    body: Callable[[Columns, Sequence[str]], str]
+
+    def opening(self, what: str) -> str:
+        """How such a file starts."""
+        return self.comment.format(what)
+
+    def write(self, what: str, table: Columns, caption: Sequence[str] = ()) -> str:
+        """The whole file."""
+        return self.opening(what) + self.body(table, caption)
+
+
+FORMATS = {
+    ".tex": Format("% {} Needs \\usepackage{{booktabs}}.\n", _latex),
+    ".md": Format("<!-- {} -->\n\n", _markdown),
+}
+"""By a file's suffix."""

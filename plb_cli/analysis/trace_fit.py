@@ -2,12 +2,13 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from plb_cli.analysis import seeds
-from plb_cli.analysis.curves import FOUND, NO_PROGRESS, Fit, name_in_notes
+from plb_cli.analysis.curves import FOUND, NO_PROGRESS, Fit, name_in_notes, still_falling
 from plb_cli.analysis.line import Line, half_width
 from plb_cli.analysis.predictions import floor, predict
 from plb_cli.analysis.traces import Trace
@@ -46,50 +47,78 @@ def fit_traces(runs: Sequence[Trace], start: float | None) -> tuple[Fit, list[st
     if points < 2 or not low < last:
         return no_slope(f"its traces have fewer than two points from {low:.3g} calls on")
     grid = np.geomspace(low, last, GRID)
-    errors = np.array([_on_grid(run, grid) for run in runs])
+    errors = np.array([run.at(grid) for run in runs])
     mean = errors.mean(axis=0)
     if mean[-1] >= NO_PROGRESS * np.mean([run.errors[0] for run in runs]):
         return no_slope("the runs made no progress")
 
-    predicted, ratio, notes = _against_theory(runs, grid, mean)
-    early, late = (_slope(grid[half], mean[half]) for half in (slice(GRID // 2), slice(GRID // 2, None)))
-    if is_bent := abs(late - early) > BENT * max(abs(early), abs(late), 1):
-        notes.append(f"the slope goes from {early:.3g} to {late:.3g} within the range, so this is no power law.")
+    line = Line.through(grid, mean)
+    half = _margin(lambda mean: Line.through(grid, mean).slope, errors)
+    line = replace(line, low=line.slope - half, high=line.slope + half)
+    predicted, heights, notes = _theory(runs, grid)
+    ratio = seeds.geometric_mean(mean / heights)
+    ratio_margin = _margin(lambda mean: seeds.geometric_mean(mean / heights), errors)
+    notes += still_falling(mean[0] / heights[0], mean[-1] / heights[-1], line, predicted)
+    if is_bent := _is_bent(grid, errors, is_noisy=row["sigma2"] > 0 or row["noise"] == "sampled"):
+        notes.append(
+            "the slope goes from {:.3g} to {:.3g} within the range, so this is no power law.".format(
+                *_halves(grid, mean)
+            )
+        )
     if settings["minimum"] == "found":
         notes.append(FOUND)
-    kind = f"error against calls, {low:.3g} to {last:.3g}"
-    fit = Fit(settings, _with_interval(grid, errors), predicted, int(points), 0, ratio, kind, is_bent)
+    final = float(np.mean([run.errors[-1] for run in runs]))
+    fit = Fit(
+        settings,
+        line,
+        predicted,
+        int(points),
+        0,
+        ratio,
+        ratio_margin,
+        "error against calls",
+        is_bent,
+        (low, last),
+        final,
+    )
     return fit, [f"{name}: {note}" for note in notes]
 
 
-def _on_grid(run: Trace, grid: Vector) -> Vector:
-    calls, errors = run.calls[run.drawable], run.errors[run.drawable]
-    return np.exp(np.interp(np.log(grid), np.log(calls), np.log(errors)))
+def _margin(statistic: Callable[[Vector], float], errors: Vector, level: float = 0.05) -> float:
+    """The half-width of an interval for a statistic of the mean curve. NaN with fewer than three seeds.
+
+    The points of one run are not independent, so it comes from leaving out one seed at a time (the jackknife).
+    """
+    if (count := len(errors)) < 3:
+        return math.nan
+    values = [statistic(np.delete(errors, seed, axis=0).mean(axis=0)) for seed in range(count)]
+    return half_width(float(np.std(values)) * math.sqrt(count - 1), count - 1, level)
 
 
-def _slope(calls: Vector, errors: Vector) -> float:
-    return Line.through(calls, errors).slope
+def _halves(grid: Vector, mean: Vector) -> list[float]:
+    """The slopes over the earlier and the later half of the range."""
+    return [Line.through(grid[half], mean[half]).slope for half in (slice(GRID // 2), slice(GRID // 2, None))]
 
 
-def _with_interval(grid: Vector, errors: Vector) -> Line:
-    """The points of one run are not independent, so the interval comes from leaving out one seed at a time."""
-    line, count = Line.through(grid, errors.mean(axis=0)), len(errors)
-    if count < 3:
-        return Line(line.slope, line.intercept)
-    slopes = [_slope(grid, np.delete(errors, seed, axis=0).mean(axis=0)) for seed in range(count)]
-    half = half_width(float(np.std(slopes)) * math.sqrt(count - 1), count - 1)
-    return Line(line.slope, line.intercept, line.slope - half, line.slope + half)
+def _is_bent(grid: Vector, errors: Vector, is_noisy: bool) -> bool:
+    """Whether the two slopes differ markedly, and by more than noise. One or two noisy runs cannot show that."""
+    early, late = _halves(grid, errors.mean(axis=0))
+    if abs(late - early) <= BENT * max(abs(early), abs(late), 1):
+        return False
+    if len(errors) < 3:
+        return not is_noisy
+    return abs(late - early) > _margin(lambda mean: np.diff(_halves(grid, mean)).item(), errors, level=0.01)
 
 
-def _against_theory(runs: Sequence[Trace], grid: Vector, mean: Vector) -> tuple[float, float, list[str]]:
-    """The predicted slope, the geometric mean of error over the floor, and notes."""
-    row = runs[0].end
+def _theory(runs: Sequence[Trace], grid: Vector) -> tuple[float, Vector, list[str]]:
+    """The predicted slope, the floor if it covers these runs and NaN if not, and notes."""
+    row, no_floor = runs[0].end, np.full(len(grid), math.nan)
     if (heights := floor(row, grid)) is not None:
         if not heights[-1] > 0:
-            return math.nan, math.nan, ["the proved floor ends within the range, so no slope is predicted."]
+            return math.nan, no_floor, ["the proved floor ends within the range, so no slope is predicted."]
         is_covered = all(run.end["lower_bound"] > 0 for run in runs)
-        return _slope(grid, heights), seeds.geometric_mean(mean / heights) if is_covered else math.nan, []
+        return Line.through(grid, heights).slope, heights if is_covered else no_floor, []
     prediction = predict(row | {"goal": "budget", "oracle_calls": grid[0]})
     one_target = "this instance is hard at one eps only, so a run on it need not show the slope of its class."
     note = one_target if prediction.by_construction else prediction.note
-    return prediction.slope, math.nan, [note] if note else []
+    return prediction.slope, no_floor, [note] if note else []

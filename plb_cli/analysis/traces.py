@@ -27,6 +27,11 @@ class Trace:
         """Whether each point has a place on log axes."""
         return (self.calls > 0) & (self.errors > 0) & (self.errors < np.inf)
 
+    def at(self, counts: Vector) -> Vector:
+        """The error after some counts of calls: straight on log axes between its points, and level after its end."""
+        calls, errors = self.calls[self.drawable], self.errors[self.drawable]
+        return np.exp(np.interp(np.log(counts), np.log(calls), np.log(errors)))
+
 
 def traces(frame: pd.DataFrame) -> tuple[list[Trace], list[str]]:
     """Split rows into runs. A trace starts at 0 calls, and only a whole one has a status in its last row."""

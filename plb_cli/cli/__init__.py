@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from plb_cli.cli import describe, estimate, reports, runs, verify
+from plb_cli.cli import compare, describe, estimate, reports, runs, verify
 from plb_cli.errors import InputError, RunError
 from plb_cli.version import __version__
 
@@ -54,7 +54,15 @@ def main() -> None:
     """
 
 
-for command in (runs.run_gd, runs.run_sgd, runs.run, describe.describe, estimate.estimate, verify.verify):
+for command in (
+    runs.run_gd,
+    runs.run_sgd,
+    runs.run,
+    compare.compare,
+    describe.describe,
+    estimate.estimate,
+    verify.verify,
+):
     main.add_command(command)
 for command in (reports.fit, reports.plot, reports.figures):
     main.add_command(command)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from plb_cli.cli import options, printing, runs
+from plb_cli.core import notation
 
 if TYPE_CHECKING:
     from plb_cli.core import Instance, Run
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
 @options.budget
 @options.method(required=False)
 @options.tuning
+@options.parameters
+@options.batch
 def describe(**given: Any) -> None:
     """Show an instance and its bounds, and the settings that a method would get. Runs nothing."""
     experiment = runs.experiment(given | {"seeds": 1})
@@ -38,7 +41,11 @@ def _number(value: float | None) -> str:
 
 
 def _assignments(values: dict[str, Any]) -> str:
-    return ", ".join(f"{name} = {_number(value)}" for name, value in values.items() if _is_number(value))
+    from plb_cli.core.schedules import GrowingBatch
+
+    texts = {name: _number(value) for name, value in values.items() if _is_number(value)}
+    texts |= {name: str(value) for name, value in values.items() if isinstance(value, str | GrowingBatch)}
+    return ", ".join(f"{name} = {texts[name]}" for name in values if name in texts)
 
 
 def _is_number(value: object) -> bool:
@@ -69,7 +76,7 @@ def _facts(instance: Instance, planned: list[Run]) -> str:
         "oracle.hints": _assignments({"step": hints.step, "batch": hints.batch, "length": hints.length}),
     }
     for run in planned:
-        name = run.names.method + (f", {run.tuning}" if run.tuning else "")
+        name = ", ".join(filter(None, [run.names.method, run.tuning, notation.params_text(notation.texts(run.params))]))
         facts[name] = _assignments(run.arguments | {"budget": run.budget})
     heading = f"{instance.name}: {family.title}" if family.title else instance.name
     return "\n".join([heading, *(f"  {name:<21} {text}" for name, text in facts.items() if text != "-")])

@@ -31,6 +31,16 @@ class Count(click.ParamType):  # type: ignore[type-arg]
         self.fail(f"{value!r} is not a whole number below 1e300", param, ctx)
 
 
+class Several(click.ParamType):  # type: ignore[type-arg]
+    """Numbers between commas."""
+
+    def __init__(self, kind: click.ParamType) -> None:  # type: ignore[type-arg]
+        self.kind, self.name = kind, kind.name
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> list[Any]:
+        return [self.kind.convert(item.strip(), param, ctx) for item in value.split(",")]
+
+
 class Size(click.ParamType):  # type: ignore[type-arg]
     """A width and a height."""
 
@@ -93,14 +103,22 @@ def together(*decorators: Decorator) -> Decorator:
 
 
 def repeated(name: str, kind: Any, help: str) -> Decorator:
-    """An option that may be given several times. Every combination runs."""
+    """An option that takes a list, and may be given several times. Every combination runs."""
     text, gap, default = help.partition("  [")
-    return click.option(f"--{name}", name, type=kind, multiple=True, help=f"{text} Repeats.{gap}{default}")
+    return click.option(
+        f"--{name}",
+        name,
+        type=kind if isinstance(kind, Values) else Several(click.FLOAT if kind is float else kind),
+        multiple=True,
+        callback=lambda context, option, lists: tuple(value for values in lists for value in values),
+        help=f"{text} Takes a list.{gap}{default}",
+    )
 
 
 def method(required: bool) -> Decorator:
     """`--method`."""
-    help = "One listed below, file.py:function, torch.optim:NAME, optax:NAME or scipy.optimize:minimize. Repeats."
+    help = "One listed below, file.py:function, torch.optim:NAME, optax:NAME or scipy.optimize:minimize. Repeats. "
+    help += 'Its own parameters may follow, as in "adam step=0.01".'
     return click.option("--method", required=required, multiple=True, metavar="NAME", help=help)
 
 
@@ -110,38 +128,47 @@ constants = click.option(
     type=click.Choice(["paper", "certified"]),
     help="The constants of gated: the paper's, or the sharper ones that plb verify certifies.  [default: paper]",
 )
-problem = together(
-    repeated("alpha", float, "The PL exponent, in [1, 2)."),
+alpha = repeated("alpha", float, "The PL exponent, in [1, 2).")
+target = together(
     repeated("eps", float, "The target accuracy."),
     click.option("--sweep", is_flag=True, help="In place of --eps, several of them on which the slope shows."),
+)
+class_constants = together(
     repeated("L", float, "The smoothness constant.  [default: see plb describe]"),
     repeated("tau", float, "The PL constant.  [default: see plb describe]"),
     repeated("delta0", float, "The bound on the initial gap.  [default: 1 for most instances]"),
 )
-noise = together(
-    repeated("sigma2", float, "The variance of a gradient; 0 is exact.  [default: 1; 0 on a fixed function]"), constants
-)
+problem = together(alpha, class_constants, target)
+sigma2 = repeated("sigma2", float, "The variance of a gradient; 0 is exact.  [default: 1; 0 on a fixed function]")
+noise = together(sigma2, constants)
+rotate = click.option("--rotate", is_flag=True, help="Hide the chain's coordinates from the method.")
 rotation = together(
-    click.option("--rotate", is_flag=True, help="Hide the chain's coordinates from the method."),
-    click.option("--dimension", type=Count(), help="The dimension of a random rotation.  [default: 2N]"),
+    rotate, click.option("--dimension", type=Count(), help="The dimension of a random rotation.  [default: 2N]")
 )
 budget = repeated("budget", Count(), "The most oracle calls of a run. Without --eps or --sweep, spend them all.")
 parameters = together(
     click.option("--param", type=Parameter(), multiple=True, help="Set a method's parameter. Repeats."),
     repeated("step", Values(), "Short for --param step=, in the problem's own units."),
-    click.option("--best", is_flag=True, help="Search the parameters' values at each eps, and report the winner."),
+    repeated("schedule", Values(), "A factor on the step: constant, linear, cosine, sqrt or inverse."),
 )
+best = click.option("--best", is_flag=True, help="Search the parameters' values at each eps, and report the winner.")
 tuning = click.option(
     "--tuning",
     type=click.Choice(["tuned", "textbook", "proved"]),
     help="Step and batch: tuned knows the instance, textbook only the class, and proved has a theorem.",
 )
+batch = repeated("batch", Values(), "The samples in a gradient: a number, growing, or growing:S.")
+seed = click.option("--seed", type=Count(), default=0, help="The first seed.  [default: 0]")
 sampling = together(
     tuning,
-    repeated("batch", Values(), "Short for --param batch=."),
-    click.option("--seed", type=Count(), default=0, help="The first seed.  [default: 0]"),
+    batch,
+    seed,
     click.option("--seeds", type=Count(), help="How many seeds.  [default: 5 or 8 on a random chain, else 1]"),
 )
+jobs = click.option("--jobs", type=Count(), default=1, show_default=True, help="How many runs go at once.")
+resume = click.option("--resume", is_flag=True, help="Skip your code's stored runs, if one of them repeats.")
+labels = click.option("--label", "labels", multiple=True, help="One for each series in order, or METHOD=TEXT.")
+size = click.option("--size", type=Size(), help="The figure's width and height in inches, such as 3.25x2.5.")
 
 
 def running(out: str) -> Decorator:
@@ -150,6 +177,6 @@ def running(out: str) -> Decorator:
         budget,
         click.option("--out", type=FILE, default=out, show_default=True, help="The CSV to add rows to; - is stdout."),
         click.option("--trace", type=FILE, help="A CSV to add each run's error against calls to, for plb plot."),
-        click.option("--jobs", type=Count(), default=1, show_default=True, help="How many runs go at once."),
-        click.option("--resume", is_flag=True, help="Skip your code's stored runs, if one of them repeats."),
+        jobs,
+        resume,
     )

@@ -10,7 +10,6 @@ from plb_cli.errors import InputError
 from plb_cli.store import schema
 
 files = click.argument("files", metavar="[CSV]...", nargs=-1, type=options.FILE)
-labels = click.option("--label", "labels", multiple=True, help="One for each series in order, or METHOD=TEXT.")
 start = click.option(
     "--from", "start", type=float, metavar="CALLS", help="Fit traces from here on.  [default: the later half]"
 )
@@ -42,7 +41,7 @@ def _read_note(asked: Sequence[Path], found: Sequence[Path]) -> list[str]:
 @click.command("fit-rate")
 @files
 @click.option("--out", type=options.FILE, help="Also write the table to this .csv, .tex or .md file; - is stdout.")
-@labels
+@options.labels
 @start
 def fit(files: tuple[Path, ...], out: Path | None, labels: tuple[str, ...], start: float | None) -> None:
     """Fit the slope of log(calls) on log(eps), or of log(error) on log(calls), beside the predicted one.
@@ -53,12 +52,15 @@ def fit(files: tuple[Path, ...], out: Path | None, labels: tuple[str, ...], star
     from plb_cli.analysis.fit_rate import FIT_COLUMNS
 
     for_a_paper = tables.FORMATS.get(out.suffix.lower()) if out else None
-    printing.check_report(out, for_a_paper[0] if for_a_paper else ",".join(FIT_COLUMNS))
+    printing.check_report(out, for_a_paper.opening(tables.OF_FITS) if for_a_paper else ",".join(FIT_COLUMNS))
     frame, notes = fit_rate.read(sources := _found_in(files))
     printing.notes(_read_note(files, sources) + notes)
-    table, notes = fit_rate.fit(frame, labels, start)
-    as_csv = schema.to_csv(table.to_dict("records"), list(table))
-    printing.write_report(out, for_a_paper[1](fit_rate.with_titles(table)) if for_a_paper else as_csv)
+    fits, notes = fit_rate.fits(frame, start)
+    table = fit_rate.as_table(fits, labels)
+    if for_a_paper:
+        printing.write_report(out, for_a_paper.write(tables.OF_FITS, fit_rate.for_readers(fits, labels)))
+    else:
+        printing.write_report(out, schema.to_csv(table.to_dict("records"), list(table)))
     click.echo(printing.table(list(table), table.to_numpy(object).tolist(), 3), err=printing.is_stdout(out))
     printing.notes(notes)
 
@@ -66,12 +68,13 @@ def fit(files: tuple[Path, ...], out: Path | None, labels: tuple[str, ...], star
 @click.command()
 @files
 @click.option("-o", "--out", type=options.FILE, help="A .png, .svg or .pdf file.  [default: a .png beside the data]")
-@click.option("--size", type=options.Size(), help="Width and height in inches, such as 3.25x2.5.")
+@options.size
 @click.option("--title", help="The title; '' for none.")
-@labels
+@options.labels
 @start
 @click.option("--x", metavar="NAME", help="Put this parameter of the method on the x-axis.")
-@click.option("--ratio", is_flag=True, help="Draw calls over the lower bound, which shows constants and spread.")
+@click.option("--ratio", is_flag=True, help="Divide by the lower bound, which shows constants and spread.")
+@click.option("--each-seed", is_flag=True, help="Draw every run of a trace file, and not their mean.")
 def plot(
     files: tuple[Path, ...],
     out: Path | None,
@@ -81,6 +84,7 @@ def plot(
     start: float | None,
     x: str | None,
     ratio: bool,
+    each_seed: bool,
 ) -> None:
     """Plot calls against eps from results, or error against calls from traces.
 
@@ -90,7 +94,7 @@ def plot(
     from plb_cli.analysis.plots import plot_table, style
     from plb_cli.analysis.plots.layout import PlotOptions
 
-    chosen = PlotOptions(size, title, labels, ratio, x=x, start=start)
+    chosen = PlotOptions(size, title, labels, ratio, x=x, start=start, each_seed=each_seed)
     frame, notes = fit_rate.read(sources := _found_in(files))
     if out is None:
         kind = "convergence" if fit_rate.is_trace(frame) else "rates"

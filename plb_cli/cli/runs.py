@@ -14,7 +14,6 @@ from plb_cli.cli import options, printing
 from plb_cli.core.notation import value_text
 from plb_cli.errors import InputError
 from plb_cli.store import schema
-from plb_cli.theory import CLASS_PARAMETERS
 
 if TYPE_CHECKING:
     from plb_cli.engine.experiment import Experiment
@@ -23,6 +22,7 @@ if TYPE_CHECKING:
 @click.command("run-gd")
 @options.problem
 @options.parameters
+@options.best
 @options.running("results/gd.csv")
 def run_gd(**given: Any) -> None:
     """Run gradient descent on the deterministic hard instance."""
@@ -33,6 +33,7 @@ def run_gd(**given: Any) -> None:
 @options.problem
 @options.noise
 @options.parameters
+@options.best
 @options.sampling
 @options.running("results/sgd.csv")
 def run_sgd(**given: Any) -> None:
@@ -47,6 +48,7 @@ def run_sgd(**given: Any) -> None:
 @options.noise
 @options.rotation
 @options.parameters
+@options.best
 @options.sampling
 @options.running("results/run.csv")
 def run(**given: Any) -> None:
@@ -58,11 +60,12 @@ def experiment(given: dict[str, Any]) -> Experiment:
     """What a command line asks for."""
     from plb_cli.engine.experiment import Experiment, InstanceGrid
 
-    classes = {name: given[name] for name in ("alpha", *CLASS_PARAMETERS) if given.get(name)}
-    form = {name: given[name] for name in ("eps", "sweep", "rotate", "constants", "dimension") if given.get(name)}
-    params = [*given.get("param", ()), *((name, each) for name in ("step", "batch") for each in given.get(name, ()))]
+    params = [
+        *given.get("param", ()),
+        *((name, given[name]) for name in ("step", "batch", "schedule") if given.get(name)),
+    ]
     rest = {name: given[name] for name in ("tuning", "best", "seed", "seeds") if name in given}
-    grid = InstanceGrid(given["name"], classes, **form)
+    grid = InstanceGrid.of(given["name"], given)
     return Experiment(grid, given["method"], params=params, budgets=given["budget"], **rest)
 
 

@@ -6,13 +6,11 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 from pathlib import Path
 
-import numpy as np
-
 from plb_cli import families
 from plb_cli.analysis import predictions
-from plb_cli.analysis.seeds import COLUMNS, Point
+from plb_cli.analysis.seeds import Point
 from plb_cli.cli import printing
-from plb_cli.core import Goal, Vector
+from plb_cli.core import Goal
 from plb_cli.store import schema
 from plb_cli.store.schema import Row
 from plb_cli.theory import CLASS_PARAMETERS
@@ -22,14 +20,16 @@ def table(results: list[Row]) -> str:
     """One line for each instance and method. Where several methods ran, each is compared with the best."""
     rows = [schema.filled(row) for row in results]
     goal, series = Goal(rows[0]["goal"]), {_series(row) for row in rows}
+    family = families.by_name(rows[0]["instance"])
     varying = [name for name in CLASS_PARAMETERS if len({row[name] for row in results}) > 1]
 
     lines = []
     for same_instance in _grouped(rows, lambda row: [row[name] for name in ("alpha", *CLASS_PARAMETERS, goal.given)]):
         rivals = _grouped(same_instance, lambda row: [_series(row), row["budget"]])
-        points = [Point.of(goal, {name: _column(seeds, name) for name in COLUMNS}) for seeds in rivals]
+        points = [Point.of_rows(goal, seeds) for seeds in rivals]
         several_budgets = len({_series(row) for row in same_instance}) < len(rivals)
         best = min((point.y for point in points if not point.censored and point.y > 0), default=math.nan)
+        is_ranked = len(rivals) > 1 and not (goal is Goal.BUDGET and family and family.no_ranking)
         for seeds, point in zip(rivals, points, strict=True):
             first = seeds[0]
             line: Row = {"method": _series(first) if len(series) > 1 else None}
@@ -38,7 +38,7 @@ def table(results: list[Row]) -> str:
             line["budget"] = first["budget"] if goal is Goal.BUDGET or several_budgets else None
             line |= {"N": first["chain_length"], "q": printing.show(first["q"], 3)}
             line |= _counts(point) if goal is Goal.TARGET else _errors(point, seeds)
-            line["vs best"] = f"{point.y / best:.2f}" if len(rivals) > 1 and not point.censored and best > 0 else None
+            line["vs best"] = f"{point.y / best:.2f}" if is_ranked and not point.censored and best > 0 else None
             lines.append(line | {"status": _status(seeds)})
     averaged = len(lines) < len(rows)
     header = [f"mean {name}" if averaged and name in ("calls", "error") else name for name in lines[0]]
@@ -53,19 +53,16 @@ def _grouped(rows: list[Row], key: Callable[[Row], list[object]]) -> list[list[R
     return list(groups.values())
 
 
-def _column(seeds: list[Row], name: str) -> Vector:
-    return np.array([row[name] for row in seeds], object if name == "status" else float)
-
-
 def _series(row: Row) -> str:
     details = ": ".join(filter(None, [None if row["tuning"] == "custom" else row["tuning"], row["params"]]))
     return f"{row['method']} ({details})" if details else row["method"]
 
 
 def _beside_bound(point: Point, heading: str) -> Row:
-    """The spread over seeds, the bound under this heading, and the mean's ratio to it."""
+    """The spread over seeds, the bound under this heading, and the mean's ratio to it with its 95% interval."""
+    interval = f" ± {point.margin / point.lower:.2g}" if point.ratio > 0 and point.margin > 1e-9 * point.y else ""
     spread = None if point.censored else point.deviation
-    return {"s.d.": printing.show(spread, 3), heading: point.lower, "ratio": printing.show(point.ratio, 3)}
+    return {"s.d.": printing.show(spread, 3), heading: point.lower, "ratio": printing.show(point.ratio, 3) + interval}
 
 
 def _counts(point: Point) -> Row:

@@ -4,6 +4,8 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
+from plb_cli.core.objective import Vector
+
 
 class Differences(NamedTuple):
     """Settings for a method that updates its gradient estimate by differences, as PAGE and SPIDER do."""
@@ -28,11 +30,17 @@ class Hints(NamedTuple):
     decaying_step: float | None = None
     """The c for which SGD with the step c/t at step t does better than with a constant one."""
     growing_batch: Callable[[int], float] | None = None
-    """From the step's number to a batch with which SGD does better than with a constant one."""
+    """The batch `growing`, with which SGD does better than with a constant one. Pass it to `oracle.gradient`."""
+    tuned_for: tuple[str, ...] = ("sgd",)
+    """The built-in methods that were tuned on this family. The others get defaults, and are not called `tuned`."""
+    momentum_gain: float = 1.0
+    """How many times further than SGD's a step of SGD with momentum should move in the end."""
+    adam: tuple[float, float] | None = None
+    """A step and an eps for Adam, where no one length suits a whole run."""
     differences: Differences | None = None
     """Settings for PAGE and SPIDER, where SGD's do not suit them."""
-    waiting_batch: int | Callable[[int], float] = 1
-    """A batch that wastes few calls while a method waits for a reveal. It may depend on the reveals so far."""
+    waiting_batch: int | Vector = 1
+    """A batch that wastes few calls while a method waits for a reveal, or one such batch for each link."""
 
 
 class Regime(NamedTuple):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import asdict, astuple, dataclass, field, replace
 from typing import Any, Literal, Self
 
@@ -11,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from plb_cli import theory
-from plb_cli.core import sampling
+from plb_cli.core import sampling, schedules
 from plb_cli.core.goal import Goal
 from plb_cli.core.hints import Hints, Pace, Regime
 from plb_cli.core.objective import Objective, Vector, as_array
@@ -42,6 +43,8 @@ class Traits(ABC):
     """Whether E‖g(x) − g(y)‖² ≤ L²‖x − y‖² holds for two answers on one draw."""
     is_fixed: bool = False
     """Whether the function is the same for every ε and budget. `build` then takes an ε of NaN too."""
+    no_ranking: str = ""
+    """Why the error after a budget cannot rank methods here, if it cannot."""
     origin: Any = None
     """The `UserCode` of a family that was named as `file.py:name`. plb sets it."""
 
@@ -180,6 +183,15 @@ class Instance:
     def hints(self, batch: int | None = None) -> Hints:
         """What a tuning may know of it. If a batch is given, the steps suit that batch."""
         return self.family.hints(self, batch)
+
+    def growing_batch(self, text: str) -> Callable[[int], float]:
+        """The batch that a user types as `growing` or as `growing:S`."""
+        steps, usual = schedules.steps_per_link(text), self.hints().growing_batch
+        if isinstance(usual, schedules.GrowingBatch):
+            return schedules.GrowingBatch(usual.sizes, usual.slowness, steps)
+        if usual is None or steps != schedules.STEPS_PER_LINK:
+            raise InputError(f"{self.name} has no batch {text} here, as the noisy tapered chains have; give a number")
+        return usual
 
     def mean_over(self) -> int | None:
         """How many runs make one row, if a row holds their mean error."""

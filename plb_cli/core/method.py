@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any, Literal
 
+from plb_cli.core import schedules
 from plb_cli.core.hints import Pace
 from plb_cli.core.instance import Instance
 from plb_cli.errors import InputError, require_count, require_positive
@@ -86,13 +87,22 @@ class Method:
 
     def takes(self, name: str) -> bool:
         """Whether `--param` can set this name."""
-        return name in self.parameters or "**" in self.parameters
+        return name in self.parameters or ("**" in self.parameters and name != "schedule")
+
+    @property
+    def takes_schedule(self) -> bool:
+        """Whether it declares our `schedule`. One whose default is a word or a number is its own."""
+        return "schedule" in self.parameters and not isinstance(self.parameters["schedule"], str | Real)
 
     def accept(self, name: str, value: Any) -> Any:
         """A user's value as the function is to get it. A value of another kind than the default is refused."""
         default = self.parameters.get(name)
         if name == "step" and not callable(value) and not isinstance(default, str):
             return require_positive(name, value)
+        if name == "schedule" and self.takes_schedule and not callable(value):
+            return schedules.require_schedule(str(value))
+        if name == "batch" and isinstance(value, str | schedules.GrowingBatch) and not isinstance(default, str):
+            return schedules.growing_text(schedules.steps_per_link(str(value)))
         if name == "batch" and not isinstance(default, float):
             return require_count(name, value)
         if isinstance(value, float) and not math.isfinite(value):

@@ -62,6 +62,16 @@ def texts(params: Mapping[str, Any]) -> dict[str, str]:
     return {name: value_text(value) for name, value in params.items()}
 
 
+def read_method(text: str) -> tuple[str, dict[str, list[Any]]]:
+    """`adam step=0.01,0.1` as the method's name and the values of each parameter. Raises ValueError if malformed."""
+    name, *assignments = re.split(r"\s+(?=[\w-]+=)", text.strip())  # so a file's name may hold spaces
+    grid: dict[str, list[Any]] = {}
+    for assignment in assignments:
+        key, _, values = assignment.partition("=")
+        grid.setdefault(key.replace("-", "_"), []).extend(read_values(values))
+    return name, grid
+
+
 def read_values(text: str) -> list[Any]:
     """The values between commas. Raises ValueError if one is malformed."""
     commas_outside_brackets = r",(?![^([]*[)\]])"

@@ -4,7 +4,7 @@ import math
 import operator
 import threading
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cache, cached_property
 from types import TracebackType
 from typing import Any, NoReturn, Self
 
@@ -17,6 +17,7 @@ from plb_cli.core.hints import Hints
 from plb_cli.core.instance import Instance
 from plb_cli.core.objective import Layout, Vector
 from plb_cli.core.recorder import Outcome, Recorder
+from plb_cli.core.schedules import Batch
 from plb_cli.errors import InputError, RunError, require_count
 from plb_cli.theory import Problem
 
@@ -55,6 +56,8 @@ class Oracle:
         recorder: Recorder | None = None,
         evaluator: Evaluator | None = None,
     ) -> None:
+        if instance.budget is not None and require_count("budget", budget) > instance.budget:
+            raise InputError(f"this instance was built for a budget of {instance.budget:g} calls, and takes no more")
         self._recorder = recorder or Recorder(instance.for_seed(seed), require_count("budget", budget))
         self._instance, self._seed = self._recorder.instance, seed
         if recorder is None and instance.lower_bound is not None and instance.mean_over():
@@ -63,6 +66,8 @@ class Oracle:
         self._ending = Ending(self._recorder)
         self._turn = threading.Lock()  # a method's threads query one at a time
         self._batch = 1
+        self._draws = 0
+        self._growing_batch = cache(self._instance.growing_batch)
         self._failure: Exception | None = None
         self._budget = int(budget)
         self._reporting = False
@@ -118,21 +123,25 @@ class Oracle:
         self._settle()
         return self._recorder.outcome()
 
-    def gradient(self, x: ArrayLike, batch: int = 1, *, index: int | None = None) -> Vector:
-        """The mean of `batch` gradient samples at x, for `batch` calls."""
+    def gradient(self, x: ArrayLike, batch: Batch | str = 1, *, index: int | None = None) -> Vector:
+        """The mean of `batch` gradient samples at x, for `batch` calls. A growing batch goes by the draws so far."""
         with self._turn:
             if batch != self._batch:
                 self._use_batch(batch)
+            self._draws += 1
             draw = self._evaluator.draw(self._batch) if index is None else self._sample(index)
             return self._query(x, draw, self._batch)[1]
 
-    def gradients(self, points: Iterable[ArrayLike], batch: int = 1, *, index: int | None = None) -> list[Vector]:
+    def gradients(
+        self, points: Iterable[ArrayLike], batch: Batch | str = 1, *, index: int | None = None
+    ) -> list[Vector]:
         """Gradient samples at several points on one shared draw, for `batch` calls a point."""
         points = list(points)
         if self._instance.exact:  # there is no draw to share, so each point is a query of its own
             return [self.gradient(x, batch, index=index) for x in points]
         with self._turn:
             self._use_batch(batch)
+            self._draws += 1
             draw = self._evaluator.draw(self._batch) if index is None else self._sample(index)
             fronts = self._evaluator.fronts
             before, after, answers = fronts.copy(), fronts.copy(), []
@@ -254,7 +263,11 @@ class Oracle:
             self._end_at_budget()
         self._recorder.spent += calls
 
-    def _use_batch(self, batch: int) -> None:
+    def _use_batch(self, batch: Any) -> None:
+        if isinstance(batch, str):
+            batch = self._growing_batch(batch)
+        if callable(batch):
+            batch = int(batch(self._draws + 1))
         if not (1 <= batch < 1e300 and batch == int(batch)):
             raise ValueError(f"batch must be a whole number of at least 1, not {batch}")
         self._batch = int(batch)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from plb_cli.core.instance import Instance
 from plb_cli.core.method import Method, Params
+from plb_cli.core.schedules import step_schedule
 from plb_cli.version import __version__
 
 
@@ -46,6 +47,12 @@ class Run:
     def is_built_in(self) -> bool:
         """Whether no code from outside takes part, so that a stored row of this release can stand for the run."""
         return not self.names.code
+
+    def arguments_with(self, oracle: object) -> Params:
+        """The arguments for one call of the method's function: a schedule's name becomes the schedule."""
+        name = self.arguments.get("schedule")
+        is_ours = self.method.takes_schedule and isinstance(name, str)
+        return self.arguments | ({"schedule": step_schedule(str(name), oracle)} if is_ours else {})
 
     def columns(self) -> dict[str, Any]:
         """The part of this run's row that is known before it runs."""

@@ -81,31 +81,33 @@ class Weights:
 class Coins:
     """One minibatch of uniform numbers ξ, whose coins z = [ξ < q] can be read at any q, and at several."""
 
-    __slots__ = ("batch", "rng", "weights")
+    __slots__ = ("batch", "first", "others", "q", "rng")
 
     def __init__(self, rng: np.random.Generator, batch: int) -> None:
         self.rng, self.batch = rng, batch
-        self.weights: dict[float, float] = {}
+        self.q = self.first = 0.0
+        """The first q that was read, or 0, and its weight. Most draws are read at no other."""
+        self.others: dict[float, float] | None = None
 
     def next(self, batch: int) -> Self:
         """Forget this minibatch and become the next one, which is quicker than making a new object."""
-        self.batch = batch
-        self.weights.clear()
+        self.batch, self.q, self.others = batch, 0.0, None
         return self
 
     def weight(self, q: float) -> float:
         """The minibatch mean of z/q."""
-        if not self.weights:
-            weight = self.weights[q] = reveal_weights(self.rng, self.batch, q, None)
-            return weight
-        if q not in self.weights:
-            self.weights[q] = self._given_the_others(q)
-        return self.weights[q]
+        if not self.q:
+            self.q, self.first = q, reveal_weights(self.rng, self.batch, q, None)
+            return self.first
+        known = self.others = self.others or {self.q: self.first}
+        if q not in known:
+            known[q] = self._given_the_others(q, known)
+        return known[q]
 
-    def _given_the_others(self, q: float) -> float:
+    def _given_the_others(self, q: float, known: dict[float, float]) -> float:
         """The ξ that lie between the two nearest values that were read are uniform there."""
         below = {0.0: 0, 1.0: self.batch}  # how many ξ lie below each value that is known
-        below |= {p: round(weight * p * self.batch) for p, weight in self.weights.items()}
+        below |= {p: round(weight * p * self.batch) for p, weight in known.items()}
         if q in below:
             return 1.0
         low, high = max(p for p in below if p < q), min(p for p in below if p > q)

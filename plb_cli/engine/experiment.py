@@ -5,16 +5,19 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeGuard
+
+import numpy as np
 
 from plb_cli import loops
-from plb_cli.core import Family, Goal, Instance, Method, Progress, Request, Run
+from plb_cli.core import Family, Goal, Instance, Method, Progress, Request, Run, notation
 from plb_cli.engine import search
-from plb_cli.engine.plan import Options, plan, require_few
+from plb_cli.engine.plan import Grid, Options, plan, require_few
 from plb_cli.engine.runner import Report, Runner
 from plb_cli.engine.workers import Workers
 from plb_cli.errors import InputError
 from plb_cli.store.schema import Row
+from plb_cli.theory import CLASS_PARAMETERS
 from plb_cli.user import loading
 
 ADVICE = {
@@ -40,6 +43,14 @@ class InstanceGrid:
     rotate: bool = False
     constants: str = ""
     dimension: int | None = None
+
+    @classmethod
+    def of(cls, family: object, options: Mapping[str, Any]) -> "InstanceGrid":
+        """From options by their names. Those that are not given are None or empty."""
+        given = {name: value for name, value in options.items() if value is not None and value != ()}
+        classes = {name: np.atleast_1d(given[name]).tolist() for name in ("alpha", *CLASS_PARAMETERS) if name in given}
+        form = {name: given[name] for name in ("eps", "sweep", "rotate", "constants", "dimension") if name in given}
+        return cls(family, classes, **form)
 
     @property
     def has_target(self) -> bool:
@@ -112,6 +123,7 @@ class Experiment:
 
     instances: InstanceGrid | Sequence[Instance]
     methods: Sequence[object]
+    """Each may bring parameters of its own."""
     name: str | None = None
     tuning: str | None = None
     params: Sequence[tuple[str, Sequence[Any]]] = ()
@@ -123,17 +135,26 @@ class Experiment:
 
     def plan(self) -> list[Run]:
         """The runs. Whatever can be refused is refused here."""
+        chosen, options = self.resolved()
+        runs = plan(self.built(chosen), chosen, options)
+        return search.marked(runs) if self.best else runs
+
+    def resolved(self) -> tuple[list[Method], Options]:
+        """The methods, and what is asked of their runs."""
         if self.name is not None and len(self.methods) > 1:
             raise InputError("name applies to a single method")
-        distinct = {each if isinstance(each, str) else id(each): each for each in self.methods}
-        resolved = [loading.method(each, self.name) for each in distinct.values()]
-        chosen = list({id(method): method for method in resolved}.values())  # `gd` and `GD` are one
+        loaded: dict[object, Method] = {}
+        chosen, own_grids = [], []
+        for wanted, own in map(_with_own_grid, self.methods):
+            if (key := wanted if isinstance(wanted, str) else id(wanted)) not in loaded:
+                loaded[key] = loading.method(wanted, self.name)
+            chosen.append(loaded[key])
+            own_grids.append(own)
         grid: dict[str, list[Any]] = {}
         for name, values in self.params:
             grid.setdefault(name, []).extend(values)
         are_spent = isinstance(self.instances, InstanceGrid) and not self.instances.has_target
-        limits = () if are_spent else self.budgets
-        return plan(self.built(chosen), chosen, Options(self.tuning, grid, limits, self.seed, self.seeds))
+        return chosen, Options(self.tuning, grid, () if are_spent else self.budgets, self.seed, self.seeds, own_grids)
 
     def built(self, chosen: Sequence[Method] = ()) -> Sequence[Instance]:
         """The instances. A sweep's length depends on the methods that are to run on it."""
@@ -153,21 +174,48 @@ class Experiment:
         runs = self.plan()
         with Workers(jobs) as workers:
             runner = Runner(workers, out, trace, resume, on_row)
-            runs = runner.settled(search.marked(runs) if self.best else runs)
+            runs = runner.settled(runs)
             report = runner.run_best(search.searches(runs), progress) if self.best else runner.run(runs, progress)
-        report.note([*_caveats(runs), *_advice(report.rows)])
+        report.note([*caveats(runs), *advice(report.rows)])
         return report
 
 
-def _caveats(runs: Sequence[Run]) -> list[str]:
+def listed(value: Any) -> list[Any]:
+    """A list, range or array is several values. A tuple is one, as in `betas=(0.9, 0.99)`."""
+    if isinstance(value, np.ndarray) and value.ndim:
+        return value.tolist()
+    return list(value) if isinstance(value, list | range) else [value]
+
+
+def is_pair(wanted: object) -> TypeGuard[tuple[object, Mapping[str, Any]]]:
+    """Whether a method comes as `(method, params)`."""
+    return isinstance(wanted, tuple) and len(wanted) == 2 and isinstance(wanted[1], Mapping)
+
+
+def _with_own_grid(wanted: object) -> tuple[object, Grid]:
+    """A method apart from its own parameters, which follow its name or are the second of a pair."""
+    if is_pair(wanted):
+        method, grid = _with_own_grid(wanted[0])
+        return method, dict(grid) | {name: listed(value) for name, value in wanted[1].items()}
+    if not isinstance(wanted, str):
+        return wanted, {}
+    try:
+        return notation.read_method(wanted)
+    except ValueError:
+        raise InputError(f'a method with its own parameters is written "adam step=0.01,0.1", not {wanted!r}') from None
+
+
+def caveats(runs: Sequence[Run]) -> list[str]:
     """The first instance's caveat for each family and α. The key is text, because NaN does not equal itself."""
     first: dict[str, str] = {}
     for run in runs:
         first.setdefault(f"{run.names.instance} {run.instance.problem.alpha}", run.instance.caveat)
+        if run.instance.goal is Goal.BUDGET:
+            first.setdefault(run.names.instance, run.instance.family.no_ranking)
     return list(first.values())
 
 
-def _advice(rows: list[Row]) -> list[str]:
+def advice(rows: list[Row]) -> list[str]:
     """What the statuses mean."""
     ends = {(Goal(row["goal"]), row["status"]) for row in rows if not Goal(row["goal"]).is_finished(row)}
     notes = [text for end, text in ADVICE.items() if end in ends]

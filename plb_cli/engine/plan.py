@@ -10,7 +10,7 @@ import numpy as np
 
 from plb_cli import families
 from plb_cli.analysis import predictions
-from plb_cli.core import Goal, Instance, Method, Pace, Params, Run, notation
+from plb_cli.core import Goal, Instance, Method, Pace, Params, Run, notation, schedules
 from plb_cli.core.method import REQUIRED
 from plb_cli.core.run import Names
 from plb_cli.errors import InputError, require_count
@@ -22,6 +22,9 @@ MAX_SEED = 2**53
 HAS_CODE = versions.digest("a parameter's value is an object")
 """Joins the label of a built-in method that is given code, such as a schedule."""
 
+Grid = Mapping[str, Sequence[Any]]
+"""The values of each of some parameters. Every combination runs."""
+
 Combination = tuple[Params, dict[str, str]]
 """The value of each parameter that the user has set, and its text."""
 
@@ -31,11 +34,21 @@ class Options:
     """What the user asked of the runs. None, or nothing, asks for the default."""
 
     tuning: str | None = None
-    grid: Mapping[str, Sequence[Any]] = field(default_factory=dict)
-    """The values of each parameter. Every combination runs."""
+    grid: Grid = field(default_factory=dict)
+    """It is for every method that takes its parameters."""
     budgets: Sequence[float] = ()
     seed: int = 0
     seeds: int | None = None
+    own_grids: Sequence[Grid] = ()
+    """For each method, the values that were given for it alone. They win over `grid`."""
+
+    def grids(self, methods: Sequence[Method]) -> list[Grid]:
+        """For each method, the values of each parameter that is set for it."""
+        own_grids = self.own_grids or [{}] * len(methods)
+        return [
+            {name: values for name, values in self.grid.items() if method.takes(name)} | dict(own)
+            for method, own in zip(methods, own_grids, strict=True)
+        ]
 
 
 def plan(instances: Iterable[Instance], methods: Sequence[Method], options: Options) -> list[Run]:
@@ -43,23 +56,27 @@ def plan(instances: Iterable[Instance], methods: Sequence[Method], options: Opti
     named = _distinct(list(instances))
     if not named or not methods:
         raise InputError("there is nothing to run: give at least one instance and one method")
-    _require_applicable(methods, options)
+    require_applicable(methods, options)
     budgets = list(dict.fromkeys(require_count("budget", budget) for budget in options.budgets))
     options = replace(options, budgets=budgets)
-    combinations = sum(math.prod(len(v) for name, v in options.grid.items() if m.takes(name)) for m in methods)
+    grids = options.grids(methods)
+    combinations = sum(math.prod(map(len, grid.values())) for grid in grids)
     seeds = sum(len(_seeds(instance, methods[0], options)) for instance, _ in named)
     require_few(combinations * seeds * max(len(budgets), 1))
 
     runs: list[Run] = []
-    for method, name in zip(methods, _method_names(methods), strict=True):
-        values = (value for key in filter(method.takes, options.grid) for value in options.grid[key])
-        code = versions.combine(
-            method.code, "" if all(notation.is_plain(_as_python(value)) for value in values) else HAS_CODE
-        )
-        for combination, (instance, (instance_name, instance_code)) in product(_combinations(method, options), named):
-            names = Names(instance_name, name, "", versions.combine(code, instance_code))
-            runs += _runs(instance, method, combination, names, options)
-            require_few(len(runs))
+    seen = set()  # a method may stand twice, with parameters of its own each time
+    for method, name, grid in zip(methods, method_names(methods), grids, strict=True):
+        is_plain = all(notation.is_plain(_as_python(value)) for values in grid.values() for value in values)
+        code = versions.combine(method.code, "" if is_plain else HAS_CODE)
+        for combination in _combinations(method, grid):
+            if (key := (id(method), notation.params_text(combination[1]))) in seen:
+                continue
+            seen.add(key)
+            for instance, (instance_name, instance_code) in named:
+                names = Names(instance_name, name, "", versions.combine(code, instance_code))
+                runs += _runs(instance, method, combination, names, options)
+                require_few(len(runs))
     return runs
 
 
@@ -72,11 +89,11 @@ def _distinct(instances: list[Instance]) -> list[tuple[Instance, tuple[str, str]
     return list(found.values())
 
 
-def _method_names(methods: Sequence[Method]) -> list[str]:
-    """Methods of one name are told apart by the values built into them or, failing that, by a number."""
-    values = [notation.params_text(_built_in_texts(method)) for method in methods]
-    whole = versions.told_apart(f"{text}\n{method.name}" for method, text in zip(methods, values, strict=True))
-    return [each.partition("\n")[2] for each in whole]
+def method_names(methods: Sequence[Method]) -> list[str]:
+    """Different methods of one name are told apart by the values built into them or, failing that, by a number."""
+    distinct = {id(method): f"{notation.params_text(_built_in_texts(method))}\n{method.name}" for method in methods}
+    whole = dict(zip(distinct, versions.told_apart(distinct.values()), strict=True))
+    return [whole[id(method)].partition("\n")[2] for method in methods]
 
 
 def default_budget(instance: Instance, method: Method, arguments: Params) -> int:
@@ -103,22 +120,32 @@ def require_few(runs: int) -> None:
         raise InputError(f"this asks for more than {MAX_RUNS} runs; use fewer seeds, eps or parameter values")
 
 
-def _require_applicable(methods: Sequence[Method], options: Options) -> None:
+def require_applicable(methods: Sequence[Method], options: Options) -> None:
+    """Refuse a parameter or a tuning that none of the methods takes."""
+    _require_taken(methods, options.grid)
+    for method, own in zip(methods, options.own_grids, strict=False):
+        _require_taken([method], own)
     names = " or ".join(method.name for method in methods)
-    for name, values in options.grid.items():
-        if not any(method.takes(name) for method in methods):
-            known = ", ".join(dict.fromkeys(key for method in methods for key in method.parameters)) or "none"
-            hint = f". {loading.FACTORY_HINT}" if known == "none" and any(method.code for method in methods) else ""
-            raise InputError(f"{name} does not apply to {names}; the known parameters are: {known}{hint}")
-        if not len(values):
-            raise InputError(f"{name} is given no value")
     offered = list(dict.fromkeys(tuning for method in methods for tuning in method.tunings))
     if options.tuning is not None and options.tuning not in offered:
         choice = f"; choose from {', '.join(offered)}" if offered else ""
         raise InputError(f"the tuning {options.tuning!r} does not apply to {names}{choice}")
 
 
+def _require_taken(methods: Sequence[Method], grid: Grid) -> None:
+    for name, values in grid.items():
+        if not any(method.takes(name) for method in methods):
+            names = " or ".join(method.name for method in methods)
+            known = ", ".join(dict.fromkeys(key for method in methods for key in method.parameters)) or "none"
+            hint = f". {loading.FACTORY_HINT}" if known == "none" and any(method.code for method in methods) else ""
+            raise InputError(f"{name} does not apply to {names}; the known parameters are: {known}{hint}")
+        if not len(values):
+            raise InputError(f"{name} is given no value")
+
+
 def _as_python(value: Any) -> Any:
+    if isinstance(value, schedules.GrowingBatch):
+        return repr(value)
     return value.item() if isinstance(value, np.bool_) else value
 
 
@@ -126,10 +153,10 @@ def _built_in_texts(method: Method) -> dict[str, str]:
     return {name: versions.value_text(_as_python(value)) for name, value in method.bound_params.items()}
 
 
-def _combinations(method: Method, options: Options) -> list[Combination]:
+def _combinations(method: Method, grid: Grid) -> list[Combination]:
     columns = {}
-    for name in filter(method.takes, options.grid):
-        accepted = (method.accept(name, _as_python(value)) for value in options.grid[name])
+    for name, values in grid.items():
+        accepted = (method.accept(name, _as_python(value)) for value in values)
         distinct = {notation.value_text(each) if notation.is_plain(each) else id(each): each for each in accepted}
         names = versions.told_apart(map(versions.value_text, distinct.values()))
         columns[name] = dict(zip(names, distinct.values(), strict=True))
@@ -159,11 +186,19 @@ def _runs(instance: Instance, method: Method, combination: Combination, names: N
         )
     arguments = arguments_for(instance, method, tuning, given)
     _require_affordable(instance, method, arguments)
+    if (
+        method.takes_schedule
+        and arguments.get("schedule") in schedules.NEED_A_BUDGET
+        and not (instance.budget or budgets)
+    ):
+        raise InputError(f"the schedule {arguments['schedule']} ends at the budget, so give --budget")
     other_tuning = {"tuning": tuning} if given and tuning and tuning != offered[0] else {}
     facts = notation.texts(other_tuning | instance.params | _prediction(instance, method))
-    names = names._replace(params=notation.params_text(texts, facts))
+    names = names._replace(params=notation.params_text(_default_schedules(method, arguments) | texts, facts))
     limits = [instance.budget] if instance.budget else budgets or [default_budget(instance, method, arguments)]
-    label, seeds = "custom" if given else tuning, _seeds(instance, method, options)
+    is_untuned = tuning == "tuned" and not method.code and method.name not in instance.hints().tuned_for
+    named_tuning = None if is_untuned else tuning
+    label, seeds = "custom" if given else named_tuning, _seeds(instance, method, options)
     torch_type = surroundings.torch_default() if names.code else None
     return [
         Run(instance, method, given, arguments, label, seed, budget, names, tuning, torch_type)
@@ -172,9 +207,19 @@ def _runs(instance: Instance, method: Method, combination: Combination, names: N
     ]
 
 
+def _default_schedules(method: Method, arguments: Params) -> dict[str, str]:
+    """A row says that its batch or its step changed, even where the user did not ask for that."""
+    texts = {"batch": repr(batch)} if isinstance(batch := arguments.get("batch"), schedules.GrowingBatch) else {}
+    if method.takes_schedule and isinstance(name := arguments.get("schedule"), str) and name != "constant":
+        texts["schedule"] = name
+    return texts
+
+
 def _require_affordable(instance: Instance, method: Method, arguments: Params) -> None:
     """A run for a budget that cannot pay for its first batch would measure nothing."""
     batch = arguments.get("batch")
+    if isinstance(batch, schedules.GrowingBatch):
+        batch = batch(1)
     if instance.budget and isinstance(batch, int) and batch > instance.budget:
         raise InputError(
             f"on this instance {method.name} has a batch of {batch:.3g}, so with a budget of {instance.budget:g} it "
@@ -193,7 +238,11 @@ def _prediction(instance: Instance, method: Method) -> Params:
 
 def arguments_for(instance: Instance, method: Method, tuning: str | None, given: Params) -> Params:
     """What the method's function gets: the user's values, and the tuning's for the rest."""
-    tuned = method.tune(instance, tuning, given)
+    if isinstance(given.get("batch"), str) and not isinstance(method.parameters.get("batch"), str):
+        given = given | {"batch": instance.growing_batch(given["batch"])}
+    usual: Params = {"schedule": "constant"} if method.takes_schedule else {}
+    has_own = callable(own := method.parameters.get("schedule")) and own not in (REQUIRED, schedules.constant)
+    tuned = ({} if has_own else usual) | method.tune(instance, tuning, given)
     for name, default in method.parameters.items():
         if name in given:
             continue

@@ -44,12 +44,13 @@ class Runner:
         trace: Path | None = None,
         resume: bool = False,
         on_row: Callable[[Row], None] = lambda row: None,
+        measure: Callable[[Run, Progress | None], Outcome] = measure,
     ) -> None:
         if out and trace and out.resolve() == trace.resolve():
             raise InputError(f"results and traces cannot share the file {out}")
         if resume and not out:
             raise InputError("resume continues the rows in a file, so out must name one")
-        self.workers, self.resume, self.on_row = workers, resume, on_row
+        self.workers, self.resume, self.on_row, self.measure = workers, resume, on_row, measure
         self.results, self.traces = Store(out, schema.RESULT_COLUMNS), Store(trace, schema.TRACE_COLUMNS)
         self.report = Report(notes=self.results.notes + self.traces.notes)
         self.known: dict[int, Outcome] = {}
@@ -70,7 +71,7 @@ class Runner:
             run for run, trace in zip(runs, traced, strict=True) if id(run) not in rows or (tracing and not trace)
         ]
         repeated = [(run, self.known[id(run)]) for run in pending if id(run) in self.known]
-        fresh = self.workers.map(measure, [run for run in pending if id(run) not in self.known], progress, _effort)
+        fresh = self.workers.map(self.measure, [run for run in pending if id(run) not in self.known], progress, _effort)
         notes = {}
         for run, outcome in chain(repeated, fresh):
             row = to_row(run, outcome)
@@ -101,6 +102,7 @@ class Runner:
         """Each search, and then its winner. Rows are stored after every few searches, so an interruption loses none."""
         efforts = [_effort(each.first_run) * (len(each.candidates) + 1) for each in searches]  # + 1 for the winner
         total, end = sum(efforts), 0.0
+        winners: list[tuple[search.Search, int | None]] = []
         last_winners: dict[int, int] = {}  # by method; the next search tries that candidate first
         for first in range(0, len(searches), self.workers.count):
             after = first + self.workers.count
@@ -113,13 +115,14 @@ class Runner:
             middle = end - (end - start) / (len(group[0].candidates) + 1)
             chosen = {id(each): self._stored_winner(each) for each in group}
             open_searches = [each for each in group if chosen[id(each)] is None]
-            choices = self.workers.map(search.choose, open_searches, _part(progress, start, middle))
+            choices = self.workers.map(search.choose, open_searches, part(progress, start, middle))
             chosen |= {id(each): index for each, index in choices}
             for each in group:  # in the order of the plan, whichever search ended first
                 index = chosen[id(each)] or 0
                 last_winners[id(each.first_run.method)] = index
-                self.run(each.candidates[index], _part(progress, middle, end))
-                self.report.note(each.notes(chosen[id(each)]))
+                self.run(each.candidates[index], part(progress, middle, end))
+                winners.append((each, chosen[id(each)]))
+        self.report.note(search.notes(winners))
         return self.report
 
     def _stored_winner(self, each: search.Search) -> int | None:
@@ -136,7 +139,8 @@ def _effort(run: Run) -> float:
     return run.instance.objective.length
 
 
-def _part(progress: Progress | None, start: float, end: float) -> Progress | None:
+def part(progress: Progress | None, start: float, end: float) -> Progress | None:
+    """The progress of work that fills one stretch of the whole."""
     return progress and (lambda share: progress(start + share * (end - start)))
 
 

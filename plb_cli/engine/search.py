@@ -4,7 +4,6 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from numbers import Real
 from statistics import fmean
 
 from plb_cli.core import Goal, Outcome, Progress, Run
@@ -29,24 +28,36 @@ class Search:
         """It has the method and the instance that all the runs share."""
         return self.candidates[0][0]
 
-    def notes(self, index: int | None) -> list[str]:
-        """Say so where there is no winner, or it has the least or the greatest value that was tried."""
-        if index is None:
-            return [f"{self.first_run.names.method}: in some searches all candidates diverged; the first is reported."]
-        winner, notes = self.candidates[index][0], []
+    def edges(self, index: int) -> list[str]:
+        """The parameters in which a winner has the least or the greatest value that was tried. Below 0 lies nothing."""
+        winner, found = self.candidates[index][0], []
         for name, value in winner.params.items():
-            tried = [runs[0].params[name] for runs in self.candidates]
-            numbers = all(isinstance(other, Real) and not isinstance(other, bool) for other in tried)
-            if numbers and len(set(tried)) > 1 and value in (min(tried), max(tried)):
-                notes.append(
-                    f"{winner.method.name}: a winner lies on the grid's edge, at {name} = {value_text(value)}, "
-                    f"so a {'smaller' if value == min(tried) else 'larger'} value may do better."
-                )
-        return notes
+            tried = [runs[0].params.get(name) for runs in self.candidates]
+            numbers = [other for other in tried if isinstance(other, int | float) and not isinstance(other, bool)]
+            if len(numbers) == len(tried) and len(set(numbers)) > 1 and value != 0:
+                sides = {min(numbers): "smaller", max(numbers): "larger"}
+                if value in sides:
+                    found.append(f"{winner.names.method} at {name} = {value_text(value)} (try a {sides[value]} one)")
+        return found
+
+
+def notes(winners: Sequence[tuple[Search, int | None]]) -> list[str]:
+    """One note on all the winners that lie on a grid's edge, and one on the searches that have no winner."""
+    edges = dict.fromkeys(edge for each, index in winners if index is not None for edge in each.edges(index))
+    lost = dict.fromkeys(each.first_run.names.method for each, index in winners if index is None)
+    return [
+        f"Some winners lie on the grid's edge, so a value beyond it may do better: {'; '.join(edges)}."
+        if edges
+        else "",
+        f"{', '.join(lost)}: in some searches all candidates diverged; the first is reported." if lost else "",
+    ]
 
 
 def marked(runs: Sequence[Run]) -> list[Run]:
     """The runs, with the tuning `best` for those that have a rival."""
+    for instance in {id(run.instance): run.instance for run in runs}.values():
+        if instance.goal is Goal.BUDGET and instance.family.no_ranking:
+            raise InputError(f"best cannot choose on {instance.name} for a budget. {instance.family.no_ranking}")
     rivals = [search for search in searches(runs) if len(search.candidates) > 1]
     searched = {id(run) for search in rivals for candidate in search.candidates for run in candidate}
     return [replace(run, tuning="best") if id(run) in searched else run for run in runs]
@@ -75,7 +86,7 @@ def choose(search: Search, progress: Progress | None = None) -> int | None:
     if runs[0].instance.goal is Goal.BUDGET:
         errors = []
         for run in runs:
-            errors.append(fmean(_error(measure(trial)) for trial in _trials(run)))
+            errors.append(fmean(_error(measure(trial)) for trial in trial_runs(run)))
             if progress:
                 progress(len(errors) / len(runs))
         return _least(errors)
@@ -89,7 +100,7 @@ def choose(search: Search, progress: Progress | None = None) -> int | None:
     while alive:
         totals: dict[int, int] = {}
         for place, index in enumerate(list(alive), 1):
-            trials = _trials(runs[index])
+            trials = trial_runs(runs[index])
             limit = min(totals.values(), default=allowance * len(trials))
             total, last = _race(trials, limit)
             errors[index] = _error(last)
@@ -110,13 +121,13 @@ def _least(errors: list[float]) -> int | None:
     return errors.index(min(errors)) if min(errors) < math.inf else None
 
 
-def _trials(run: Run) -> list[Run]:
+def trial_runs(run: Run, seeds: Sequence[int] = SEARCH_SEEDS) -> list[Run]:
+    """A run on the seeds of a search. One is enough where the instance is not random, or a run is itself a mean."""
     instance = run.instance
     if run.seed is None:
         return [run]
     varies = instance.objective.random and not instance.mean_over()
-    seeds = SEARCH_SEEDS if varies else SEARCH_SEEDS[:1]
-    return [replace(run, seed=seed) for seed in seeds]
+    return [replace(run, seed=seed) for seed in (seeds if varies else seeds[:1])]
 
 
 def _race(trials: list[Run], limit: int) -> tuple[int, Outcome]:

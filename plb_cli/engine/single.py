@@ -29,7 +29,7 @@ def _call(run: Run, seed: int, recorder: Recorder, evaluator: Evaluator | None) 
     instance, method = recorder.instance, run.method
     try:
         with Oracle(instance, run.budget, seed, recorder=recorder, evaluator=evaluator) as oracle:
-            answer = answers.finish(method.function(oracle, **run.arguments), oracle)
+            answer = answers.finish(method.function(oracle, **run.arguments_with(oracle)), oracle)
             if isinstance(reason := getattr(answer, "message", None), str):
                 recorder.notes.append(f"{method.name} stopped by itself: {reason.rstrip('.')}.")
             if (point := answers.as_point(answer, instance.dimension)) is not None:

@@ -19,8 +19,9 @@ def class_regime(row: dict[str, Any]) -> Regime:
     alpha, noisy = row["alpha"], row["sigma2"] > 0
     if alpha == 2 or (row["noise"] == "sampled" and not noisy):  # no batch can follow ε without a stated variance
         return Regime()
-    fixed_batch = not {"batch", "decay"}.isdisjoint(row["given"])
-    if row["method"] not in ("gd", "sgd") or (noisy and fixed_batch):
+    given = row["given"]
+    has_schedule = given.get("schedule", "constant") != "constant" or "decay" in given  # as release 0.3.0 wrote it
+    if row["method"] not in ("gd", "sgd") or has_schedule or (noisy and "batch" in given):
         return Regime()
     if noisy and row["batch"] != 1:
         note = "the batch comes from a formula in eps, which sets most of this slope even where noise does no harm."

@@ -25,6 +25,10 @@ class Entry:
     measure: Callable[[Lab], pd.DataFrame]
     draw: Callable[[pd.DataFrame, str], Figure]
 
+    def __call__(self, lab: Lab) -> tuple[pd.DataFrame, Figure]:
+        table = self.measure(lab)
+        return table, self.draw(table, self.title)
+
 
 def _rates(table: pd.DataFrame, title: str) -> Figure:
     return rates.rate_plot(table, PlotOptions(title=title))[0]
@@ -34,9 +38,9 @@ def _convergence(table: pd.DataFrame, title: str) -> Figure:
     return convergence.convergence_plot(table, PlotOptions(title=title))[0]
 
 
-FIGURES = {
+FIGURES: dict[str, Callable[[Lab], tuple[pd.DataFrame, Figure]]] = {
     "tapered": Entry("On one function, the gap falls as the proved floor does", Lab.tapered, _convergence),
-    "all-methods": Entry("Under the rotation, the floor holds for every method", Lab.all_methods, _convergence),
+    "all-methods": lambda lab: lab.all_methods("Under the rotation, the floor holds for every method"),
     "link": Entry("Each link of tapered is a search for a hidden point", Lab.link, anatomy.link_plot),
     "gd-rates": Entry("GD needs a fixed multiple of the lower bound at every α", lambda lab: lab.gd_rates, _rates),
     "sgd-rates": Entry("SGD needs a fixed multiple of the lower bound at every α", lambda lab: lab.sgd_rates, _rates),
@@ -91,9 +95,9 @@ def make(names: Sequence[str], folder: Path, kind: str, jobs: int) -> Iterator[t
     with Workers(jobs) as workers:
         lab = Lab(workers)
         for name in names:
-            entry, (picture, data) = FIGURES[name], _paths(name, folder, kind)
-            table = entry.measure(lab)
-            files.replace_file(data, schema.to_csv(table.to_dict("records"), list(table)).encode())
+            picture, data = _paths(name, folder, kind)
             with matplotlib.style.context("default"), style.context():  # the same bytes, whatever the user's style
-                style.save(entry.draw(table, entry.title), picture)
+                table, figure = FIGURES[name](lab)
+                style.save(figure, picture)
+            files.replace_file(data, schema.to_csv(table.to_dict("records"), list(table)).encode())
             yield picture, data

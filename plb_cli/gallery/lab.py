@@ -1,18 +1,25 @@
 """The measurements behind the figures. Each returns the table that is saved beside its picture."""
 
 import math
+import tempfile
 from collections.abc import Callable, Iterable
 from functools import cached_property
-from itertools import count
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
 from plb_cli import theory
 from plb_cli.analysis import fit_rate
+from plb_cli.analysis.plots.layout import PlotOptions
 from plb_cli.claims.ours import perturbed
 from plb_cli.core import Instance, Method, Oracle, Run, Vector
+from plb_cli.core.schedules import Batch, Schedule
+from plb_cli.engine import comparison
+from plb_cli.engine.experiment import Experiment
 from plb_cli.engine.measure import measure
 from plb_cli.engine.plan import Options, plan
 from plb_cli.engine.runner import Runner, to_row, to_trace
@@ -41,18 +48,17 @@ def _traces(runs: list[Run]) -> pd.DataFrame:
     """Every third point of each run's trace, and the last."""
     outcomes = [(run, measure(run)) for run in runs]
     traces = pd.DataFrame([point for run, outcome in outcomes for point in to_trace(to_row(run, outcome), outcome)])
-    traces["code"] = None  # our own SGLD is no code of a user's
     place = traces.groupby((traces["calls"] == 0).cumsum()).cumcount()
     return traces[(place % 3 == 0) | (place < 10) | traces["status"].notna()]
 
 
-def _sgld(oracle: Oracle) -> None:
-    """SGD with added normal noise, on tuned SGD's batches, at the temperature ε/(2·dimension)."""
-    x, step, batches = oracle.x0, oracle.hints.step, oracle.hints.growing_batch
-    assert batches is not None
-    deviation = math.sqrt(step * oracle.problem.eps / len(x))
-    for t in count(1):
-        x = x - step * oracle.gradient(x, int(batches(t))) + deviation * oracle.rng.standard_normal(len(x))
+def _sgld(oracle: Oracle, step: float, batch: Batch, schedule: Schedule) -> None:
+    """SGD with added normal noise, at the temperature ε/(2·dimension), where ε is the floor."""
+    x = oracle.x0
+    while True:
+        present_step = step * schedule()
+        deviation = math.sqrt(present_step * oracle.problem.eps / len(x))
+        x = x - present_step * oracle.gradient(x, batch) + deviation * oracle.rng.standard_normal(len(x))
 
 
 SGLD = Method("SGLD", _sgld)
@@ -65,7 +71,7 @@ class _Watched(Oracle):
         super().__init__(instance, budget)
         self.visits: list[tuple[int, Vector]] = []
 
-    def gradient(self, x: ArrayLike, batch: int = 1, *, index: int | None = None) -> Vector:
+    def gradient(self, x: ArrayLike, batch: Any = 1, *, index: int | None = None) -> Vector:
         self.visits.append((self.calls, np.array(x)))
         return super().gradient(x, batch, index=index)
 
@@ -120,11 +126,14 @@ class Lab:
         exact, noisy = request("tapered", 1.5, sigma2=0).for_budget(2000), request("tapered", 1.5).for_budget(1e12)
         return _traces(_runs([exact], "gd") + _runs([noisy], "sgd"))
 
-    def all_methods(self) -> pd.DataFrame:
-        """Traces of several methods on the rotated form."""
-        instance, options = request("tapered", 1.5, rotate=True).build(2e-4), Options(seeds=3)
-        runs = [run for method in ("sgd", "sgd-momentum", "page", SGLD) for run in _runs([instance], method, options)]
-        return _traces(runs)
+    def all_methods(self, title: str) -> tuple[pd.DataFrame, Figure]:
+        """The table and the figure of `compare` on the rotated form."""
+        instance = request("tapered", 1.5, rotate=True).for_budget(1e5)
+        experiment, plot = Experiment([instance], ["sgd", "sgd-momentum", "adam", SGLD]), PlotOptions((9, 4.2), title)
+        with tempfile.TemporaryDirectory() as folder:
+            found = comparison.compare(experiment, Path(folder), self.workers.count, plot=plot)
+        assert found.figure
+        return found.table, found.figure
 
     def link(self) -> pd.DataFrame:
         """One block of `tapered` in the plane, with its gate open and its direction along the first axis."""
@@ -232,7 +241,7 @@ class Lab:
         ):
             (run,) = _runs([instance], method, Options(seeds=1))
             with _Watched(instance, run.budget) as oracle:
-                run.method.function(oracle, **run.arguments)
+                run.method.function(oracle, **run.arguments_with(oracle))
             for calls, x in oracle.visits[:: max(1, len(oracle.visits) // 100)]:
                 point = {f"y{i}": round(value, 2) for i, value in enumerate(instance.to_chain(x).tolist(), 1)}
                 rows.append({"run": name, "q": instance.q or 1, "calls": calls} | point)

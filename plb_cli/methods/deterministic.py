@@ -9,25 +9,26 @@ import numpy as np
 from plb_cli import theory
 from plb_cli.core import Instance, Method, Oracle, Pace, Params, Vector
 from plb_cli.core.method import requiring
+from plb_cli.core.schedules import Schedule, constant
 from plb_cli.errors import InputError, require_count, require_fraction, require_positive
 from plb_cli.theory import Problem
 
 
-def gd(oracle: Oracle, step: float) -> None:
+def gd(oracle: Oracle, step: float, schedule: Schedule = constant) -> None:
     """Gradient descent as in Proposition C.1: x ← x − step·∇f(x)."""
     x = oracle.x0
     while True:
-        x = x - step * oracle.gradient(x)
+        x = x - step * schedule() * oracle.gradient(x)
 
 
-def heavy_ball(oracle: Oracle, step: float, momentum: float = 0.9) -> None:
+def heavy_ball(oracle: Oracle, step: float, momentum: float = 0.9, schedule: Schedule = constant) -> None:
     """Polyak (1964): x_(k+1) = x_k − step·∇f(x_k) + momentum·(x_k − x_(k−1))."""
     previous = x = oracle.x0
     while True:
-        previous, x = x, x - step * oracle.gradient(x) + momentum * (x - previous)
+        previous, x = x, x - step * schedule() * oracle.gradient(x) + momentum * (x - previous)
 
 
-def nesterov(oracle: Oracle, step: float) -> None:
+def nesterov(oracle: Oracle, step: float, schedule: Schedule = constant) -> None:
     """Nesterov (1983): x_k = y_k − step·∇f(y_k) and y_(k+1) = x_k + (t_k − 1)/t_(k+1)·(x_k − x_(k−1)).
 
     Here t_0 = 1 and t_(k+1) = (1 + √(1 + 4t_k²))/2. The queried points y_k are the ones measured.
@@ -35,7 +36,7 @@ def nesterov(oracle: Oracle, step: float) -> None:
     x = y = oracle.x0
     t = 1.0
     while True:
-        previous, x = x, y - step * oracle.gradient(y)
+        previous, x = x, y - step * schedule() * oracle.gradient(y)
         t_next = (1 + math.sqrt(1 + 4 * t * t)) / 2
         y, t = x + (t - 1) / t_next * (x - previous), t_next
 
@@ -115,8 +116,13 @@ def _pace(instance: Instance, arguments: Params) -> Pace:
     return Pace(arguments.get("step", 1 / instance.problem.L), batch=1, calls=1)
 
 
+def has_textbook_step(instance: Instance, arguments: Params) -> bool:
+    """Whether the step is 1/L throughout, as the theorems ask."""
+    return arguments["step"] == 1 / instance.problem.L and arguments["schedule"] == "constant"
+
+
 def _gd_calls_bound(instance: Instance, arguments: Params) -> int | None:
-    return instance.upper_bound if arguments["step"] == 1 / instance.problem.L else None
+    return instance.upper_bound if has_textbook_step(instance, arguments) else None
 
 
 def _gd_error_bound(problem: Problem, step: float, calls: float) -> float:

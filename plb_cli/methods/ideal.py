@@ -1,22 +1,21 @@
 """`ideal`, the yardstick for how tight a lower bound is."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from plb_cli.core import Instance, Oracle, Pace, Params, Vector
+from plb_cli.core.schedules import Batch
 from plb_cli.errors import InputError
-from plb_cli.methods.tuning import stochastic_method
+from plb_cli.methods.tuning import pace_at, stochastic_method
 
 
-def ideal(oracle: Oracle, optimum: Vector, batch: int | Callable[[int], float]) -> Vector:
+def ideal(oracle: Oracle, optimum: Vector, batch: Batch | None, batches: Vector | None = None) -> Vector:
     """It knows the chain, and sets each coordinate to its optimum once an answer reveals it.
 
-    A tuning may give the batch as a function of the first coordinate that is still hidden.
+    Without a `batch`, it has one of `batches` for each coordinate that it waits for.
     """
     x, hidden = oracle.x0, 0
     while not x[hidden]:
-        shown = oracle.gradient(x, int(batch(hidden)) if callable(batch) else batch) != 0
+        shown = oracle.gradient(x, batch or int(np.asarray(batches)[hidden])) != 0
         if shown[hidden:].any():
             x[shown] = optimum[shown]
             hidden = int(np.argmax(x == 0))
@@ -26,13 +25,13 @@ def ideal(oracle: Oracle, optimum: Vector, batch: int | Callable[[int], float]) 
 def _tune(instance: Instance, tuning: str | None, given: Params) -> Params:
     if (optimum := instance.objective.optimum) is None:
         raise InputError(f"ideal needs to see a chain's own coordinates, and {instance.name} does not show any")
-    return {"optimum": instance.radius * optimum, "batch": instance.hints().waiting_batch}
+    waiting = instance.hints().waiting_batch
+    batch: Params = {"batch": None, "batches": waiting} if np.ndim(waiting) else {"batch": waiting}
+    return {"optimum": instance.radius * optimum} | batch
 
 
 def _pace(instance: Instance, arguments: Params) -> Pace:
-    hints = instance.hints()
-    batch = hints.batch if callable(arguments["batch"]) else arguments["batch"]
-    return Pace(hints.step, batch, calls=batch)
+    return pace_at(instance, instance.hints().step, arguments["batch"])
 
 
 IDEAL = stochastic_method("ideal", "ideal", ideal, tune=_tune, pace=_pace, tunings=(), parameters={"batch": 1})

@@ -21,7 +21,7 @@ from plb_cli.theory import Problem, typed
 
 
 @dataclass(frozen=True)
-class Schedule:
+class Batches:
     """The batches with which SGD at step 1/L has a mean gap of at most ε after K steps, wherever its iterates go."""
 
     kappa: float
@@ -34,7 +34,7 @@ class Schedule:
     """K + σ²A²/(Lε), which bounds the sum of the batches."""
 
     @classmethod
-    def of(cls, problem: Problem) -> "Schedule":
+    def of(cls, problem: Problem) -> "Batches":
         """The schedule of a class and a target."""
         with localcontext(theory.PRECISE):
             alpha = typed(problem.alpha)

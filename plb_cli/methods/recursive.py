@@ -6,6 +6,7 @@ from itertools import count
 
 from plb_cli.core import Differences, Instance, Oracle, Pace, Params, Vector
 from plb_cli.core.method import requiring
+from plb_cli.core.schedules import Schedule, constant
 from plb_cli.errors import InputError, require_count
 from plb_cli.methods.tuning import step_and_batch, stochastic_method
 
@@ -25,34 +26,44 @@ def refresh_period(batch: int, small_batch: int) -> int:
     return -(-batch // small_batch)
 
 
-def page(oracle: Oracle, step: float, batch: int, small_batch: int | None = None) -> None:
+def page(
+    oracle: Oracle, step: float, batch: int, small_batch: int | None = None, schedule: Schedule = constant
+) -> None:
     """Li, Bao, Zhang and Richtárik (2021): the recursive estimate, refreshed with probability b′/(b + b′)."""
     small = small_batch or root_batch(batch)
     refreshes = (oracle.rng.random() < refresh_probability(batch, small) for _ in count())
-    for _ in recursive_steps(oracle, oracle.x0, step, (batch, small), refreshes):
+    for _ in recursive_steps(oracle, oracle.x0, step, (batch, small), refreshes, schedule):
         pass
 
 
-def spider(oracle: Oracle, step: float, batch: int, small_batch: int | None = None) -> None:
+def spider(
+    oracle: Oracle, step: float, batch: int, small_batch: int | None = None, schedule: Schedule = constant
+) -> None:
     """The estimate of Fang, Li, Lin and Zhang (2018), refreshed every ⌈b/b′⌉ steps. The step is not normalised."""
     small = small_batch or root_batch(batch)
     refreshes = (t % refresh_period(batch, small) == 0 for t in count(1))
-    for _ in recursive_steps(oracle, oracle.x0, step, (batch, small), refreshes):
+    for _ in recursive_steps(oracle, oracle.x0, step, (batch, small), refreshes, schedule):
         pass
 
 
 def recursive_steps(
-    oracle: Oracle, x: Vector, step: float, batches: tuple[int, int], refreshes: Iterable[bool]
+    oracle: Oracle,
+    x: Vector,
+    step: float,
+    batches: tuple[int, int],
+    refreshes: Iterable[bool],
+    schedule: Schedule = constant,
 ) -> Iterator[Vector]:
     """x ← x − step·v; then v is a fresh batch of b, or v ← v + g(new x) − g(old x) on one shared batch of b′.
 
     Yields each point at which v has been estimated, the first included.
     """
     large, small = batches
-    estimate = oracle.gradient(x, large)
+    factor, estimate = schedule(), oracle.gradient(x, large)
     yield x
     for refresh in refreshes:
-        previous, x = x, x - step * estimate
+        previous, x = x, x - step * factor * estimate
+        factor = schedule()
         if refresh:
             estimate = oracle.gradient(x, large)
         else:
@@ -79,6 +90,18 @@ def _pace(instance: Instance, arguments: Params) -> Pace:
     return Pace(arguments["step"], small, calls=3 * small, once=10 * arguments["batch"])
 
 
-_DECLARED: Params = {"tune": _tune, "pace": _pace, "check": requiring(small_batch=require_count)}
+def _require_constant(name: str, batch: object) -> object:
+    if isinstance(batch, str):
+        raise InputError(
+            f"PAGE and SPIDER compute with their batch, so it cannot be {batch}; give one, as in --batch 32"
+        )
+    return batch
+
+
+_DECLARED: Params = {
+    "tune": _tune,
+    "pace": _pace,
+    "check": requiring(small_batch=require_count, batch=_require_constant),
+}
 PAGE = stochastic_method("page", "PAGE", page, tosses_coins=True, **_DECLARED)
 SPIDER = stochastic_method("spider", "SPIDER", spider, **_DECLARED)

@@ -14,7 +14,9 @@ import numpy as np
 
 from plb_cli import families, methods
 from plb_cli.core import Family, Instance, Method, Oracle, Params, Request, Traits
+from plb_cli.core.method import REQUIRED, keyword_parameters
 from plb_cli.errors import InputError
+from plb_cli.methods.tuning import usual_batch
 from plb_cli.user import adapters, answers, code, versions
 from plb_cli.user.code import UserCode
 from plb_cli.user.functions.function import Function
@@ -138,7 +140,12 @@ def _declared(found: Any, name: str) -> Method:
         inspect.signature(found).bind_partial("the oracle")
     except (TypeError, ValueError):
         raise InputError(f"{name} cannot be called with an oracle; {WHAT_A_METHOD_IS}") from None
-    return Method(name, found, bound_params=_built_in_values(found))
+    return Method(name, found, partial(_open_batch, keyword_parameters(found)), bound_params=_built_in_values(found))
+
+
+def _open_batch(parameters: Params, instance: Instance, tuning: str | None, given: Params) -> Params:
+    """A function whose `batch` has no default gets that of SGD."""
+    return {"batch": usual_batch(instance, given)} if parameters.get("batch") is REQUIRED else {}
 
 
 def _name(found: Any) -> str:

@@ -17,6 +17,8 @@ def plot_table(frame: pd.DataFrame, path: Path | None, options: PlotOptions) -> 
     fit_rate.require_start(frame, options.start)
     if options.x and fit_rate.is_trace(frame):
         raise InputError("x applies to results, not to traces")
+    if options.each_seed and not fit_rate.is_trace(frame):
+        raise InputError("each-seed applies to traces, not to results")
     if path:
         style.image_format(path)
         files.require_writable(path)

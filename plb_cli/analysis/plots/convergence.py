@@ -9,11 +9,13 @@ import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.patches import Patch
 
 from plb_cli import families, methods, theory
 from plb_cli.analysis import predictions, trace_fit
 from plb_cli.analysis.curves import NO_POWER_LAW
 from plb_cli.analysis.legend import PANEL_SETTINGS
+from plb_cli.analysis.line import half_width
 from plb_cli.analysis.plots import layout, style
 from plb_cli.analysis.plots.layout import PlotOptions, Sheet
 from plb_cli.analysis.plots.looks import Series, class_colours, series_of
@@ -26,21 +28,30 @@ from plb_cli.store.schema import Row
 CEILING = 100
 """The error axis ends at this multiple of the initial error at most, so a diverged run cannot flatten the others."""
 
+BAND_OPACITY = 0.2
 RULED_OUT, FOR_THE_MEAN = "ruled out", "ruled out for the mean"
 AT_ZERO: Row = {"marker": "v", "markersize": 6, "linestyle": "none"}
 
 
 @dataclass
-class _Panel:
+class Panel:
     """The runs on one instance."""
 
     settings: Row
     runs: list[tuple[Trace, Series]]
+    ratio: bool = False
+    """Whether their errors have been divided by the floor."""
 
     @property
     def problem(self) -> theory.Problem:
         """The class as the rows give it."""
-        return theory.Problem.of_row(self.runs[0][0].end)
+        problem = theory.Problem.of_row(self.runs[0][0].end)
+        return replace(problem, eps=1.0) if self.ratio else problem
+
+    @property
+    def has_target(self) -> bool:
+        """Whether a target ε is to be drawn."""
+        return Goal(self.settings["goal"]) is Goal.TARGET and self.problem.has_eps and not self.ratio
 
     @property
     def bound(self) -> float:
@@ -49,25 +60,35 @@ class _Panel:
 
 
 def convergence_plot(frame: pd.DataFrame, options: PlotOptions) -> tuple[Figure, list[str]]:
-    """One panel for each instance, and in it one line for each run."""
-    if options.ratio:
-        raise InputError("ratio applies to results, not to traces")
+    """One panel for each instance, and in it the mean over the seeds of each series, with its 95% band."""
     found, notes = traces(frame)
+    if options.ratio:
+        found, notes = _over_floor(found, notes)
     groups = defaultdict(list)
     for trace, series in zip(found, series_of([trace.settings for trace in found], options.labels), strict=True):
         family = families.of_rows(trace.settings["instance"])
         is_any_budget = trace.settings["goal"] == "budget" and family and family.is_fixed  # which meets one function
         eps = None if is_any_budget or math.isnan(trace.end["eps"]) else float(f"{trace.end['eps']:.6g}")
         groups[(*(trace.settings[column] for column in PANEL_SETTINGS), eps)].append((trace, series))
-    panels = [_Panel(dict(zip((*PANEL_SETTINGS, "eps"), key, strict=True)), runs) for key, runs in groups.items()]
-    sheet = Sheet(len(panels), "Error against oracle calls", options, height=3.6)
+    panels = [
+        Panel(dict(zip((*PANEL_SETTINGS, "eps"), key, strict=True)), runs, options.ratio)
+        for key, runs in groups.items()
+    ]
+    sheet = Sheet(
+        len(panels),
+        "How far above the proved floor" if options.ratio else "Error against oracle calls",
+        options,
+        height=3.6,
+    )
     classes = [panel.settings for panel in panels]
     apart = sheet.class_labels(classes)
     colours = class_colours([each["alpha"] for each in classes])
 
     entries: list[Artist] = []
     for axes in dict.fromkeys(sheet.panels):
-        _set_scales(axes, [panel for panel, home in zip(panels, sheet.panels, strict=True) if home is axes], sheet)
+        own_panels = [panel for panel, home in zip(panels, sheet.panels, strict=True) if home is axes]
+        room_for_legend = 0.08 + 0.1 * len({series for _, series in own_panels[0].runs})
+        set_scales(axes, own_panels, 0.1 if sheet.shares_legend else room_for_legend)
     keys: dict[str, Artist] = {}
     for axes, panel, label, colour in zip(sheet.panels, panels, apart, colours, strict=True):
         if sheet.overlaid:  # bounds and targets differ between the instances, so only the runs are drawn
@@ -77,7 +98,7 @@ def convergence_plot(frame: pd.DataFrame, options: PlotOptions) -> tuple[Figure,
             ]
         else:
             sheet.name_panel(axes, layout.class_name(panel.settings, label))
-            keys |= {str(entry.get_label()): entry for entry in _bounds(axes, panel, options)}
+            keys |= {str(entry.get_label()): entry for entry in bounds(axes, panel, options.is_compact)}
         own = _runs(axes, panel, sheet)
         if sheet.shares_legend:
             entries += own
@@ -86,6 +107,8 @@ def convergence_plot(frame: pd.DataFrame, options: PlotOptions) -> tuple[Figure,
     if RULED_OUT in keys and FOR_THE_MEAN in keys:  # one shade has one entry
         del keys[FOR_THE_MEAN]
         keys[RULED_OUT] = style.forbidden_key("ruled out (with noise, for the mean)")
+    if not options.each_seed and any(map(_has_mean, by_series(found))):
+        keys["band"] = band_key()
     if any(_fell_short(trace) for trace in found):
         keys["unfinished"] = style.line_key("unfinished run", **style.CENSORED)
     if any(trace.errors[-1] <= 0 for trace in found):
@@ -94,54 +117,77 @@ def convergence_plot(frame: pd.DataFrame, options: PlotOptions) -> tuple[Figure,
     return sheet.figure, notes
 
 
+def _over_floor(found: list[Trace], notes: list[str]) -> tuple[list[Trace], list[str]]:
+    """Each trace in units of the floor, as far as that reaches."""
+    scaled = []
+    for trace in found:
+        if trace.end["lower_bound"] > 0 and (floor := predictions.floor(trace.end, trace.calls)) is not None:
+            kept = floor > 0
+            scaled.append(replace(trace, calls=trace.calls[kept], errors=trace.errors[kept] / floor[kept]))
+    if not scaled:
+        raise InputError("ratio divides by a floor at every count, as on tapered, and none of these traces has one")
+    left_out = len(found) - len(scaled)
+    return scaled, notes + [f"{left_out} trace(s) have no floor and are left out."] * bool(left_out)
+
+
 def _fell_short(trace: Trace) -> bool:
     """Unlike a fit, a trace can show a run that ended early at the minimum, or whose file gives no status."""
     return not (trace.end["status"] in ("reached", "") or Goal(trace.end["goal"]).is_finished(trace.end))
 
 
-def _floor(panel: _Panel, calls: Vector) -> Vector | None:
+def _floor(panel: Panel, calls: Vector) -> Vector | None:
+    if panel.ratio:
+        return np.ones(len(calls))
     return predictions.floor(panel.runs[0][0].end, calls) if panel.bound else None
 
 
-def _ceiling(panel: _Panel, calls: Vector) -> Vector | None:
+def _has_one_step(trace: Trace) -> bool:
+    return trace.end["given"].get("schedule", "constant") == "constant"
+
+
+def _ceiling(panel: Panel, calls: Vector) -> Vector | None:
     """GD's proved bound, where GD ran or a whole floor is drawn. It holds with the run's own initial gap as Δ₀."""
     problem = replace(panel.problem, delta0=panel.runs[0][0].errors[0])
-    steps = [(trace.end["method"], trace.end["step"]) for trace, _ in panel.runs]
+    steps = [(trace.end["method"], trace.end["step"]) for trace, _ in panel.runs if _has_one_step(trace)]
     if _floor(panel, calls[:1]) is not None:
         steps.append(("gd", 1 / problem.L))
     for name, step in steps:
-        if name in methods.METHODS and problem.delta0 > 0:
+        if name in methods.METHODS and problem.delta0 > 0 and not panel.ratio:
             bound = np.array([methods.METHODS[name].error_bound(problem, step, count) for count in calls])
             if not np.isnan(bound).any():
                 return bound
     return None
 
 
-def _set_scales(axes: Axes, panels: list[_Panel], sheet: Sheet) -> None:
+def set_scales(axes: Axes, panels: list[Panel], headroom: float) -> None:
+    """Log axes that hold the runs and their bounds, with `headroom` (a share of the height) above them."""
     calls, errors = [], []
     for panel in panels:
         counts = np.concatenate([[panel.bound], *(trace.calls for trace, _ in panel.runs)])
         seen = np.concatenate([trace.errors for trace, _ in panel.runs])
         seen, eps = seen[(seen > 0) & (seen < math.inf)], panel.problem.eps
         calls += [*counts[counts > 0]]
-        aimed = panel.settings["goal"] == "eps" and eps > 0
+        aimed = panel.has_target
         bottom = max(seen.min(), min(eps, seen[0]) / CEILING) if aimed else seen.min()
-        errors += [min(seen.max(), CEILING * seen[0]), bottom, *([eps / 1.5] if eps > 0 else [])]
-        if aimed and not sheet.overlaid and _ceiling(panel, np.ones(1)) is not None:
+        errors += [
+            min(seen.max(), CEILING * seen[0]),
+            bottom,
+            *([eps / (1.1 if panel.ratio else 1.5)] if eps > 0 else []),
+        ]
+        if aimed and len(panels) == 1 and _ceiling(panel, np.ones(1)) is not None:
             calls.append(max(1, theory.gd_calls_bound(replace(panel.problem, delta0=seen[0]))))
-    series = len({series for _, series in panels[0].runs})
-    headroom = 0.1 if sheet.shares_legend else 0.08 + 0.1 * series  # room for the panel's legend
     style.log_axes(axes, [min(calls, default=1), max(calls, default=1)], errors, headroom)
-    axes.set(xlabel="oracle calls", ylabel=layout.error_label([panel.settings for panel in panels]))
+    error = predictions.error_label([panel.settings for panel in panels])
+    axes.set(xlabel="oracle calls", ylabel="error / floor" if panels[0].ratio else error)
 
 
-def _bounds(axes: Axes, panel: _Panel, options: PlotOptions) -> list[Artist]:
+def bounds(axes: Axes, panel: Panel, brief: bool, with_ceiling: bool = True) -> list[Artist]:
     """Draw the target and the proved bounds, and return their entries for the legend."""
     (left, right), bottom, eps = axes.get_xlim(), axes.get_ylim()[0], panel.problem.eps
-    grid, brief = np.geomspace(max(left, 1), right, 400), options.is_compact
+    grid = np.geomspace(max(left, 1), right, 400)
     outline: Row = {"facecolor": style.shade(), "edgecolor": style.ink(), "linewidth": 0.8}
     entries: list[Artist] = []
-    if panel.settings["goal"] == "eps" and eps > 0:
+    if panel.has_target:
         axes.axhline(eps, color=style.GUIDE, linestyle="--", linewidth=0.9)
         entries.append(style.guide_key("target ε"))
     if (floor := _floor(panel, grid)) is not None:
@@ -150,21 +196,20 @@ def _bounds(axes: Axes, panel: _Panel, options: PlotOptions) -> list[Artist]:
         axes.fill_between([left, panel.bound], bottom, eps, **outline)
     if panel.bound:
         entries.append(style.forbidden_key(FOR_THE_MEAN if panel.problem.sigma2 > 0 else RULED_OUT))
-    if (ceiling := _ceiling(panel, grid)) is not None:
+    if with_ceiling and (ceiling := _ceiling(panel, grid)) is not None:
         axes.plot(grid, ceiling, ":", color=style.ink())
         entries.append(style.upper_bound_key({"gd"}, brief))
     return entries
 
 
-def _runs(axes: Axes, panel: _Panel, sheet: Sheet) -> list[Artist]:
+def _runs(axes: Axes, panel: Panel, sheet: Sheet) -> list[Artist]:
     """Draw each run, and return the series' entries for the legend."""
     series_of_run = {id(trace): series for trace, series in panel.runs}
     entries: list[Artist] = []
     for runs in by_series([trace for trace, _ in panel.runs]):
         series = series_of_run[id(runs[0])]
         look: Row = {"color": series.colour, "linestyle": series.dashes}
-        for trace in runs:
-            _line(axes, trace, look | ({"linewidth": 0.8} if len(runs) > 1 else {}))
+        draw_series(axes, runs, look, sheet.options.each_seed)
         free = panel.bound and not all(trace.end["lower_bound"] > 0 for trace in runs)
         seeds = 0 if sheet.options.is_compact else len({trace.end["seed"] for trace in runs if trace.end["seed"] >= 0})
         name = ", ".join(
@@ -178,7 +223,7 @@ def _slope(runs: list[Trace], options: PlotOptions) -> str:
     """As `fit-rate` gives it. On a chain that is hard at one ε only, it would say nothing of a rate."""
     family = families.of_rows(runs[0].settings["instance"])
     fit, _ = trace_fit.fit_traces(runs, options.start)
-    if (family and not family.is_fixed) or math.isnan(fit.line.slope):
+    if options.ratio or (family and not family.is_fixed) or math.isnan(fit.line.slope):
         return ""
     slope = style.number(fit.line.slope, 2)
     text = f": {slope}" if options.is_compact else f": slope {slope}"
@@ -187,7 +232,36 @@ def _slope(runs: list[Trace], options: PlotOptions) -> str:
     return text if options.is_compact or math.isnan(fit.ratio) else f"{text} (floor {style.number(fit.predicted, 2)})"
 
 
-def _line(axes: Axes, trace: Trace, look: Row) -> None:
+def band_key() -> Artist:
+    """The legend's entry for the bands."""
+    return Patch(facecolor=style.SERIES_COLOURS[0], alpha=BAND_OPACITY, linewidth=0, label="95% band of the mean")
+
+
+def _has_mean(runs: list[Trace]) -> bool:
+    """A run that diverged, or that has no place on log axes, is shown as it is."""
+    are_drawable = all(run.drawable.any() and run.drawable[-1] and run.end["status"] != "diverged" for run in runs)
+    return len(runs) > 1 and are_drawable
+
+
+def draw_series(axes: Axes, runs: list[Trace], look: Row, each_seed: bool = False) -> None:
+    """The mean of runs that differ only in their seed. One that has reached its target keeps its last error."""
+    if each_seed or not _has_mean(runs):
+        for run in runs:
+            _single_run(axes, run, look | ({"linewidth": 0.8} if len(runs) > 1 else {}))
+        return
+    cut_off = [run.calls[-1] for run in runs if _fell_short(run)]
+    first, last = max(run.calls[run.drawable][0] for run in runs), max(run.calls[-1] for run in runs)
+    grid = np.geomspace(first, max(first, min(cut_off, default=last)), 400)
+    errors = np.array([run.at(grid) for run in runs])
+    mean, margin = errors.mean(axis=0), half_width(1, len(runs) - 1) * errors.std(axis=0, ddof=1) / math.sqrt(len(runs))
+    factor = 1 + margin / mean  # the same factor down as up, since a log axis has no room for mean − margin
+    axes.fill_between(grid, mean / factor, mean * factor, facecolor=look["color"], alpha=BAND_OPACITY, linewidth=0)
+    axes.plot(grid, mean, **look)
+    if cut_off:
+        axes.plot(grid[-1], mean[-1], color=look["color"], zorder=5, **style.CENSORED)
+
+
+def _single_run(axes: Axes, trace: Trace, look: Row) -> None:
     calls, errors = trace.calls[trace.drawable], trace.errors[trace.drawable]
     x = np.clip(np.nan_to_num(trace.calls[-1]), *axes.get_xlim())
     y = np.clip(np.nan_to_num(trace.errors[-1], nan=math.inf), *axes.get_ylim())

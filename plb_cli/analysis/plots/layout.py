@@ -48,6 +48,7 @@ class PlotOptions:
     """The parameter to put on the x-axis."""
     start: float | None = None
     """The calls from which the slope of a trace is fitted."""
+    each_seed: bool = False
 
     def __post_init__(self) -> None:
         sides = self.size if isinstance(self.size, tuple | list) else ()
@@ -104,11 +105,10 @@ class Sheet:
 
     def explain(self, entries: Sequence[Artist]) -> None:
         """The legend that all panels share."""
-        if self.options.axes is None:
+        if self.options.axes is not None:
+            legend(self.options.axes, [*self.options.axes.get_legend_handles_labels()[0], *entries], "x-small")
+        elif entries:
             key(self.figure, list(dict.fromkeys(self.panels)), entries)
-        else:
-            own = [*self.options.axes.get_legend_handles_labels()[0], *entries]
-            self.options.axes.legend(own, [str(entry.get_label()) for entry in own], fontsize="x-small")
 
 
 def _grid(count: int) -> tuple[int, int]:
@@ -154,11 +154,11 @@ def wrapped(text: str, width: float, size: float | str) -> str:
     return result
 
 
-def legend(axes: Axes, entries: Sequence[Artist], **placement: Any) -> None:
+def legend(axes: Axes, entries: Sequence[Artist], size: str | None = None, **placement: Any) -> None:
     """A legend inside a panel. It keeps labels that begin with an underscore."""
     width = axes.get_position().width * axes.figure.bbox.width / axes.figure.dpi
-    labels = [wrapped(str(entry.get_label()), width - 0.2, rcParams["legend.fontsize"]) for entry in entries]
-    axes.legend(entries, labels, borderaxespad=0.1, labelspacing=0.3, **placement).set_in_layout(False)
+    labels = [wrapped(str(entry.get_label()), width - 0.4, size or rcParams["legend.fontsize"]) for entry in entries]
+    axes.legend(entries, labels, fontsize=size, borderaxespad=0.1, labelspacing=0.3, **placement).set_in_layout(False)
 
 
 def key(figure: Figure, panels: Sequence[Axes], entries: Sequence[Artist]) -> None:
@@ -216,11 +216,3 @@ def symbols(text: str) -> str:
     for name, letter in {"alpha": "α", "eps": "ε", "tau": "τ", "delta0": "Δ₀", "sigma2": "σ²"}.items():
         text = text.replace(f"{name} = ", f"{letter} = ")
     return text
-
-
-def error_label(classes: Sequence[Row]) -> str:
-    """What the error is in some classes, if they agree on that."""
-    named = (families.of_rows(each["instance"]) for each in classes)
-    labels = {family.error_label if family else "error" for family in named}
-    is_found = any(each["minimum"] == "found" for each in classes)
-    return (labels.pop() if len(labels) == 1 else "error") + (" (f* found)" if is_found else "")

@@ -1,7 +1,7 @@
 """A series is one method with one set of parameters. It has one name and one look in every panel of a figure."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from matplotlib import colormaps, rcParams
@@ -25,13 +25,16 @@ class Series:
 def series_of(settings: Sequence[Row], labels: legend.Labels) -> list[Series]:
     """The series of each curve. Colour marks the series or, where there is only one, α."""
     places, own, relabelled = legend.of_series(settings, labels)
-    palette, found = style.palette(), []
-    for index, whole in zip(places, settings, strict=True):
-        by_alpha = len(own) == 1 and palette == style.SERIES_COLOURS
-        colour = style.alpha_colour(whole["alpha"]) if by_alpha else palette[index % len(palette)]
-        marker, dashes = style.MARKERS[index % len(style.MARKERS)], style.DASHES[index % len(style.DASHES)]
-        found.append(Series(style.literal(relabelled[index]), colour, marker, dashes))
-    return found
+    found = [nth_series(index, relabelled[index]) for index in places]
+    if len(own) > 1 or style.palette() != style.SERIES_COLOURS:
+        return found
+    return [replace(each, colour=style.alpha_colour(row["alpha"])) for each, row in zip(found, settings, strict=True)]
+
+
+def nth_series(index: int, name: str) -> Series:
+    """The look of the series at one place in a legend."""
+    colour, marker, dashes = (looks[index % len(looks)] for looks in (style.palette(), style.MARKERS, style.DASHES))
+    return Series(style.literal(name), str(colour), str(marker), dashes)
 
 
 def class_colours(alphas: Sequence[float | None]) -> list[str]:

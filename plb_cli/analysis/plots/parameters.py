@@ -9,6 +9,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from plb_cli.analysis import predictions
 from plb_cli.analysis.curves import Curve, curves
 from plb_cli.analysis.legend import PANEL_SETTINGS
 from plb_cli.analysis.plots import layout, style
@@ -48,7 +49,9 @@ def parameter_plot(frame: pd.DataFrame, options: PlotOptions) -> tuple[Figure, l
         aim = f"{goal.given} = {settings['x']:g}"
         sheet.name_panel(axes, layout.class_name(settings, ", ".join(filter(None, [label, aim]))))
         entries |= _panel(axes, pd.DataFrame(rows).sort_values("value"), options.ratio)
-        axes.set(xlabel=style.literal(name), ylabel=goal.axis_labels(layout.error_label([settings]), options.ratio)[1])
+        axes.set(
+            xlabel=style.literal(name), ylabel=goal.axis_labels(predictions.error_label([settings]), options.ratio)[1]
+        )
     sheet.explain(list(entries.values()))
     return sheet.figure, notes
 

@@ -12,6 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from plb_cli.analysis import predictions
 from plb_cli.analysis.curves import Curve, curves, distinctions
 from plb_cli.analysis.legend import PANEL_SETTINGS
 from plb_cli.analysis.plots import layout, style
@@ -102,7 +103,7 @@ def _panel(axes: Axes, panel: list[Drawn], sheet: Sheet) -> list[Artist]:
     if sheet.overlaid:
         points["upper"] = math.nan
     _set_scales(axes, points, headroom=0.08 if sheet.shares_legend else 0.12 + (0.3 if ratio else 0.13) * len(group))
-    xlabel, ylabel = group[0].goal.axis_labels(layout.error_label([curve.settings for curve in group]), ratio)
+    xlabel, ylabel = group[0].goal.axis_labels(predictions.error_label([curve.settings for curve in group]), ratio)
     axes.set(xlabel=xlabel, ylabel=ylabel)
     if sheet.overlaid and not ratio:  # what one class rules out is open to another, so nothing is shaded
         for each in panel:

@@ -37,7 +37,11 @@ DASHES = ["-", (0, (6, 1.2)), (0, (3.5, 1, 1, 1)), (0, (3, 0.8)), (0, (7, 1, 1, 
 GUIDE = "#666666"
 UNCOVERED = "bound does not apply"
 CENSORED: Row = {"marker": "x", "markersize": 7, "markeredgewidth": 1.5, "linestyle": "none"}
-METADATA: dict[str, dict[str, Any]] = {"png": {"Software": "plb"}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
+METADATA: dict[str, dict[str, Any]] = {
+    "png": {"Software": "plb"},
+    "svg": {"Date": None},
+    "pdf": {"CreationDate": None, "Creator": "plb"},
+}
 
 RC: Row = {
     "font.size": 10,
@@ -210,8 +214,9 @@ def upper_bound_key(names: Iterable[str], brief: bool) -> Line2D:
 
 
 def is_ours(path: Path) -> bool:
-    """Whether a PNG file was written by `save`."""
-    return path.is_file() and b"tEXtSoftware\0plb" in path.read_bytes()[:200]
+    """Whether a PNG or a PDF file was written by `save`."""
+    content = path.read_bytes() if path.is_file() else b""
+    return b"tEXtSoftware\0plb" in content[:200] or b"/Creator (plb)" in content
 
 
 def image_format(path: Path) -> str:

@@ -51,7 +51,7 @@ def _loop_check(pairs: Iterable[tuple[Instance, str, float]]) -> Finding:
         (run,) = plan([instance], [methods.resolve(method)], options)
         run = replace(run, budget=300 * run.arguments.get("batch", 1))
         with Oracle(instance, run.budget, evaluator=Evaluator(instance, 0)) as oracle:
-            run.method.function(oracle, **run.arguments)
+            run.method.function(oracle, **run.arguments_with(oracle))
         fast, plain = measure(run), oracle.outcome
         mismatch = abs(fast.final_error / plain.final_error - 1) + abs(fast.oracle_calls - plain.oracle_calls)
         moved = plain.final_error != plain.trace[0][1]

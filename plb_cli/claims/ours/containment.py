@@ -11,7 +11,7 @@ from plb_cli.claims.evidence.base import Extreme, Finding, Scope, Section, all_o
 from plb_cli.claims.ours import perturbed
 from plb_cli.core import Instance
 from plb_cli.families import request
-from plb_cli.methods.proved import Schedule
+from plb_cli.methods.proved import Batches
 
 SECTION = Section("Ours: SGD without containment")
 
@@ -60,7 +60,7 @@ def _schedule(scope: Scope) -> Finding:
     for alpha in (min(alpha, 1.99) for alpha in scope.alphas):
         for L, tau, sigma2 in (10 ** scope.rng.uniform(-1, 0.5, (scope.pick(2, 20), 3))).tolist():
             problem = theory.Problem(alpha, 0.01, L, tau, 1e6, sigma2)
-            schedule = Schedule.of(problem)
+            schedule = Batches.of(problem)
             j = np.arange(1, schedule.steps + 1)
             kappa = 2 * math.exp(theory.log_rate(replace(problem, eps=problem.eps / 2)))
             noise = (sigma2 * (2 + kappa / j) / (2 * L * schedule(j))).sum()

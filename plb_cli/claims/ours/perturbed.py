@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from plb_cli.core import Instance, Vector
+from plb_cli.core.schedules import Batch
 from plb_cli.families.examples import Copies, Radial
-from plb_cli.methods.proved import Schedule
+from plb_cli.methods.proved import Batches
 from plb_cli.methods.sgd import sgd
 
 Errors = Callable[[np.random.Generator, Vector, float], Vector]
@@ -63,13 +64,14 @@ class _Perturbed:
         self, copies: Copies, add_errors: Callable[[Vector, int], Vector], report: Callable[[Step], bool]
     ) -> None:
         self.copies, self.add_errors, self.report = copies, add_errors, report
-        self.x0, self.squared_errors = copies.start, np.empty(0)
+        self.x0, self.squared_errors, self.draws = copies.start, np.empty(0), 0
 
-    def gradient(self, x: Vector, batch: int) -> Vector:
+    def gradient(self, x: Vector, batch: Batch) -> Vector:
         if len(self.squared_errors) and not self.report(Step(self.copies.errors(x), self.squared_errors)):
             raise _Done
         gradients = self.copies.gradient(x).reshape(-1, self.copies.count)
-        errors = self.add_errors(gradients, batch)
+        self.draws += 1
+        errors = self.add_errors(gradients, int(batch(self.draws)) if callable(batch) else batch)
         self.squared_errors = (errors * errors).sum(axis=0)
         return (gradients + errors).ravel()
 
@@ -102,7 +104,7 @@ def follow(
 
 def whole_schedule(instance: Instance, errors: Errors, rng: np.random.Generator, runs: int) -> tuple[float, int]:
     """The mean gap after all K steps of the proved schedule, and how many runs left the sublevel set on the way."""
-    schedule, start = Schedule.of(instance.problem), instance.error(instance.x0)
+    schedule, start = Batches.of(instance.problem), instance.error(instance.x0)
     left, means = np.zeros(runs, bool), []
 
     def watch(step: Step) -> None:

@@ -59,6 +59,10 @@ class ArjevaniFamily(SeeksStationaryPoint):
     rotated: Family | None = None
 
     seeds = 8
+    no_ranking = (
+        "The chain is rebuilt so that no method gets to its end, and until then the gradient is about as small at the "
+        "start as anywhere: doing nothing wins. Rank methods on a fixed function, such as --instance tapered."
+    )
     c = 2
     """A gradient norm of 1/c in chain units is ε."""
     lost = 1
@@ -163,7 +167,10 @@ class ArjevaniFamily(SeeksStationaryPoint):
             by_smoothness = 300 / min(self.lbar1, 336) * math.sqrt(p) * instance.step_unit
             differences = Differences(min(by_smoothness, step), batch or math.ceil(1 / p))
         waiting = max(1, math.floor(0.1 / p))
-        return Hints(step, sgd_batch, instance.radius, differences=differences, waiting_batch=waiting)
+        tuned_for = "sgd", "sgd-momentum", "page", "spider"
+        return Hints(
+            step, sgd_batch, instance.radius, tuned_for=tuned_for, differences=differences, waiting_batch=waiting
+        )
 
     def steps(self, instance: Instance, pace: Pace) -> float:
         return chains.ample_steps(instance, pace)

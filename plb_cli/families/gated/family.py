@@ -36,7 +36,8 @@ class OnGatedChain(Family):
         # This oracle jumps, so a difference is as noisy as a sample and needs the whole batch.
         differences = Differences(step / 2, batch, small_batch=batch)
         waiting = max(1, math.floor(0.01 / q))  # waiting for the end of one wastes half a per cent of the calls
-        return Hints(step, batch, instance.radius, differences=differences, waiting_batch=waiting)
+        tuned_for = "sgd", "sgd-momentum", "adam", "page", "spider"
+        return Hints(step, batch, instance.radius, tuned_for=tuned_for, differences=differences, waiting_batch=waiting)
 
     def steps(self, instance: Instance, pace: Pace) -> float:
         return chains.ample_steps(instance, pace)

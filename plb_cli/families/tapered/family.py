@@ -1,14 +1,15 @@
 """`tapered` and `tapered-rotated`: the one function of each class, its bounds, and what a tuning may know of it."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from plb_cli import theory
-from plb_cli.core import Differences, Evaluator, Family, Hints, Instance, Pace, Regime, Request, Vector
+from plb_cli.core import Differences, Evaluator, Family, Hints, Instance, Pace, Regime, Request
 from plb_cli.core.instance import Coverage
+from plb_cli.core.schedules import GrowingBatch
 from plb_cli.errors import InputError
 from plb_cli.families import scaling
 from plb_cli.families.tapered import sizes
@@ -19,25 +20,14 @@ from plb_cli.theory import Problem
 CONSTANT_BATCH = 1 / 6
 """The hinted batch makes this many reveals a step, in the mean, at the last link that ε needs."""
 
-GROWING_BATCH, STEPS_PER_LINK = 1 / 12, 13
-"""At step t, tuned SGD has a batch that makes so many reveals a step at link t/STEPS_PER_LINK."""
+GROWING_BATCH = 1 / 12
+"""The growing batch makes this many reveals a step, in the mean, at the link that it has come to."""
 
 WAITING_BATCH = 0.03
 """Likewise for `ideal`, which then wastes 1.5% of its calls."""
 
 PAST_THE_FLOOR = 10
 """After this multiple of the calls at which the floor ends, GD has finished the chain and only rounding is left."""
-
-
-@dataclass(frozen=True, eq=False)
-class Batches:
-    """From a count, of steps or of reveals, to the batch of the link that it stands for."""
-
-    batches: Vector
-    per_link: int = 1
-
-    def __call__(self, count: int) -> float:
-        return self.batches[min(count // self.per_link, len(self.batches) - 1)]
 
 
 class TaperedFamily(Family):
@@ -92,7 +82,9 @@ class TaperedFamily(Family):
         links, unaimed, floor = self.links(problem), self.build(problem, request), float(self.floor(problem, budget))
         if floor > unaimed.resolution:
             eps = min(floor, math.nextafter(links.gaps[0], 0))
-            return replace(request.build(eps), lower_bound=budget, bounds_mean_calls=False)
+            chain: Any = unaimed.objective
+            short = replace(chain, within_reach=links.within_reach(budget))
+            return replace(request.build(eps), objective=short, lower_bound=budget, bounds_mean_calls=False)
         ends_in_rounding = links.gaps[-2] <= unaimed.resolution
         most = links.calls(unaimed.resolution / self.certainty) * (1 if ends_in_rounding else PAST_THE_FLOOR)
         if budget >= most:
@@ -147,9 +139,12 @@ class TaperedFamily(Family):
             step,
             constant,
             length,
-            growing_batch=Batches(np.ceil(GROWING_BATCH * waits), STEPS_PER_LINK),
+            growing_batch=GrowingBatch(GROWING_BATCH * waits, np.ones(len(waits))),
+            tuned_for=("sgd", "sgd-momentum", "adam"),
+            momentum_gain=3,
+            adam=(2 * step * instance.gradient_unit, instance.gradient_unit),  # later links get a step of 2/L
             differences=Differences(step / 2, constant, small_batch=constant),  # this oracle jumps
-            waiting_batch=Batches(np.maximum(1, np.floor(WAITING_BATCH * waits))),
+            waiting_batch=np.maximum(1, np.floor(WAITING_BATCH * waits)),
         )
 
     def steps(self, instance: Instance, pace: Pace) -> float:

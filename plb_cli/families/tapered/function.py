@@ -123,6 +123,8 @@ class Tapered(Objective):
     block: int = 1
     """k. Above 1, each block has a hidden direction."""
     rotation_seed: int = 0
+    within_reach: int | None = None
+    """M, if only the first M blocks are coordinates. The others stay at 0, and still add to the value."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "length", len(self.units))
@@ -130,11 +132,11 @@ class Tapered(Objective):
 
     @property
     def dimension(self) -> int:
-        return self.length * self.block
+        return (self.within_reach or self.length) * self.block
 
     @property
     def optimum(self) -> Vector | None:
-        return TARGET * self.units if self.block == 1 else None
+        return TARGET * self.units[: self.dimension] if self.block == 1 else None
 
     @cached_property
     def directions(self) -> Vector:
@@ -149,7 +151,8 @@ class Tapered(Objective):
 
     def blocks(self, y: Vector) -> Blocks:
         """Each block in its own units."""
-        own = y.reshape(self.length, self.block) / self.units[:, None]
+        whole = np.pad(y, (0, self.length * self.block - self.dimension)) if self.within_reach else y
+        own = whole.reshape(self.length, self.block) / self.units[:, None]
         offsets = own - TARGET * self.directions
         return Blocks(offsets, np.linalg.norm(offsets, axis=1), beyond_wall(own, self.directions))
 
@@ -183,4 +186,4 @@ class Tapered(Objective):
         radial = well_slope(d) + blocks.gates * pulls
         radial[:-1] += (self.units[1:] / self.units[:-1]) ** 2 * gate_slope(d[:-1]) * (links[1:] - LINK_TOP)
         forces = _over(radial, d)[:, None] * blocks.offsets + blocks.walls / 4
-        return (self.units[:, None] * forces).ravel() + 0.0  # no leak: this takes u's sign off each zero
+        return (self.units[:, None] * forces).ravel()[: self.dimension] + 0.0  # no leak: no zero keeps u's sign

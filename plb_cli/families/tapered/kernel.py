@@ -105,7 +105,8 @@ def _locate(block: Vector, direction: Vector, i: int, table: Vector) -> float:
 def measure(x: Vector, front: Vector, table: Vector, directions: Vector) -> tuple[float, int, int, int]:
     """The gap in chain units, the noisy link, and the numbers of settled and of live blocks.
 
-    The gap is NaN if x has a wrong length, is not finite, or uses a coordinate that was not revealed.
+    The gap is NaN if x has a wrong length, is not finite, uses a coordinate that was not revealed, or has come near
+    to a link that is no coordinate.
     """
     links, k = directions.shape
     used = fast.support(x)
@@ -122,6 +123,8 @@ def measure(x: Vector, front: Vector, table: Vector, directions: Vector) -> tupl
         opened = _gate(d)[0]
         if d < 12:
             noisy = i + 1
+    if noisy == links and table[UNTOUCHED, links] > 0:
+        return math.nan, 0, 0, 0
     return gap + table[UNTOUCHED, live], noisy, settled, live
 
 
@@ -171,15 +174,15 @@ class TaperedEvaluator(Evaluator):
     def __init__(self, instance: Instance, chain: Tapered, seed: int) -> None:
         super().__init__(instance, seed)
         fast.fix_signature(measure, "(float64[::1], int64[::1], float64[:, ::1], float64[:, ::1])")
-        self.directions, self.length = chain.directions, chain.dimension
-        self.probabilities = [*chain.reveal_probabilities.tolist(), 1.0]
+        links, weights = chain.dimension // chain.block, chain.units**2
+        self.directions, self.length = chain.directions[:links], chain.dimension
+        self.probabilities = [*chain.reveal_probabilities[:links].tolist(), 1.0]
         self.draw = Coins(instance.stream(seed, "oracle"), 1).next
-        links, weights = chain.length, chain.units**2
         self.table = np.zeros((9, max(links + 1, chain.block)))
-        self.table[INVERSE, :links] = 1 / (instance.radius * chain.units)
-        self.table[GRADIENT, :links] = instance.gradient_unit * chain.units
-        self.table[WEIGHT, :links] = weights
-        self.table[UNTOUCHED, :links] = 22 * np.cumsum(weights[::-1])[::-1]
+        self.table[INVERSE, :links] = 1 / (instance.radius * chain.units[:links])
+        self.table[GRADIENT, :links] = instance.gradient_unit * chain.units[:links]
+        self.table[WEIGHT, :links] = weights[:links]
+        self.table[UNTOUCHED, : links + 1] = np.append(22 * np.cumsum(weights[::-1])[::-1], 0)[: links + 1]
 
     def query(self, x: Any, draw: Any) -> tuple[float, Vector]:
         fronts, table, directions = self.fronts, self.table, self.directions

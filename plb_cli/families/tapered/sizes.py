@@ -23,6 +23,9 @@ DEPTH = 1e-30
 RESOLUTION = 1e-28
 """The share of D_1 below which rounding decides."""
 
+OUT_OF_REACH = 1e-9
+"""An instance for a budget leaves out the links that a run reaches with a smaller probability."""
+
 MAX_LINKS = 2**20
 SWEEP_END = 1024
 """The last link of the sweep. The chain goes on until the gap is 64 times smaller than there."""
@@ -67,6 +70,19 @@ class Sizes:
     def calls(self, eps: float) -> float:
         """The n with floor(n) = ε."""
         return float(np.interp(eps, self.gaps[::-1], self.waits[::-1]))
+
+    def within_reach(self, calls: int) -> int:
+        """A number M of links such that so many calls reveal link M with a probability below `OUT_OF_REACH`.
+
+        The wait T for M reveals is a sum of geometric times, so for every λ > 0 Chernoff's bound gives
+        P(T ≤ calls) ≤ exp(λ·calls)·∏ q_i/(q_i + exp(λ) − 1). And no call reveals two links.
+        """
+        q = self.reveal_probabilities
+        counts = [len(q), calls + 1]
+        for rate in np.geomspace(4, 4096, 6) / (calls + 64):  # λ
+            log_bounds = rate * calls - np.cumsum(np.log1p(math.expm1(rate) / q))
+            counts.append(1 + int(np.count_nonzero(log_bounds >= math.log(OUT_OF_REACH))))
+        return min(counts)
 
     def links_needed(self, eps: float) -> int:
         """The first r with E_r ≤ ε."""

@@ -10,12 +10,17 @@ from typing import Any
 
 from plb_cli.core import Instance, Method, Oracle, Params
 from plb_cli.core.method import keyword_parameters
+from plb_cli.core.schedules import constant
 from plb_cli.errors import InputError, RunError
 from plb_cli.methods import deterministic
+from plb_cli.methods.tuning import usual_batch
 from plb_cli.user import versions
 from plb_cli.user.adapters import for_optax, for_torch
 
 EXTRAS = ("torch", "optax")
+
+ADDED: Params = {"batch": 1, "schedule": constant}
+"""The parameters that an adapter adds to those of the library."""
 
 
 def require_installed(module: str) -> None:
@@ -31,7 +36,7 @@ def torch_method(make: Callable[..., Any]) -> Method:
         make: `make(params, ...)` returns an optimizer, or a learning-rate scheduler of one, or the two as a pair.
             Its further arguments are the method's parameters.
     """
-    parameters = {"batch": 1} | keyword_parameters(make)
+    parameters = ADDED | keyword_parameters(make)
     return Method(versions.name_of(make), partial(for_torch.run, make), _tune, parameters=parameters)
 
 
@@ -41,7 +46,7 @@ def optax_method(make: Callable[..., Any]) -> Method:
     Args:
         make: `make(...)` returns a gradient transformation. Its arguments are the method's parameters.
     """
-    parameters = {"batch": 1} | keyword_parameters(make, skip=0)
+    parameters = ADDED | keyword_parameters(make, skip=0)
     return Method(versions.name_of(make), partial(for_optax.run, make), _tune, parameters=parameters)
 
 
@@ -90,7 +95,7 @@ def _with_the_librarys_reason(name: str, function: Callable[..., object], oracle
 
 
 def _tune(instance: Instance, tuning: str | None, given: Params) -> Params:
-    return {"batch": instance.hints().batch}
+    return {"batch": usual_batch(instance, given)}
 
 
 def _tune_lbfgs(instance: Instance, tuning: str | None, given: Params) -> Params:

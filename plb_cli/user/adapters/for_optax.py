@@ -7,6 +7,7 @@ import numpy as np
 
 from plb_cli.core import Oracle, Vector
 from plb_cli.core.ending import RunEnded
+from plb_cli.core.schedules import Batch, Schedule, TakesNoSchedule, constant
 from plb_cli.user.surroundings import jax_doubles
 
 
@@ -58,7 +59,9 @@ class _Model:
         return lambda tree: function(self.flat(tree))
 
 
-def run(make: Callable[..., Any], oracle: Oracle, /, batch: int = 1, **options: Any) -> None:
+def run(
+    make: Callable[..., Any], oracle: Oracle, /, batch: Batch = 1, schedule: Schedule = constant, **options: Any
+) -> None:
     """Apply the transformation that `make` returns. One that needs values, as a line search does, gets the oracle's."""
     import jax
     import optax
@@ -75,13 +78,22 @@ def run(make: Callable[..., Any], oracle: Oracle, /, batch: int = 1, **options: 
         try:
             jax.eval_shape(update, x, state, x)
         except TypeError:  # it asks for `value`, and perhaps for `grad` and `value_fn`
+            _require_constant(schedule, "one that searches along a line")
             _with_values(model, update, state)
         step, answer = jax.jit(update), _schedule_free_answer(model, optax, state)
+        if answer:
+            _require_constant(schedule, "a schedule-free one")
         while True:
+            factor = schedule()
             change, state = step(model.ask(oracle.gradient, x, batch), state, x)
-            x = x + np.asarray(change)
+            x = x + factor * np.asarray(change)
             if answer:
                 model.ask(oracle.report, np.asarray(answer(state, x)))
+
+
+def _require_constant(schedule: Schedule, kind: str) -> None:
+    if schedule is not constant:
+        raise TakesNoSchedule(f"a schedule multiplies an Optax optimizer's updates, which would break {kind}")
 
 
 def run_with_key(make: Callable[..., Any], oracle: Oracle, /, key: Any = None, **options: Any) -> None:

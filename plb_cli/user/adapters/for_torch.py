@@ -7,6 +7,7 @@ from typing import Any
 
 from plb_cli.core import Instance, Oracle, Vector
 from plb_cli.core.objective import joined
+from plb_cli.core.schedules import Batch, Schedule, TakesNoSchedule, constant
 from plb_cli.user.surroundings import torch_type
 
 LEAST_TARGET = 1e-8
@@ -42,7 +43,7 @@ class _Model:
     the gradient at the start of a step is queried when it is first read, unless the closure has been called by then.
     """
 
-    def __init__(self, torch: Any, oracle: Oracle, batch: int, magnification: float) -> None:
+    def __init__(self, torch: Any, oracle: Oracle, batch: Batch, magnification: float) -> None:
         self.torch, self.oracle, self.batch, self.magnification = torch, oracle, batch, magnification
         self.users_type = torch.get_default_dtype()
         self.start_of_step: Vector | None = None
@@ -100,7 +101,15 @@ class _Model:
             self.oracle.report(self.point(tensors))
 
 
-def run(make: Callable[..., Any], oracle: Oracle, /, batch: int = 1, magnification: float = 1, **options: Any) -> None:
+def run(
+    make: Callable[..., Any],
+    oracle: Oracle,
+    /,
+    batch: Batch = 1,
+    schedule: Schedule = constant,
+    magnification: float = 1,
+    **options: Any,
+) -> None:
     """Step the optimizer that `make` returns, and its scheduler if it has one."""
     import torch
 
@@ -109,11 +118,16 @@ def run(make: Callable[..., Any], oracle: Oracle, /, batch: int = 1, magnificati
         optimizer, scheduler = _optimizer_and_scheduler(torch, make(model.parameters, **options))
         closure = [model.closure] if inspect.signature(optimizer.step).parameters else []
         has_two_modes = hasattr(optimizer, "train") and hasattr(optimizer, "eval")
+        if schedule is not constant and not all("lr" in group for group in optimizer.param_groups):
+            raise TakesNoSchedule(f"{type(optimizer).__name__} has no lr that a schedule could multiply")
         if has_two_modes:
             optimizer.train()
         while True:
             model.start_of_step = model.point()
-            optimizer.step(*closure)
+            if schedule is constant:
+                optimizer.step(*closure)
+            else:
+                _scaled_step(optimizer, closure, schedule())
             model.pay_if_owed()  # or one that never looks at a gradient would never end
             if scheduler:
                 scheduler.step()
@@ -123,6 +137,16 @@ def run(make: Callable[..., Any], oracle: Oracle, /, batch: int = 1, magnificati
                 _report_in_eval_mode(model, optimizer)
             elif model.looks_elsewhere:
                 model.report()
+
+
+def _scaled_step(optimizer: Any, closure: list[Any], factor: float) -> None:
+    """The rates are put back afterwards, so that a scheduler of the user's goes on as it would alone."""
+    rates = [group["lr"] for group in optimizer.param_groups]
+    for group, rate in zip(optimizer.param_groups, rates, strict=True):
+        group["lr"] = rate * factor
+    optimizer.step(*closure)
+    for group, rate in zip(optimizer.param_groups, rates, strict=True):
+        group["lr"] = rate
 
 
 def _optimizer_and_scheduler(torch: Any, made: Any) -> tuple[Any, Any]:

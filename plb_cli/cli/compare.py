@@ -1,0 +1,41 @@
+"""`compare`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from plb_cli.cli import options, printing, runs
+
+
+@click.command(cls=options.ListsNames)
+@options.method(required=True)
+@click.option("--instance", "name", default="tapered", metavar="NAME", help="One fixed function.  [default: tapered]")
+@click.option("--budget", type=options.Count(), required=True, help="The oracle calls of each run.")
+@options.alpha
+@options.class_constants
+@options.sigma2
+@options.rotate
+@options.parameters
+@options.batch
+@options.seed
+@click.option("--seeds", type=options.Count(), help="How many seeds are reported.  [default: 10]")
+@options.labels
+@options.size
+@click.option("--out", type=options.FILE, default="results/compare", show_default=True, help="The folder to write to.")
+@options.jobs
+@options.resume
+def compare(out: Path, jobs: int, resume: bool, labels: tuple[str, ...], size: Any, **given: Any) -> None:
+    """Tune methods by one rule, run them on fresh seeds, and write a figure and a table for a paper."""
+    from plb_cli.analysis import tables
+    from plb_cli.analysis.plots.layout import PlotOptions
+    from plb_cli.engine import comparison
+
+    if printing.is_stdout(out):
+        raise click.BadParameter("compare writes several files, so give a folder", param_hint="--out")
+    experiment = runs.experiment(given | {"budget": [given["budget"]]})
+    with printing.progress_bar("comparing") as progress:
+        found = comparison.compare(experiment, out, jobs, resume, PlotOptions(size, labels=labels), progress)
+    click.echo("\n".join([found.heading, *found.rule, tables.as_text(found.for_readers)]))
+    printing.notes(found.notes)
+    click.echo(f"Wrote figure.pdf, figure.png, table.tex, table.md and table.csv to {out}, beside the runs.")

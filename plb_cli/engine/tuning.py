@@ -1,0 +1,151 @@
+"""Tuning one method of a comparison. Every method gets the same batch, the same schedules and the same scan."""
+
+import math
+import warnings
+from dataclasses import dataclass, field
+from itertools import product
+from statistics import fmean
+
+from plb_cli.core import Instance, Method, Outcome, Params, Progress, Run
+from plb_cli.core.schedules import GrowingBatch, TakesNoSchedule
+from plb_cli.engine import scan
+from plb_cli.engine.measure import measure
+from plb_cli.engine.plan import MAX_SEED, Grid, Options, plan
+from plb_cli.engine.runner import Runner
+from plb_cli.engine.search import trial_runs
+from plb_cli.errors import RunError
+from plb_cli.user.functions.given import BelowMinimum
+
+STEP_NAMES = ("step", "lr", "learning_rate")
+SCHEDULES = ("constant", "linear")
+GROWING_BATCH, CONSTANT_BATCH = "growing:40", 32
+
+TUNING_SEEDS = (MAX_SEED, MAX_SEED + 2, MAX_SEED + 4)
+"""No reported row can have these. They are even, so that doubles tell them apart."""
+
+USUAL_TRIALS = 9
+"""About how many steps one scan tries. Only the progress bar goes by it."""
+
+
+def shared_batch(instance: Instance) -> int | str:
+    """The batch that every method gets, unless the user gives one."""
+    if instance.exact:
+        return 1
+    return GROWING_BATCH if isinstance(instance.hints().growing_batch, GrowingBatch) else CONSTANT_BATCH
+
+
+def measure_trial(run: Run, progress: Progress | None) -> Outcome:
+    """A scan tries absurd steps. Code that fails at one of them, or that warns of it, has only shown it to be bad."""
+    try:
+        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+            return measure(run, progress)
+    except BelowMinimum:
+        raise
+    except RunError:
+        return Outcome("diverged", 0, math.nan, None, None, None, [])
+
+
+@dataclass
+class Entrant:
+    """A method in a comparison, with all the values that it may have. `tune` fills in what was found."""
+
+    instance: Instance
+    method: Method
+    grid: dict[str, list[object]]
+    step_name: str | None
+    """Its parameter that is a step, if it has one."""
+    tried: list[tuple[Params, float]] = field(default_factory=list)
+    """Each setting with its mean error on the tuning seeds."""
+    step_range: float = math.nan
+
+    @classmethod
+    def of(cls, instance: Instance, method: Method, given: Grid) -> "Entrant":
+        """What the user gave stays as it is, and the rule fills in the batch and the schedules."""
+        open_names = method.parameters.keys() - method.bound_params.keys()
+        rule: dict[str, list[object]] = {"batch": [shared_batch(instance)]} if "batch" in open_names else {}
+        if method.takes_schedule and "schedule" in open_names:
+            rule["schedule"] = list(SCHEDULES)
+        grid = rule | {name: list(values) for name, values in given.items()}
+        entrant = cls(instance, method, grid, next((name for name in STEP_NAMES if name in open_names), None))
+        first_step = {str(entrant.step_name): scan.step_at(entrant.first_place)} if entrant.is_scanned else {}
+        runs = [entrant.runs(setting | first_step, seeds=1)[0] for setting in entrant.settings]  # it may be refused
+        try:
+            measure(runs[-1], cutoff=0)  # so a method that cannot start fails now, before any other has run
+        except TakesNoSchedule:
+            if "schedule" in given:
+                raise
+            del grid["schedule"]
+        return entrant
+
+    @property
+    def is_scanned(self) -> bool:
+        """Whether it has a step that the user has left open."""
+        return self.step_name is not None and self.step_name not in self.grid
+
+    @property
+    def settings(self) -> list[Params]:
+        """Every combination of the values in the grid."""
+        return [dict(zip(self.grid, values, strict=True)) for values in product(*self.grid.values())]
+
+    @property
+    def first_place(self) -> int:
+        """The scan starts at the decade below the instance's own step, or at 0.1."""
+        step = self.instance.hints().step
+        return scan.DECADE * (round(math.log10(step)) - 1 if step > 0 else -1)
+
+    @property
+    def winner(self) -> Params:
+        """The setting with the least error. A tie goes to the first."""
+        return min(self.tried, key=lambda trial: trial[1])[0] if self.tried else self.settings[0]
+
+    @property
+    def by_step(self) -> dict[float, float]:
+        """The error at each step that was tried with the winner's other values."""
+        others = {name: value for name, value in self.winner.items() if name != self.step_name}
+        alike = [trial for trial in self.tried if all(trial[0][name] is value for name, value in others.items())]
+        steps = [(setting.get(self.step_name or ""), error) for setting, error in alike]
+        return dict(sorted((step, error) for step, error in steps if isinstance(step, int | float) and step > 0))
+
+    def runs(self, setting: Params, seed: int = 0, seeds: int | None = None) -> list[Run]:
+        """The runs of one setting, as `plb run` would plan them."""
+        options = Options(grid={name: [value] for name, value in setting.items()}, seed=seed, seeds=seeds)
+        return plan([self.instance], [self.method], options)
+
+    def tune(self, runner: Runner, progress: Progress | None) -> None:
+        """Try every setting, each with a scan of its own if the step is open. A scan starts where the last ended."""
+        settings = self.settings
+
+        def errors_of(candidates: list[Params]) -> list[float]:
+            errors = self._errors(runner, candidates)
+            self.tried += zip(candidates, errors, strict=True)
+            if progress:
+                progress(min(len(self.tried) / len(settings) / (USUAL_TRIALS if self.is_scanned else 1), 1))
+            return errors
+
+        if not self.is_scanned:
+            if len(settings) > 1:
+                errors_of(settings)
+            return
+        start, scans = self.first_place, []
+        for setting in settings:
+
+            def at(places: list[int], setting: Params = setting) -> list[float]:
+                return errors_of([setting | {str(self.step_name): scan.step_at(place)} for place in places])
+
+            scans.append(errors := scan.scan(at, start, self.instance.initial_error))
+            if min(errors.values()) < math.inf:
+                start = scan.DECADE * round(scan.least(errors) / scan.DECADE)
+        self.step_range = scan.step_range(min(scans, key=lambda errors: min(errors.values())))
+
+    def _errors(self, runner: Runner, settings: list[Params]) -> list[float]:
+        """Below the instance's resolution, rounding decides, so all errors there count as equal."""
+        groups = [trial_runs(self.runs(setting, seeds=1)[0], TUNING_SEEDS) for setting in settings]
+        runs = runner.settled([run for group in groups for run in group])
+        rows = iter(runner.run(runs).rows[-len(runs) :])
+        finals = [[next(rows) for _ in group] for group in groups]
+        return [
+            math.inf
+            if any(row["status"] == "diverged" for row in group)
+            else max(fmean(row["final_error"] for row in group), self.instance.resolution)
+            for group in finals
+        ]

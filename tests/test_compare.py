@@ -1,0 +1,200 @@
+"""`compare`: one rule for all, verdicts that allow for noise, and files that go into a paper."""
+
+import math
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import plb_cli
+from plb_cli.analysis.verdicts import COLUMNS, verdicts
+from plb_cli.engine import scan
+
+pytestmark = pytest.mark.filterwarnings("ignore::plb_cli.errors.DataWarning")
+
+C = "compare --alpha 1.5 --budget 300"
+METHODS = """
+import os, numpy as np
+def lion(oracle, step, batch, schedule):
+    x, mean = oracle.x0, 0
+    while True:
+        factor, g = schedule(), oracle.gradient(x, batch)
+        x, mean = x - step * factor * np.sign(0.9 * mean + 0.1 * g), 0.99 * mean + 0.01 * g
+def normalised(oracle, lr, batch, schedule):
+    x = oracle.x0
+    while True:
+        factor, g = schedule(), oracle.gradient(x, batch)
+        x = x - lr * factor * g / (np.linalg.norm(g) or 1)
+def adagrad(oracle, learning_rate, batch, schedule):
+    x, squares = oracle.x0, 0
+    while True:
+        factor, g = schedule(), oracle.gradient(x, batch)
+        squares = squares + g * g
+        x = x - learning_rate * factor * g / (np.sqrt(squares) + 1e-10)
+def stepless(oracle):
+    x = oracle.x0
+    while True:
+        x = x - oracle.gradient(x, 4) / 2
+def explodes(oracle, step, batch):
+    oracle.gradient(oracle.x0, batch)
+    oracle.gradient(oracle.x0 + np.inf, batch)
+def interrupted(oracle, step, batch):
+    oracle.gradient(oracle.x0, batch)
+    if os.path.exists("stop"): raise KeyboardInterrupt
+    stepless(oracle)
+"""
+
+
+@pytest.fixture
+def plb(plb):
+    Path("m.py").write_text(METHODS)
+    return plb
+
+
+def sgd_with(gain=1.0, jitter=0.0, waste=0):
+    def sgd(oracle, step, batch, schedule):
+        x, rng = oracle.x0, np.random.default_rng([int(1e6 * jitter), oracle.rng.integers(2**31)])
+        while True:
+            for _ in range(waste):
+                oracle.gradient(x, batch)
+            x = x - gain * step * schedule() * (1 + jitter * rng.uniform(-1, 1)) * oracle.gradient(x, batch)
+
+    return sgd
+
+
+def test_the_settings_repeat_the_rows_and_the_table_is_their_mean(plb, rows):
+    shown = plb(
+        f"{C} --method 'sgd-momentum momentum=0.5,0.9' --method m.py:normalised --label 'm.py:normalised=50% & $x$'"
+    )
+    table, runs = pd.read_csv("results/compare/table.csv"), pd.read_csv("results/compare/runs.csv")
+    assert (tuple(table), shown.stdout.count("Tuning: batch growing:40")) == (COLUMNS, 1)
+    run = "run --instance tapered --alpha 1.5 --budget 300 --seeds 10"
+    for row in table.itertuples():
+        again = rows(plb(f"{run} --method '{row.method} {row.settings}' --out -"))
+        assert again == [each for each in rows("results/compare/runs.csv") if each["method"] == row.method]
+        errors = runs["final_error"][runs["method"] == row.method]
+        margin = 2.262157 * errors.std() / math.sqrt(10)
+        assert (row.error, row.error_high, row.ratio) == pytest.approx(
+            (errors.mean(), errors.mean() + margin, errors.mean() / runs["eps"][0])
+        )
+    tuning = pd.read_csv("results/compare/tuning.csv")
+    assert set(tuning["seed"]).isdisjoint(runs["seed"])
+    assert (tuning.groupby("method", sort=False)["params"].nunique().tolist(), tuning["seed"].nunique()) == (
+        table["trials"].tolist(),
+        3,
+    )
+    assert r"50\% \& \$x\$" in Path("results/compare/table.tex").read_text()
+    if shutil.which("pdflatex"):
+        Path("p.tex").write_text(
+            r"\documentclass{article}\usepackage{booktabs}\begin{document}\input{results/compare/table}\end{document}"
+        )
+        subprocess.run(["pdflatex", "-halt-on-error", "p.tex"], check=True, capture_output=True)
+
+
+@pytest.mark.slow
+def test_a_second_command_adds_rows_and_shows_itself_alone_and_python_agrees(plb):
+    plb(f"{C} --method sgd --method adam --size 3.25x4")
+    plb(f"{C} --method m.py:lion --method sgd --jobs 2")
+    table = pd.read_csv("results/compare/table.csv")
+    assert (table["method"].tolist(), len(pd.read_csv("results/compare/runs.csv"))) == (["m.py:lion", "sgd"], 30)
+    pd.testing.assert_frame_equal(plb_cli.compare("tapered", ["m.py:lion", "sgd"], alpha=1.5, budget=300), table)
+
+
+@pytest.mark.slow
+def test_six_methods_come_near_the_floor(plb):
+    own = " ".join(f"--method m.py:{name}" for name in ("adagrad", "lion", "normalised"))
+    plb(f"compare --alpha 1.5 --budget 1e8 --method sgd --method sgd-momentum --method adam {own} --size 3.25x2.5")
+    assert pd.read_csv("results/compare/table.csv")["ratio"].between(0.9, 1.35).all()
+
+
+def test_a_scaled_step_ties_and_wasting_half_of_the_samples_does_not():
+    methods = [sgd_with(), sgd_with(gain=1e4), sgd_with(gain=1e-4), sgd_with(waste=1)]
+    table = plb_cli.compare("tapered", methods, alpha=1.5, budget=1e4)
+    assert table["verdict"].replace("best", "tie").tolist() == ["tie", "tie", "tie", "worse"]
+    assert table["step_range"][:3].tolist() == pytest.approx([table["step_range"][0]] * 3)
+
+
+@pytest.mark.slow
+def test_methods_that_differ_only_in_their_random_numbers_are_seldom_called_worse():
+    called_worse = 0
+    for trial in range(20):
+        methods = [sgd_with(jitter=0.5 + (5 * trial + k) / 1e5) for k in range(5)]
+        table = plb_cli.compare("tapered", methods, alpha=1.5, budget=3000 + trial, seed=10 * trial)
+        called_worse += (table["verdict"] == "worse").any()
+    assert called_worse <= 2
+
+
+def test_the_verdicts_keep_their_level_and_use_the_pairing():
+    rng = np.random.default_rng(0)
+    shared = np.exp(rng.standard_normal(10))
+    equal = [verdicts(list(shared * np.exp(0.01 * rng.standard_normal((5, 10)))), True) for _ in range(600)]
+    assert 0.005 < np.mean(["worse" in each for each in equal]) < 0.06
+    assert verdicts([1.1 * shared, shared, None, (1 + 1e-12) * shared], True) == ["worse", "best", "diverged", "tie"]
+    assert [verdicts([np.ones(1), np.full(1, 2)], is_random)[1] for is_random in (True, False)] == ["tie", "worse"]
+
+
+@given(st.integers(-36, 36), st.floats(0.5, 2))
+def test_the_scan_finds_a_far_minimum_beyond_plateaus(best, power):
+    def error(place):
+        return math.inf if place > best + 9 else min(1, 1e-3 * 10 ** (power * abs(place - best) / 4))
+
+    errors = scan.scan(lambda places: list(map(error, places)), 0, 1.0)
+    assert scan.least(errors) == best
+    assert scan.step_range(errors) == pytest.approx(2 * math.log10(2) / power)
+
+
+@pytest.mark.parametrize(
+    ("options", "said", "verdict"),
+    [
+        ("--method m.py:stepless --method 'sgd step=0.5'", "no step was tuned", None),
+        ("--method m.py:explodes --method 'sgd step=0.5'", "every setting that was tried diverged", "diverged"),
+        ("--method m.py:explodes", "nothing to be compared with", "diverged"),
+        ("--sigma2 0 --method polyak --method gd", "no step was tuned", None),
+        pytest.param("--rotate --method sgd --seeds 1", "One seed cannot", "best", marks=pytest.mark.slow),
+    ],
+)
+def test_odd_entrants_get_a_table_and_a_note(plb, rows, options, said, verdict):
+    assert said in " ".join(plb(f"{C} {options}").stderr.split())
+    assert verdict in (None, rows("results/compare/table.csv")[0]["verdict"])
+    assert ("takes none" in Path("results/compare/table.md").read_text()) == ("m.py" in options or "polyak" in options)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ("--instance gated --method sgd", "Compare on one fixed function"),
+        ("--alpha 1 --method sgd", "one class and one budget"),
+        ("--method sgd --method page", "--batch 32"),
+        ("--method sgd --method gd", "needs exact gradients"),
+        ("--method sgd --method adam --label one", "one label for each"),
+        ("--method sgd --out taken", "would be overwritten"),
+    ],
+)
+def test_refusals_come_before_any_run(plb, options, cause):
+    Path("taken").mkdir()
+    Path("taken/figure.pdf").write_text("mine")
+    assert cause in plb(f"{C} {options}", 2).stderr
+    assert not list(Path().rglob("*.csv"))
+
+
+def test_ctrl_c_keeps_the_finished_rows(plb, rows):
+    Path("stop").touch()
+    plb(line := f"{C} --method 'sgd step=0.5,1' --method 'm.py:interrupted step=1,2'", 130)
+    assert [len(rows(f"results/compare/{name}.csv")) for name in ("runs", "tuning")] == [10, 12]
+    Path("stop").unlink()
+    plb(f"{line} --resume")
+    assert [len(rows(f"results/compare/{name}.csv")) for name in ("runs", "tuning")] == [20, 18]
+
+
+def test_a_function_that_fails_at_a_large_step_is_still_compared():
+    def gradient(x):
+        return np.array([1 - 1 / x[0] + 0 * math.sqrt(x[0])])
+
+    function = plb_cli.Function(lambda x: x[0] - math.log(x[0]), gradient, [3.0], minimum=1)
+    table = plb_cli.compare(function, ["gd", "nesterov"], budget=30)
+    assert (table["error"] < 1e-9).all()
