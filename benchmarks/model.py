@@ -1,5 +1,9 @@
-"""A step on a user's torch model, against a plain training loop."""
+"""A step on a user's torch model, against a plain training loop, and how a run's time grows with the data."""
 
+import warnings
+from collections.abc import Callable
+
+import numpy as np
 import torch
 
 import plb_cli
@@ -36,4 +40,26 @@ def targets() -> list[Target]:
         ours, theirs = in_turns(run, plain, repeat=2)
         return Target(f"`{method}` on a torch model, over a plain training loop", ours, theirs, limit)
 
-    return [through_plb("sgd", "step", 1.5), through_plb("torch.optim:SGD", "lr", 2)]
+    return [through_plb("sgd", "step", 1.5), through_plb("torch.optim:SGD", "lr", 2), _growth("torch"), _growth("JAX")]
+
+
+def _linear(library: str, rows: int) -> Callable[[], object]:
+    """A whole command on least squares: checking the loss, finding its minimum, and five runs."""
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((rows, 20))
+    data = X, X[:, :1] + rng.standard_normal((rows, 1))
+
+    def run() -> None:
+        if library == "torch":
+            function = plb_cli.Function.from_torch(torch.nn.Linear(20, 1), loss, data)
+        else:
+            function = plb_cli.Function.from_jax(lambda w, X, y: ((X @ w - y) ** 2).mean(), np.zeros((20, 1)), data)
+        with warnings.catch_warnings(action="ignore", category=plb_cli.DataWarning):
+            plb_cli.run(function, "sgd", budget=10_000, batch=BATCH, step=STEP)
+
+    return run
+
+
+def _growth(library: str) -> Target:
+    times = in_turns(_linear(library, 10**6), _linear(library, 10**5), repeat=2)
+    return Target(f"A run on a {library} model with 1e6 rows, over a tenth of the rows", *times, 12)

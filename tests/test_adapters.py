@@ -166,6 +166,7 @@ def test_an_optimizer_that_reads_a_gradient_and_then_calls_its_closure():
         x = oracle.x0
         while True:
             x = x - oracle.gradient(x - oracle.gradient(x) / 128) / 64
+            yield x  # the point looked ahead to is no answer
 
     theirs, ours = calls(HARD, [Extragradient, by_hand])
     assert theirs == ours

@@ -63,7 +63,7 @@ def test_a_schedule_can_fit_the_budget():
 
 
 def test_a_yielded_array_of_the_wrong_shape_is_refused():
-    with pytest.raises(plb_cli.RunError, match="yielded point must be"):
+    with pytest.raises(plb_cli.InputError, match="must yield its answer"):
         plb_cli.run(YFL, yielding(lambda x: x[:-1]))
 
 
@@ -118,3 +118,17 @@ def test_a_method_that_never_moves_has_no_slope():
 
 def test_a_batch_past_the_budget_is_refused(plb):
     assert "batch" in plb("run-sgd --alpha 1.5 --L 1 --tau 1 --budget 1e4 --budget 1e6", 2).stderr
+
+
+@pytest.mark.parametrize(
+    "wrap", [lambda x: (7, x), lambda x: (x, 0.5), lambda x: {"k": 1, "mean": x}, lambda x: [1, x]]
+)
+def test_a_point_is_measured_wherever_it_stands_in_what_is_yielded(wrap):
+    runs = plb_cli.run(YFL, yielding(lambda x: wrap(0 * x)), budget=200)
+    assert runs["status"].item() == "budget"  # the queries would have reached ε
+
+
+@pytest.mark.parametrize("wrap", [lambda x: (x, x), lambda x: 0.5, lambda x: (1, x[:3])])
+def test_what_holds_no_one_point_is_refused(wrap):
+    with pytest.raises(plb_cli.InputError, match="must yield its answer"):
+        plb_cli.run(YFL, yielding(wrap))

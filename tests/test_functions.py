@@ -91,11 +91,12 @@ def test_an_upper_bound_needs_all_three_constants_and_alpha_2_has_no_slope(plb, 
     ],
 )
 @pytest.mark.parametrize("method", ["gd", "lbfgs"])
-def test_a_function_that_misbehaves_gets_the_cause_and_finished_rows_are_kept(plb, rows, part, fault, cause, method):
+def test_a_function_that_misbehaves_gets_the_cause_and_finished_rows_are_kept(plb, part, fault, cause, method):
     write(**{part: f"if x @ x < 1e-3: {fault}"})
     Path("mine.py").write_text(Path("mine.py").read_text().replace("[0.6, 0.8]", "[0.5, 0.6]"))
     assert cause in plb(f"{RUN} --method {method} --eps 2e-2 --eps 1e-12", 1).stderr
-    assert [row["eps"] for row in rows("results/run.csv")] == ["0.02"]
+    kept = plb_cli.read("results/run.csv" + ".refuted" * ("minimum" in cause))
+    assert kept["eps"].tolist() == [0.02]
 
 
 def test_a_method_cannot_hide_a_functions_failure_and_overflow_is_divergence():

@@ -22,7 +22,11 @@ NO_PROGRESS = 1 - 1e-9
 """An error at or above this share of the initial one has not fallen."""
 
 NO_POWER_LAW = "no power law"
-FOUND = "gaps are measured from a minimum that was found, not proved."
+MINIMUM = {
+    "found": "gaps are measured from a minimum that was found, not proved.",
+    "unknown": "the error is the loss itself, which levels off at its minimum, so this slope is no rate of a gap.",
+}
+"""The note for that fact of a row."""
 
 UNFINISHED = {
     Goal.TARGET: "a run fell short",
@@ -275,8 +279,8 @@ def _remarks(curve: Curve) -> list[str]:
     if len(finished) > 1 and not curve.by_construction:
         ratios = finished["ratio"].to_numpy(float)[:: -1 if curve.goal is Goal.TARGET else 1]
         remarks += still_falling(ratios[0], ratios[-1], curve.fit, curve.predicted)
-    if curve.settings["minimum"] == "found":
-        remarks.append(FOUND)
+    if curve.settings["minimum"]:
+        remarks.append(MINIMUM[curve.settings["minimum"]])
     if len(finished) < 3:
         outcome = "a slope but no interval" if len(finished) == 2 else "no slope"
         remarks.append(f"with {len(finished)} finished value(s) of {along}, there is {outcome}.")

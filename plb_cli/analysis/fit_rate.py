@@ -20,7 +20,7 @@ from plb_cli.store.schema import Row
 NAMING = ("instance", "method", "tuning", "alpha")
 FIT_COLUMNS = (*NAMING, "slope", "slope_low", "slope_high", "predicted", "points", "censored")
 
-MINIMUM = {"found": "gaps from a minimum that a search found"}
+MINIMUM = {"found": "gaps from a minimum that a search found", "unknown": "the error is the loss itself"}
 """A reader's words for that fact of a row."""
 
 

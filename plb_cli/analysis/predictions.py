@@ -72,5 +72,7 @@ def error_label(classes: Sequence[Row]) -> str:
     """What the error is in some classes, if they agree on that."""
     named = (families.of_rows(each["instance"]) for each in classes)
     labels = {family.error_label if family else "error" for family in named}
+    if unknown := [each["minimum"] == "unknown" for each in classes].count(True):
+        return "loss" if unknown == len(classes) else "gap or loss"
     is_found = any(each["minimum"] == "found" for each in classes)
     return (labels.pop() if len(labels) == 1 else "error") + (" (f* found)" if is_found else "")

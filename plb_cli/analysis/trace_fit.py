@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from plb_cli.analysis import seeds
-from plb_cli.analysis.curves import FOUND, NO_PROGRESS, Fit, name_in_notes, still_falling
+from plb_cli.analysis.curves import MINIMUM, NO_PROGRESS, Fit, name_in_notes, still_falling
 from plb_cli.analysis.line import Line, half_width
 from plb_cli.analysis.predictions import floor, predict
 from plb_cli.analysis.traces import Trace
@@ -65,8 +65,8 @@ def fit_traces(runs: Sequence[Trace], start: float | None) -> tuple[Fit, list[st
                 *_halves(grid, mean)
             )
         )
-    if settings["minimum"] == "found":
-        notes.append(FOUND)
+    if settings["minimum"]:
+        notes.append(MINIMUM[settings["minimum"]])
     final = float(np.mean([run.errors[-1] for run in runs]))
     fit = Fit(
         settings,

@@ -77,6 +77,7 @@ def _facts(instance: Instance, planned: list[Run]) -> str:
     }
     for run in planned:
         name = ", ".join(filter(None, [run.names.method, run.tuning, notation.params_text(notation.texts(run.params))]))
-        facts[name] = _assignments(run.arguments | {"budget": run.budget})
+        arguments = {key: value for key, value in run.arguments.items() if run.method.takes(key)}
+        facts[name] = _assignments(arguments | {"budget": run.budget})
     heading = f"{instance.name}: {family.title}" if family.title else instance.name
     return "\n".join([heading, *(f"  {name:<21} {text}" for name, text in facts.items() if text != "-")])

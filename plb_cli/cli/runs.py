@@ -125,7 +125,8 @@ def _run(out: Path, trace: Path | None, jobs: int, resume: bool, **given: Any) -
 
         click.echo(summary.table(report.rows))
         stored = f"; {report.skipped} already there, skipped" if report.skipped else ""
-        click.echo(f"{len(written)} row(s) {f'added to {file}' if file else 'written to standard output'}{stored}.")
+        count = len(report.rows) - report.skipped
+        click.echo(f"{count} row(s) {f'added to {file}' if file else 'written to standard output'}{stored}.")
         printing.notes(report.notes)
         if following := summary.next_commands(report.rows, file, trace):
             click.echo(f"Next: {following}")

@@ -34,14 +34,15 @@ def table(results: list[Row]) -> str:
             first = seeds[0]
             line: Row = {"method": _series(first) if len(series) > 1 else None}
             line |= {name: first[name] for name in ("alpha", *varying)}
-            line["eps"] = f"{first['eps']:g}" if goal is Goal.TARGET else None
+            target = "target loss" if first["minimum"] == "unknown" else "eps"
+            line[target] = f"{first['eps']:g}" if goal is Goal.TARGET else None
             line["budget"] = first["budget"] if goal is Goal.BUDGET or several_budgets else None
             line |= {"N": first["chain_length"], "q": printing.show(first["q"], 3)}
             line |= _counts(point) if goal is Goal.TARGET else _errors(point, seeds)
             line["vs best"] = f"{point.y / best:.2f}" if is_ranked and not point.censored and best > 0 else None
             lines.append(line | {"status": _status(seeds)})
     averaged = len(lines) < len(rows)
-    header = [f"mean {name}" if averaged and name in ("calls", "error") else name for name in lines[0]]
+    header = [f"mean {name}" if averaged and name in ("calls", "error", "loss") else name for name in lines[0]]
     who = series.pop() if len(series) == 1 else ", ".join(dict.fromkeys(row["method"] for row in rows))
     return f"{who} on {rows[0]['instance']}\n{printing.table(header, [list(line.values()) for line in lines], 1)}"
 
@@ -76,7 +77,11 @@ def _errors(point: Point, seeds: list[Row]) -> Row:
     family, share = families.by_name(seeds[0]["instance"]), None
     if error is not None and family and not family.is_fixed:
         share = f"{error / predictions.initial_error(seeds[0]):.1%}"
-    return {"error": error, "of initial": share, **_beside_bound(point, "floor")}
+    return {
+        "loss" if seeds[0]["minimum"] == "unknown" else "error": error,
+        "of initial": share,
+        **_beside_bound(point, "floor"),
+    }
 
 
 def _status(seeds: list[Row]) -> str:

@@ -63,7 +63,7 @@ class Evaluator:
 
     def value(self, x: ArrayLike, error: float) -> float:
         """f(x), at the point whose error was just measured."""
-        if self.objective.measures == "gap":
+        if self.objective.measures != "gradient norm":
             return self.instance.scale * (error + self.objective.minimum)
         with np.errstate(all="ignore"):
             return self.instance.value(x)

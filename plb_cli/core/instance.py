@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import asdict, astuple, dataclass, field, replace
@@ -161,7 +162,7 @@ class Instance:
     @property
     def error_unit(self) -> float:
         """An error of 1 in chain units."""
-        return self.scale if self.objective.measures == "gap" else self.gradient_unit
+        return self.gradient_unit if self.objective.measures == "gradient norm" else self.scale
 
     @property
     def minimum(self) -> float:
@@ -176,7 +177,7 @@ class Instance:
     @property
     def textbook_batch(self) -> int:
         """The batch for SGD with step 1/L that needs only the class."""
-        if self.objective.measures == "gap":
+        if self.objective.measures != "gradient norm":
             return theory.textbook_batch(self.problem, self.budget)
         return theory.stationary_batch(self.problem)
 
@@ -210,7 +211,7 @@ class Instance:
         return self.gradient_unit * self.objective.gradient(self._outside_a_run(x))
 
     def error(self, x: ArrayLike) -> float:
-        """f(x) − f*, or ‖∇f(x)‖ for the instances of Arjevani et al."""
+        """f(x) − f*, or whatever else the objective `measures`."""
         return float(self.error_unit * self.objective.error(self._outside_a_run(x)))
 
     def point(self, x: ArrayLike) -> Vector:
@@ -242,6 +243,7 @@ class Instance:
 
     def stream(self, seed: int, purpose: str) -> np.random.Generator:
         """The random stream of one run. The method does not enter, so methods meet the same draws."""
+        seed = operator.index(seed)  # NumPy's integers print otherwise, and would name another stream
         if self.stream_name:
             return sampling.stream(self.stream_name, self.problem.eps, seed, purpose)
         is_the_function = purpose == "instance" and self.family.is_fixed

@@ -8,7 +8,7 @@ from fractions import Fraction
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
-FACT = re.compile(r"predicted_slope=[^'\s]+|minimum=found|noise=sampled")
+FACT = re.compile(r"predicted_slope=[^'\s]+|minimum=(found|unknown)|noise=sampled")
 """What plb itself writes into `params`, about the instance. A user's parameter that would read so is put in quotes."""
 
 _ASSIGNMENT = re.compile(r"""([^\s=]+)=((?:'[^']*'|"[^"]*"|\S)*)""")

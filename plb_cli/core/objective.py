@@ -3,6 +3,8 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
+from functools import lru_cache
+from itertools import accumulate
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
@@ -32,12 +34,13 @@ class Layout(NamedTuple):
 
     def split(self, x: Any) -> list[Any]:
         """The arrays, as views of the vector."""
-        arrays, start = [], 0
-        for shape in self.shapes:
-            end = start + math.prod(shape)
-            arrays.append(x[start:end].reshape(shape))
-            start = end
-        return arrays
+        return [x[place].reshape(shape) for place, shape in _places(self.shapes)]
+
+
+@lru_cache
+def _places(shapes: tuple[tuple[int, ...], ...]) -> list[tuple[slice, tuple[int, ...]]]:
+    ends = list(accumulate(map(math.prod, shapes)))
+    return [(slice(start, end), shape) for start, end, shape in zip([0, *ends], ends, shapes, strict=False)]
 
 
 def joined(arrays: Iterable[Any]) -> Vector:
@@ -54,8 +57,8 @@ class Objective(ABC):
     length: int
     """The number of coordinates, N."""
 
-    measures: Literal["gap", "gradient norm"] = "gap"
-    """What a run's error is: h − h*, or ‖∇h‖."""
+    measures: Literal["gap", "gradient norm", "loss"] = "gap"
+    """What a run's error is: h − h*, ‖∇h‖, or h itself where h* is not known."""
 
     random: bool = False
     """Whether the seed matters, through `draw` or `fresh`."""
@@ -108,9 +111,9 @@ class Objective(ABC):
 
     def error(self, y: Vector) -> float:
         """What a run must bring down to its target."""
-        if self.measures == "gap":
-            return self.value(y) - self.minimum
-        return float(np.linalg.norm(self.gradient(y)))
+        if self.measures == "gradient norm":
+            return float(np.linalg.norm(self.gradient(y)))
+        return self.value(y) - self.minimum
 
     def draw(self, rng: np.random.Generator, batch: int) -> Any:
         """The oracle's randomness for one minibatch."""

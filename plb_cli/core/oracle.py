@@ -3,7 +3,7 @@
 import math
 import operator
 import threading
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cache, cached_property
 from types import TracebackType
 from typing import Any, NoReturn, Self
@@ -26,6 +26,10 @@ NOT_ZERO_RESPECTING = (
     "unrotated chain's lower bound does not cover it. Use --rotate to hide the coordinates from it."
 )
 RANDOMISED = "The method drew random numbers, and the resisting oracle's bound covers deterministic methods only."
+SAME_DRAW = (
+    "The optimizer chose a point after an answer, and queried it on the same minibatch. That can reuse a lucky draw, "
+    "which no bound covers."
+)
 SINGLE_RUN = "This bound is on the mean error over many runs, not on when one run first reaches eps."
 
 UNANSWERED = object()
@@ -153,6 +157,28 @@ class Oracle:
             fronts[:] = after
             self._pay(self._batch * len(points))
             return answers
+
+    def shared_draw(self, batch: Batch) -> Callable[[ArrayLike, bool], Vector]:
+        """For plb's adapters: a function that answers point after point on one draw, until the next draw is made.
+
+        Its second argument says that the point was fixed before the draw. Any other may have been chosen after an
+        answer, and could return to a lucky coin. So the bound stays only if it uses nothing that this draw revealed.
+        """
+        evaluator, recorder = self._evaluator, self._recorder
+        self._use_batch(batch)
+        self._draws += 1
+        draw, size, before, start = evaluator.draw(self._batch), self._batch, evaluator.fronts.copy(), recorder.spent
+
+        def gradient(x: ArrayLike, was_fixed: bool) -> Vector:
+            if was_fixed or recorder.spent == start or not recorder.bound_applies or evaluator.strayed:
+                return self._query(x, draw, size)[1]
+            point = self._instance.point(x)
+            chains = zip(evaluator.chains, before, strict=True)
+            if not evaluator.watching or any(point[chain][front:].any() for chain, front in chains):
+                recorder.withhold_bound(SAME_DRAW)
+            return self._query(point, draw, size)[1]
+
+        return gradient
 
     def value(self, x: ArrayLike) -> float:
         """f(x), for one call. Exact instances only."""

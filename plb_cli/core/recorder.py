@@ -141,6 +141,6 @@ class Recorder:
     def _left_sublevel(self) -> bool | None:
         """Whether a value was above the first. A gradient norm does not tell, nor a mean, nor a few of the points."""
         objective = self.instance.objective
-        if objective.measures != "gap" or objective.costly_error or self.instance.mean_over():
+        if objective.measures == "gradient norm" or objective.costly_error or self.instance.mean_over():
             return None
         return not self.highest <= self.initial * (1 + SUBLEVEL_SLACK)

@@ -1,6 +1,7 @@
 """`compare`: tune each method, run the winners on fresh seeds, and write the table and the figure."""
 
 import math
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -14,7 +15,7 @@ from plb_cli.analysis.plots import style
 from plb_cli.analysis.plots.layout import PlotOptions
 from plb_cli.analysis.verdicts import Result
 from plb_cli.core import Goal, Instance, Progress, Run, notation
-from plb_cli.engine import scan, tuning
+from plb_cli.engine import refuted, scan, tuning
 from plb_cli.engine.experiment import Experiment, advice, caveats
 from plb_cli.engine.plan import Options, method_names, require_applicable
 from plb_cli.engine.runner import Runner, part
@@ -62,17 +63,33 @@ def compare(
     progress: Progress | None = None,
 ) -> Comparison:
     """Whatever can be refused is refused before the first run. Without `out`, nothing is written."""
-    plot, figure = plot or PlotOptions(), None
     if out:
         _require_replaceable(out)
+
+    def attempt(distrusted: Collection[str]) -> Comparison:
+        return _compare(replace(experiment, distrusted=distrusted), out, jobs, resume, plot or PlotOptions(), progress)
+
+    found, notes = refuted.attempts(attempt, _run_files(out))
+    return found._replace(notes=notes + found.notes)
+
+
+def _run_files(out: Path | None) -> list[Path | None]:
+    return [out and out / name for name in ("tuning.csv", "runs.csv", "trace.csv")]
+
+
+def _compare(
+    experiment: Experiment, out: Path | None, jobs: int, resume: bool, plot: PlotOptions, progress: Progress | None
+) -> Comparison:
     entrants, options = _entered(experiment)
+    instance, figure = entrants[0].instance, None
+    tuning_file, runs_file, trace_file = _run_files(out)
+    refuted.require_unrefuted([instance], _run_files(out))
     names = legend.of_entrants([each.method.name for each in entrants], _distinctions(entrants), plot.labels)
     with Workers(jobs) as workers:
-        tuner = Runner(workers, out and out / "tuning.csv", resume=resume, measure=tuning.measure_trial)
-        runner = Runner(workers, out and out / "runs.csv", out and out / "trace.csv", resume)
+        tuner = Runner(workers, tuning_file, resume=resume, measure=tuning.measure_trial)
+        runner = Runner(workers, runs_file, trace_file, resume)
         results, runs = _tuned_and_run(entrants, names, options, tuner, runner, progress)
 
-    instance = entrants[0].instance
     table = verdicts.table(results, instance.resolution, instance.objective.random)
     heading, rule = _heading(instance, results), _rule(entrants, options)
     for_readers = verdicts.for_readers(results, table, instance.objective.measures)
@@ -81,7 +98,7 @@ def compare(
         for suffix, kind in tables.FORMATS.items():
             text = kind.write(tables.OF_COMPARISON, for_readers, [heading, *rule])
             files.replace_file(out / f"table{suffix}", text.encode())
-        stored = Store(out / "trace.csv", schema.TRACE_COLUMNS).runs([run.columns() for run in runs])
+        stored = Store(trace_file, schema.TRACE_COLUMNS).runs([run.columns() for run in runs])
         with style.context(compact=plot.size is None or plot.size[0] < 8):
             figure = drawing.comparison_plot(pd.DataFrame(row for rows in stored for row in rows), results, plot)
             for name in FIGURES:

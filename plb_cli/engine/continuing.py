@@ -18,6 +18,7 @@ from plb_cli.store import schema
 from plb_cli.store.appending import Store
 from plb_cli.store.schema import Row
 from plb_cli.user import versions
+from plb_cli.user.functions.given import BelowMinimum
 
 SAME_RESULT = 1e-6
 """The relative difference up to which two errors are one. A library's threads can move the last digits."""
@@ -116,6 +117,8 @@ def _repeat(run: Run, progress: Progress | None) -> Outcome | None:
     """Code that now fails on a stored run is another version. Its own runs will show whether it fails there too."""
     try:
         return measure(run)
+    except BelowMinimum:
+        raise
     except (InputError, RunError):
         return None
 

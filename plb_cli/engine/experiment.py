@@ -1,7 +1,7 @@
 """The one way in. `plb run` and `plb_cli.run` both fill in an `Experiment`, and get its rows and its notes."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import product
 from pathlib import Path
@@ -11,7 +11,7 @@ import numpy as np
 
 from plb_cli import loops
 from plb_cli.core import Family, Goal, Instance, Method, Progress, Request, Run, notation
-from plb_cli.engine import search
+from plb_cli.engine import refuted, search
 from plb_cli.engine.plan import Grid, Options, plan, require_few
 from plb_cli.engine.runner import Report, Runner
 from plb_cli.engine.workers import Workers
@@ -57,13 +57,13 @@ class InstanceGrid:
         """Without one, the instances are built for budgets."""
         return self.sweep or bool(self.eps)
 
-    def build(self, budgets: Sequence[float], chosen: Sequence[Method] = ()) -> list[Instance]:
+    def build(self, budgets: Sequence[float], chosen: Sequence[Method], distrusted: Collection[str]) -> list[Instance]:
         """An instance for each class and each ε or, without ε, for each budget."""
         if self.sweep and self.eps:
             raise InputError("give either --eps or --sweep, not both")
         if not (self.has_target or budgets):
             raise InputError("give either --eps or --sweep, or a --budget to spend")
-        family = loading.family(self.family, self.rotate)
+        family = loading.family(self.family, self.rotate, distrusted)
         require_few(math.prod(map(len, self.classes.values())) * len(self.eps or budgets or [1]))
         form: dict[str, Any] = {"constants": self.constants, "dimension": self.dimension}
         classes: list[dict[str, Any]] = [
@@ -92,12 +92,12 @@ def _at_each(request: Request, targets: Sequence[float]) -> list[Instance]:
     return instances
 
 
-def _renewed(instances: Sequence[Instance]) -> list[Instance]:
+def _renewed(instances: Sequence[Instance], distrusted: Collection[str]) -> list[Instance]:
     """An instance that holds results of a user's code, such as a found minimum, is built again from today's."""
     fresh: dict[str, Family] = {}
     renewed = []
     for instance, (name, _) in zip(instances, loading.instance_names(instances), strict=True):
-        family = fresh.setdefault(name, loading.family(instance.family))
+        family = fresh.setdefault(name, loading.family(instance.family, distrusted=distrusted))
         if family is not instance.family:
             request = replace(Request.behind(instance), family=family)
             instance = request.for_goal(instance.goal, instance.budget or instance.problem.eps)
@@ -132,6 +132,8 @@ class Experiment:
     budgets: Sequence[float] = ()
     seed: int = 0
     seeds: int | None = None
+    distrusted: Collection[str] = ()
+    """The names of the functions whose found minimum a run has refuted."""
 
     def plan(self) -> list[Run]:
         """The runs. Whatever can be refused is refused here."""
@@ -159,7 +161,9 @@ class Experiment:
     def built(self, chosen: Sequence[Method] = ()) -> Sequence[Instance]:
         """The instances. A sweep's length depends on the methods that are to run on it."""
         given = self.instances
-        return given.build(self.budgets, chosen) if isinstance(given, InstanceGrid) else _renewed(given)
+        if isinstance(given, InstanceGrid):
+            return given.build(self.budgets, chosen, self.distrusted)
+        return _renewed(given, self.distrusted)
 
     def run(
         self,
@@ -171,12 +175,19 @@ class Experiment:
         progress: Progress | None = None,
     ) -> Report:
         """Make the runs. `on_row` hears of each new row, and `progress` of the share that is done."""
-        runs = self.plan()
-        with Workers(jobs) as workers:
-            runner = Runner(workers, out, trace, resume, on_row)
-            runs = runner.settled(runs)
-            report = runner.run_best(search.searches(runs), progress) if self.best else runner.run(runs, progress)
-        report.note([*caveats(runs), *advice(report.rows)])
+
+        def attempt(distrusted: Collection[str]) -> Report:
+            runs = replace(self, distrusted=distrusted).plan()
+            refuted.require_unrefuted((run.instance for run in runs), [out, trace])
+            with Workers(jobs) as workers:
+                runner = Runner(workers, out, trace, resume, on_row)
+                runs = runner.settled(runs)
+                report = runner.run_best(search.searches(runs), progress) if self.best else runner.run(runs, progress)
+            report.note([*caveats(runs), *advice(report.rows)])
+            return report
+
+        report, notes = refuted.attempts(attempt, [out, trace])
+        report.note(notes)
         return report
 
 

@@ -1,5 +1,7 @@
 """One run, from its plan to its outcome."""
 
+import sys
+
 from plb_cli import loops
 from plb_cli.core import Outcome, Progress, Recorder, Run
 from plb_cli.core.loop import drive
@@ -13,6 +15,14 @@ def measure(run: Run, progress: Progress | None = None, cutoff: int | None = Non
 
     A search gives a `cutoff`, after which the run is of no use to it. The method does not learn of that.
     """
+    had_torch = "torch" in sys.modules
+    outcome = _measure(run, progress, cutoff)
+    if not had_torch and "torch" in sys.modules:  # the method imported it, too late for its generator to be seeded
+        return _measure(run, progress, cutoff)
+    return outcome
+
+
+def _measure(run: Run, progress: Progress | None, cutoff: int | None) -> Outcome:
     instance, seed = run.instance, run.seed or 0
     limit = run.budget if cutoff is None else min(cutoff, run.budget)
     if count := instance.mean_over():

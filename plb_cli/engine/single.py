@@ -32,8 +32,8 @@ def _call(run: Run, seed: int, recorder: Recorder, evaluator: Evaluator | None) 
             answer = answers.finish(method.function(oracle, **run.arguments_with(oracle)), oracle)
             if isinstance(reason := getattr(answer, "message", None), str):
                 recorder.notes.append(f"{method.name} stopped by itself: {reason.rstrip('.')}.")
-            if (point := answers.as_point(answer, instance.dimension)) is not None:
-                oracle.submit(point)
+            if points := answers.points_in(answer, instance.dimension):
+                oracle.submit(points[0])
             elif answer is not None and recorder.index < 0:
                 raise InputError(f"{method.name} never queried the oracle; {loading.WHAT_A_METHOD_IS}")
             elif answer is not None and recorder.status is None:

@@ -87,7 +87,7 @@ def _start() -> subprocess.Popen[bytes]:
     """A worker with the caller's path and JAX precision. In a session of its own, it leaves Ctrl-C to the caller."""
     environment = dict(os.environ)
     if jax := sys.modules.get("jax"):
-        environment["JAX_ENABLE_X64"] = str(jax.config.read("jax_enable_x64"))
+        environment["JAX_ENABLE_X64"] = str(jax.config.jax_enable_x64)
     command = [sys.executable, "-c", START, *map(str, sys.path)]
     return subprocess.Popen(
         command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment, start_new_session=True

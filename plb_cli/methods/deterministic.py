@@ -75,6 +75,10 @@ def minimize(oracle: Oracle, method: str = "BFGS", scale: float = 1.0, hess: Any
 
     length = oracle.hints.length
     start = oracle.x0 / length
+    if taken := options.keys() & {"args", "bounds", "callback", "constraints", "hessp", "jac", "tol"}:
+        raise InputError(
+            f"minimize cannot be given {min(taken)}: plb supplies the function and ends the run, and has no constraints"
+        )
     if callable(hess):
         raise InputError("the oracle gives no Hessians; use hess=2-point, whose differences are counted")
 
@@ -107,8 +111,8 @@ def value_unit(instance: Instance, tuning: str | None, given: Params) -> Params:
 
 
 def _known_minimum(instance: Instance, tuning: str | None, given: Params) -> Params:
-    if math.isnan(instance.minimum) and "minimum" not in given:
-        raise InputError(f"polyak needs the minimum value, which {instance.name} does not attain")
+    if (math.isnan(instance.minimum) or instance.objective.measures == "loss") and "minimum" not in given:
+        raise InputError(f"polyak needs the minimum value, which {instance.name} does not attain or does not state")
     return {"minimum": instance.minimum}
 
 

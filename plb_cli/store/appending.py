@@ -116,6 +116,40 @@ class Store:
         return size, b"\n" if last.endswith(b"\r") else newline.encode(), newline
 
 
+def aside(path: Path) -> Path:
+    """Where the rows of a file go that were measured from a refuted minimum. No fit reads it unasked."""
+    return path.with_name(f"{path.name}.refuted")
+
+
+def _heading(function: str, initial_gap: float) -> bytes:
+    return f"# A run went below the minimum of {function} that gives delta0 = {initial_gap:.9g}.\n".encode()
+
+
+def is_set_aside(path: Path, function: str, initial_gap: float) -> bool:
+    """Whether `set_aside` has been called for this minimum."""
+    return aside(path).is_file() and _heading(function, initial_gap) in aside(path).read_bytes()
+
+
+def set_aside(path: Path, function: str, initial_gap: float) -> int:
+    """Move a function's rows that have this initial gap, and return how many. They are copied before they go."""
+    from plb_cli.store.reader import read_table
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with _locked(path) as file:
+        file.seek(0)
+        lines, moved = file.read().splitlines(keepends=True), set()
+        if len(lines) > 1:
+            frame = read_table(path).frame
+            names = frame["instance"].astype(str).str.replace(r"#\d+$", "", regex=True)
+            moved = set(frame.index[(names == function) & ((frame["delta0"] / initial_gap - 1).abs() < 1e-9)] - 1)
+        if moved or not is_set_aside(path, function, initial_gap):
+            with aside(path).open("ab") as other:
+                other.writelines([_heading(function, initial_gap), *lines[:1], *(lines[i] for i in sorted(moved))])
+        if moved:
+            files.replace_file(path, b"".join(line for i, line in enumerate(lines) if i not in moved))
+    return len(moved)
+
+
 def _require_locks(path: Path) -> None:
     """Refuse a file system without locks now, and not when a finished run is to be stored."""
     try:

@@ -1,28 +1,34 @@
 """Finding the point in what a method yields or returns."""
 
 import inspect
+from collections.abc import Mapping
 
 from plb_cli.core import Oracle, Vector
 from plb_cli.core.objective import as_array
+from plb_cli.errors import InputError
 
 NOT_A_POINT = "The method returned something that is not a point of the instance, so that is not taken as its answer."
 
 
-def as_point(answer: object, dimension: int) -> Vector | None:
-    """All of it, the `x` of a SciPy result, or the first of a pair."""
-    first = answer[0] if isinstance(answer, tuple) and answer else None
-    for candidate in (answer, getattr(answer, "x", None), first):
-        try:
-            array = as_array(candidate)
-        except (ValueError, TypeError, RuntimeError):
-            continue
-        if array.shape == (dimension,) and array.dtype.kind in "fiub":
-            return array
-    return None
+def points_in(answer: object, dimension: int) -> list[Vector]:
+    """All of it, the `x` of a SciPy result, or else those members of a tuple, list or dict that are points."""
+    members = answer.values() if isinstance(answer, Mapping) else answer if isinstance(answer, tuple | list) else ()
+    for candidates in ([answer], [getattr(answer, "x", None)], members):
+        if found := [point for point in (_as_point(each, dimension) for each in candidates) if point is not None]:
+            return found
+    return []
+
+
+def _as_point(thing: object, dimension: int) -> Vector | None:
+    try:
+        array = as_array(thing)
+    except (ValueError, TypeError, RuntimeError):
+        return None
+    return array if array.shape == (dimension,) and array.dtype.kind in "fiub" else None
 
 
 def finish(answer: object, oracle: Oracle) -> object:
-    """Run a generator to its end, reporting each point that it yields. Returns what the method returned."""
+    """Run a generator to its end, reporting the point in all that it yields. Returns what the method returned."""
     if not inspect.isgenerator(answer):
         return answer
     dimension = len(oracle.x0)
@@ -31,7 +37,10 @@ def finish(answer: object, oracle: Oracle) -> object:
             yielded = next(answer)
         except StopIteration as end:
             return end.value
-        if (point := as_point(yielded, dimension)) is not None:
-            oracle.report(point)
-        elif getattr(yielded, "ndim", 0):  # a loss or a log may be yielded, but an array is meant as a point
-            raise ValueError(f"a yielded point must be a real vector of shape ({dimension},)")
+        if len(points := points_in(yielded, dimension)) == 1:
+            oracle.report(points[0])
+        elif yielded is not None:
+            raise InputError(
+                f"a method must yield its answer: one real vector of shape ({dimension},), alone or in a tuple. "
+                f"This one yields {len(points)} such vectors in a value of type {type(yielded).__name__}"
+            )

@@ -116,7 +116,8 @@ class UserCode:
             self.modules = {name: module for name, module in self.modules.items() if not self._is_neighbour(module)}
         with self.running():
             known = set(sys.modules)
-            found = self._look_up()
+            with surroundings.generators_kept():  # or a seed at the top of the file would make all runs alike
+                found = self._look_up()
             for file in filter(None, (users_file(sys.modules[name]) for name in sys.modules.keys() - known)):
                 if file.resolve() not in (*self.helpers, self.folder / Path(self.place).name):
                     self.helpers[file.resolve()] = file.read_bytes()  # no `import` statement names it

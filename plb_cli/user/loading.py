@@ -2,7 +2,7 @@
 
 import copy
 import inspect
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -31,11 +31,17 @@ WHAT_A_METHOD_IS = (
 )
 
 
-def family(wanted: object, rotate: bool = False) -> Family:
-    """A family for one command: by its name, by `file.py:name` or `module:name`, or as the object itself."""
+def family(wanted: object, rotate: bool = False, distrusted: Collection[str] = ()) -> Family:
+    """A family for one command: by its name, by `file.py:name` or `module:name`, or as the object itself.
+
+    A `Function` whose name is `distrusted` has no known minimum.
+    """
     if isinstance(wanted, str) and code.is_spec(wanted):
         wanted = _family_in(code.find(wanted, "an instance"))
-    return families.resolve(wanted, rotate).for_command()
+    found = families.resolve(wanted, rotate).for_command()
+    if isinstance(found, Function) and found.name in distrusted:
+        found.source = "unknown"
+    return found
 
 
 def request(wanted: object, *, rotate: bool = False, **options: Any) -> Request:

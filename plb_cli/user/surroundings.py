@@ -5,7 +5,7 @@ import pickle
 import random
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from importlib import import_module
 from typing import Any
 
@@ -25,26 +25,20 @@ def undisturbed() -> Iterator[None]:
         sys.stdout, sys.stderr, sys.dont_write_bytecode = saved
 
 
-@contextmanager
-def torch_type(torch: Any, kind: Any) -> Iterator[None]:
-    """With this default type in torch."""
-    previous = torch.get_default_dtype()
-    torch.set_default_dtype(kind)
-    try:
-        yield
-    finally:
-        torch.set_default_dtype(previous)
+class TorchType:
+    """A block with some default type in torch. It is entered at every step, for which `contextmanager` is too slow."""
 
+    def __init__(self, torch: Any, kind: Any) -> None:
+        self.torch, self.kind = torch, kind
 
-@contextmanager
-def jax_doubles(jax: Any, enabled: bool = True) -> Iterator[None]:
-    """With or without double precision in JAX."""
-    previous = jax.config.read("jax_enable_x64")
-    jax.config.update("jax_enable_x64", enabled)
-    try:
-        yield
-    finally:
-        jax.config.update("jax_enable_x64", previous)
+    def __enter__(self) -> None:
+        self.previous = self.torch.get_default_dtype()
+        if self.previous is not self.kind:
+            self.torch.set_default_dtype(self.kind)
+
+    def __exit__(self, *error: object) -> None:
+        if self.previous is not self.torch.get_default_dtype():
+            self.torch.set_default_dtype(self.previous)
 
 
 def torch_default() -> str | None:
@@ -53,28 +47,34 @@ def torch_default() -> str | None:
 
 
 @contextmanager
-def seeded(seed: int, torch_type: str | None) -> Iterator[Callable[[], bool]]:
-    """Seed the global generators of `random`, NumPy and torch, and put them back afterwards.
-
-    Yields a function that says whether any has been drawn from since.
-    """
-    torch = import_module("torch") if torch_type else sys.modules.get("torch")
+def generators_kept() -> Iterator[None]:
+    """Put the global generators of `random`, NumPy and torch back afterwards."""
+    torch = sys.modules.get("torch")
     saved = random.getstate(), np.random.get_state(), torch and torch.get_rng_state()
-
-    def state() -> object:
-        return random.getstate(), pickle.dumps(np.random.get_state()), torch and torch.get_rng_state().numpy().tobytes()
-
-    random.seed(seed)
-    np.random.seed(seed)
-    if torch:
-        torch.default_generator.manual_seed(seed)
-    if torch and torch_type:
-        torch.set_default_dtype(getattr(torch, torch_type))
-    start = state()
     try:
-        yield lambda: state() != start
+        yield
     finally:
         random.setstate(saved[0])
         np.random.set_state(saved[1])
         if torch:
             torch.set_rng_state(saved[2])
+
+
+@contextmanager
+def seeded(seed: int, type_name: str | None) -> Iterator[Callable[[], bool]]:
+    """Seed those generators for a while, and give torch the default type that has this name.
+
+    Yields a function that says whether any of them has been drawn from since.
+    """
+    torch = import_module("torch") if type_name else sys.modules.get("torch")
+
+    def state() -> object:
+        return random.getstate(), pickle.dumps(np.random.get_state()), torch and torch.get_rng_state().numpy().tobytes()
+
+    with generators_kept(), TorchType(torch, getattr(torch, type_name)) if type_name else nullcontext():
+        random.seed(seed)
+        np.random.seed(seed)
+        if torch:
+            torch.default_generator.manual_seed(seed)
+        start = state()
+        yield lambda: state() != start

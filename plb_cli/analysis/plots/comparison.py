@@ -46,7 +46,9 @@ def comparison_plot(frame: pd.DataFrame, results: Sequence[Result], options: Plo
     if _steps(along_steps, results, looks, panel):
         keys.append(style.line_key("diverged", **DIVERGED))
     along_steps.set(
-        xlabel="step", ylabel="final error", title="Tuning: each step, on other seeds" if width > 4.5 else "Tuning"
+        xlabel="step",
+        ylabel=f"final {along_calls.get_ylabel()}",
+        title="Tuning: each step, on other seeds" if width > 4.5 else "Tuning",
     )
 
     entries = []

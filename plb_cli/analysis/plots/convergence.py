@@ -151,8 +151,9 @@ def _ceiling(panel: Panel, calls: Vector) -> Vector | None:
     steps = [(trace.end["method"], trace.end["step"]) for trace, _ in panel.runs if _has_one_step(trace)]
     if _floor(panel, calls[:1]) is not None:
         steps.append(("gd", 1 / problem.L))
+    is_gap = not panel.ratio and panel.settings["minimum"] != "unknown"
     for name, step in steps:
-        if name in methods.METHODS and problem.delta0 > 0 and not panel.ratio:
+        if name in methods.METHODS and problem.delta0 > 0 and is_gap:
             bound = np.array([methods.METHODS[name].error_bound(problem, step, count) for count in calls])
             if not np.isnan(bound).any():
                 return bound

@@ -9,7 +9,7 @@ from importlib.util import find_spec
 from typing import Any
 
 from plb_cli.core import Instance, Method, Oracle, Params
-from plb_cli.core.method import keyword_parameters
+from plb_cli.core.method import REQUIRED, keyword_parameters
 from plb_cli.core.schedules import constant
 from plb_cli.errors import InputError, RunError
 from plb_cli.methods import deterministic
@@ -37,7 +37,7 @@ def torch_method(make: Callable[..., Any]) -> Method:
             Its further arguments are the method's parameters.
     """
     parameters = ADDED | keyword_parameters(make)
-    return Method(versions.name_of(make), partial(for_torch.run, make), _tune, parameters=parameters)
+    return Method(versions.name_of(make), partial(for_torch.run, make), _tune_torch, parameters=parameters)
 
 
 def optax_method(make: Callable[..., Any]) -> Method:
@@ -47,7 +47,10 @@ def optax_method(make: Callable[..., Any]) -> Method:
         make: `make(...)` returns a gradient transformation. Its arguments are the method's parameters.
     """
     parameters = ADDED | keyword_parameters(make, skip=0)
-    return Method(versions.name_of(make), partial(for_optax.run, make), _tune, parameters=parameters)
+    run: Callable[..., None] = for_optax.run
+    if "key" in parameters and any(parameters["key"] is unset for unset in (None, REQUIRED)):  # Optax's word for a seed
+        run, parameters["key"] = for_optax.run_with_key, None
+    return Method(versions.name_of(make), partial(run, make), _tune, parameters=parameters)
 
 
 def adapt(found: Any, name: str) -> Method | None:
@@ -59,14 +62,10 @@ def adapt(found: Any, name: str) -> Method | None:
         return replace(optax_method(lambda: found), name=name)
     if torch and isinstance(inner, type) and issubclass(inner, torch.optim.Optimizer):
         method = torch_method(found)
-        if issubclass(inner, torch.optim.LBFGS):
-            method = replace(method, tune=_tune_lbfgs)
     elif home == "optax" and callable(found):
         method = optax_method(found)
-        if "key" in method.parameters and "key" not in fixed:  # Optax's name for a random seed
-            with_key = partial(for_optax.run_with_key, found)
-            method = replace(method, function=with_key, parameters=method.parameters | {"key": None})
     elif scipy and inner is scipy.minimize:
+        fixed = {key: value for key, value in fixed.items() if key != "options"} | fixed.get("options", {})
         method = Method(
             name, partial(deterministic.minimize, **fixed), deterministic.value_unit, needs="function values"
         )
@@ -79,7 +78,8 @@ def adapt(found: Any, name: str) -> Method | None:
 
 def is_transformation(found: Any) -> bool:
     """Whether an object is one of Optax's gradient transformations."""
-    return "optax" in sys.modules and isinstance(found, sys.modules["optax"].GradientTransformation)
+    optax = sys.modules.get("optax")
+    return optax is not None and isinstance(found, (optax.GradientTransformation, optax.MultiSteps))
 
 
 def _with_the_librarys_reason(name: str, function: Callable[..., object], oracle: Oracle, /, **given: Any) -> object:
@@ -98,7 +98,6 @@ def _tune(instance: Instance, tuning: str | None, given: Params) -> Params:
     return {"batch": usual_batch(instance, given)}
 
 
-def _tune_lbfgs(instance: Instance, tuning: str | None, given: Params) -> Params:
-    """No stopping rules, and units in which its fixed threshold on the curvature does not bind."""
-    own = {"tolerance_grad": 0.0, "tolerance_change": 0.0, "magnification": for_torch.magnification(instance)}
-    return _tune(instance, tuning, given) | own
+def _tune_torch(instance: Instance, tuning: str | None, given: Params) -> Params:
+    """Only L-BFGS uses the magnification, but a function does not say which optimizer it will make."""
+    return _tune(instance, tuning, given) | {"magnification": for_torch.magnification(instance)}

@@ -8,7 +8,7 @@ import numpy as np
 from plb_cli.core import Oracle, Vector
 from plb_cli.core.ending import RunEnded
 from plb_cli.core.schedules import Batch, Schedule, TakesNoSchedule, constant
-from plb_cli.user.surroundings import jax_doubles
+from plb_cli.errors import InputError
 
 
 class _Model:
@@ -16,7 +16,7 @@ class _Model:
 
     def __init__(self, jax: Any, oracle: Oracle) -> None:
         self.jax, self.oracle = jax, oracle
-        self.had_doubles = jax.config.read("jax_enable_x64")
+        self.had_doubles = jax.config.jax_enable_x64
         self.latest: dict[bytes, tuple[float, Vector]] = {}
         self.raised: BaseException | None = None
 
@@ -31,7 +31,7 @@ class _Model:
         return self.jax.numpy.concatenate([leaf.ravel() for leaf in self.jax.tree.leaves(tree)])
 
     def ask(self, question: Callable[..., Any], *arguments: Any) -> Any:
-        with jax_doubles(self.jax, self.had_doubles):
+        with self.jax.enable_x64(self.had_doubles):
             return question(*arguments)
 
     def value_and_gradient(self, x: Any) -> tuple[Any, Vector]:
@@ -46,15 +46,26 @@ class _Model:
         return np.float64(value), gradient
 
     def value_function(self) -> Callable[[Any], Any]:
-        """f as JAX can differentiate it."""
+        """f as JAX can differentiate it.
+
+        JAX calls back from a thread of its own, where doubles may be off. So they travel as pairs of 32-bit words.
+        """
         jax = self.jax
-        shapes = jax.ShapeDtypeStruct((), float), jax.ShapeDtypeStruct(self.oracle.x0.shape, float)
+        words = jax.ShapeDtypeStruct((1 + len(self.oracle.x0), 2), np.uint32)
+
+        def callback(x: Any) -> Vector:
+            return np.append(*self.value_and_gradient(np.array(x).view(float).ravel())).view(np.uint32).reshape(-1, 2)
+
+        def value_and_gradient(x: Any) -> tuple[Any, Any]:
+            answer = jax.pure_callback(callback, words, jax.lax.bitcast_convert_type(x, np.uint32))
+            both = jax.lax.bitcast_convert_type(answer, float)
+            return both[0], both[1:]
 
         def with_derivative(points: Any, directions: Any) -> tuple[Any, Any]:
-            value, gradient = jax.pure_callback(self.value_and_gradient, shapes, points[0])
+            value, gradient = value_and_gradient(points[0])
             return value, gradient @ directions[0]
 
-        function = jax.custom_jvp(lambda x: jax.pure_callback(self.value_and_gradient, shapes, x)[0])
+        function = jax.custom_jvp(lambda x: value_and_gradient(x)[0])
         function.defjvp(with_derivative)
         return lambda tree: function(self.flat(tree))
 
@@ -67,9 +78,14 @@ def run(
     import optax
 
     model, x = _Model(jax, oracle), oracle.x0
-    with jax_doubles(jax):
+    with jax.enable_x64(True):
         transformation = make(**options)
         state = transformation.init(model.tree(jax.numpy.asarray(x)))
+        if _states(jax, state, optax.LookaheadState):
+            raise InputError(
+                "optax.lookahead keeps a fast and a slow copy of the parameters, and a transformation here gets one; "
+                "write its loop as a function of the oracle, and yield the slow copy"
+            )
 
         def update(gradient: Any, state: Any, x: Any, **more: Any) -> tuple[Any, Any]:
             change, state = transformation.update(model.tree(gradient), state, model.tree(x), **more)
@@ -98,22 +114,25 @@ def _require_constant(schedule: Schedule, kind: str) -> None:
 
 def run_with_key(make: Callable[..., Any], oracle: Oracle, /, key: Any = None, **options: Any) -> None:
     """The same for a transformation that draws random numbers. Unless it is given a key, each seed has its own."""
-    run(make, oracle, key=int(oracle.rng.integers(2**31)) if key is None else key, **options)
+    import jax
+
+    run(make, oracle, key=jax.random.key(int(oracle.rng.integers(2**31))) if key is None else key, **options)
+
+
+def _states(jax: Any, state: Any, kind: type) -> list[Any]:
+    """The states of one kind within that of a whole transformation."""
+    nodes = jax.tree.leaves(state, is_leaf=lambda node: isinstance(node, kind))
+    return [node for node in nodes if isinstance(node, kind)]
 
 
 def _schedule_free_answer(model: _Model, optax: Any, state: Any) -> Callable[[Any, Any], Any] | None:
     """From the state and the queried point to the point at which a schedule-free method is evaluated."""
-
-    def is_its_state(node: Any) -> bool:
-        return isinstance(node, optax.contrib.ScheduleFreeState)
-
-    def its_states(state: Any) -> list[Any]:
-        return list(filter(is_its_state, model.jax.tree.leaves(state, is_leaf=is_its_state)))
+    kind = optax.contrib.ScheduleFreeState
 
     def answer(state: Any, x: Any) -> Any:
-        return model.flat(optax.contrib.schedule_free_eval_params(its_states(state)[0], model.tree(x)))
+        return model.flat(optax.contrib.schedule_free_eval_params(_states(model.jax, state, kind)[0], model.tree(x)))
 
-    return model.jax.jit(answer) if its_states(state) else None
+    return model.jax.jit(answer) if _states(model.jax, state, kind) else None
 
 
 def _with_values(model: _Model, update: Callable[..., Any], state: Any) -> NoReturn:

@@ -8,10 +8,14 @@ from typing import Any
 from plb_cli.core import Instance, Oracle, Vector
 from plb_cli.core.objective import joined
 from plb_cli.core.schedules import Batch, Schedule, TakesNoSchedule, constant
-from plb_cli.user.surroundings import torch_type
+from plb_cli.errors import InputError
+from plb_cli.user.surroundings import TorchType
 
 LEAST_TARGET = 1e-8
 """torch's L-BFGS drops each pair of steps whose product s·y, about the fall in f, is below a fixed 1e-10."""
+
+STOPPING_RULES = {"tolerance_grad": 1e-7, "tolerance_change": 1e-9}
+"""The defaults of L-BFGS. They are absolute, so they are switched off unless the user has set others."""
 
 
 def magnification(instance: Instance) -> float:
@@ -24,11 +28,11 @@ def magnification(instance: Instance) -> float:
 class _NoValue:
     """What a closure returns where the oracle gives no function values. Only a use of it is an error."""
 
-    def __init__(self, oracle: Oracle) -> None:
-        self.oracle = oracle
-
     def __float__(self) -> float:
-        return self.oracle.value(self.oracle.x0)  # a noisy oracle refuses, and says why
+        raise InputError(
+            "the optimizer or its scheduler asks for function values, as L-BFGS and ReduceLROnPlateau do, but a noisy "
+            "oracle gives gradient samples only; use sigma2 = 0 with a batch of 1, or a --schedule"
+        )
 
     item = __float__
 
@@ -48,8 +52,15 @@ class _Model:
         self.users_type = torch.get_default_dtype()
         self.start_of_step: Vector | None = None
         """The point whose gradient is owed."""
+        self.fixed_points: list[Vector] = []
+        """Where this step and the one before it began. Both were fixed before this step's draw."""
+        self.draw: Callable[[Vector, bool], Vector] | None = None
+        """This step's minibatch. As in a training loop, all its closures share it."""
+        self.loss: Any = None
         self.looks_elsewhere = False
-        """Whether the optimizer has passed over the point that it had left in the parameters, which is its answer."""
+        """Whether the optimizer queries other points than the one that it leaves in the parameters, its answer."""
+        self.answers_with_queries = False
+        """Whether it is L-BFGS, whose one step makes many iterates."""
         model = self
 
         class Parameter(torch.nn.Parameter):  # type: ignore[name-defined]
@@ -57,16 +68,18 @@ class _Model:
 
             @property
             def grad(self) -> Any:
-                model.pay_if_owed()
+                if model.start_of_step is not None:
+                    model.pay_if_owed()
                 return self.held
 
             @grad.setter
             def grad(self, value: Any) -> None:
                 self.held = value
 
+        self.layout, self.is_exact = oracle.layout, oracle.problem.sigma2 == 0
         self.vector = magnification * oracle.x0
         """The parameters share its memory, unless an optimizer gives them other memory."""
-        self.parameters = [Parameter(torch.from_numpy(part)) for part in oracle.layout.split(self.vector)]
+        self.parameters = [Parameter(torch.from_numpy(part)) for part in self.layout.split(self.vector)]
         self.addresses = [each.data_ptr() for each in self.parameters]
 
     def point(self, tensors: list[Any] | None = None) -> Vector:
@@ -75,30 +88,38 @@ class _Model:
         is_shared = [each.data_ptr() for each in tensors] == self.addresses
         return (self.vector if is_shared else joined(tensors)) / self.magnification
 
+    def begin_step(self) -> None:
+        self.start_of_step, self.draw = self.point(), None
+        self.fixed_points = [self.start_of_step, *self.fixed_points[:1]]
+
     def pay_if_owed(self) -> None:
         if self.start_of_step is not None:
             self._query(self.start_of_step)
 
     def closure(self) -> Any:
         x = self.point()
-        self.looks_elsewhere |= self.start_of_step is not None and bool((x != self.start_of_step).any())
+        if not (self.looks_elsewhere or self.answers_with_queries or x.tobytes() == self.fixed_points[0].tobytes()):
+            self.looks_elsewhere = True
+            self.report(self.fixed_points[0])
         return self._query(x)
 
     def _query(self, x: Vector) -> Any:
         oracle, torch, self.start_of_step = self.oracle, self.torch, None
-        with torch_type(torch, self.users_type), torch.set_grad_enabled(True):  # as the user's function expects it
-            if oracle.problem.sigma2 == 0 and self.batch == 1:
+        with TorchType(torch, self.users_type), torch.set_grad_enabled(True):  # as the user's function expects it
+            if self.is_exact and self.batch == 1:
                 value, gradient = oracle.value_and_gradient(x)
-                loss = torch.tensor(value * self.magnification**2, dtype=torch.float64)
+                self.loss = torch.tensor(value * self.magnification**2, dtype=torch.float64)
             else:
-                loss, gradient = _NoValue(oracle), oracle.gradient(x, self.batch)
-        for parameter, part in zip(self.parameters, oracle.layout.split(gradient * self.magnification), strict=True):
-            parameter.grad = torch.from_numpy(part)
-        return loss
+                was_fixed = self.draw is None or any(x.tobytes() == each.tobytes() for each in self.fixed_points)
+                self.draw = self.draw or oracle.shared_draw(self.batch)
+                self.loss, gradient = _NoValue(), self.draw(x, was_fixed or self.is_exact)
+        for parameter, part in zip(self.parameters, self.layout.split(gradient * self.magnification), strict=True):
+            parameter.held = torch.from_numpy(part)
+        return self.loss
 
-    def report(self, tensors: list[Any] | None = None) -> None:
-        with torch_type(self.torch, self.users_type):
-            self.oracle.report(self.point(tensors))
+    def report(self, x: Vector) -> None:
+        with TorchType(self.torch, self.users_type):
+            self.oracle.report(x)
 
 
 def run(
@@ -113,9 +134,14 @@ def run(
     """Step the optimizer that `make` returns, and its scheduler if it has one."""
     import torch
 
-    model = _Model(torch, oracle, batch, magnification)
-    with torch_type(torch, torch.float64):  # some optimizers keep scalars in the default type
+    model, magnified = _Model(torch, oracle, batch, 1), _Model(torch, oracle, batch, magnification)
+    with TorchType(torch, torch.float64):  # some optimizers keep scalars in the default type
         optimizer, scheduler = _optimizer_and_scheduler(torch, make(model.parameters, **options))
+        if isinstance(optimizer, torch.optim.LBFGS):
+            model, magnified.answers_with_queries = magnified, True
+            optimizer, scheduler = _optimizer_and_scheduler(torch, make(model.parameters, **options))
+            for group in optimizer.param_groups:
+                group.update({name: 0.0 for name, default in STOPPING_RULES.items() if group[name] == default})
         closure = [model.closure] if inspect.signature(optimizer.step).parameters else []
         has_two_modes = hasattr(optimizer, "train") and hasattr(optimizer, "eval")
         if schedule is not constant and not all("lr" in group for group in optimizer.param_groups):
@@ -123,20 +149,22 @@ def run(
         if has_two_modes:
             optimizer.train()
         while True:
-            model.start_of_step = model.point()
+            model.begin_step()
             if schedule is constant:
                 optimizer.step(*closure)
             else:
                 _scaled_step(optimizer, closure, schedule())
             model.pay_if_owed()  # or one that never looks at a gradient would never end
-            if scheduler:
+            if isinstance(scheduler, torch.optim.lr_scheduler.ReduceLROnPlateau):
+                scheduler.step(float(model.loss) / model.magnification**2)
+            elif scheduler:
                 scheduler.step()
             if isinstance(optimizer, torch.optim.ASGD):
-                model.report([optimizer.state[each].get("ax", each) for each in model.parameters])
+                model.report(model.point([optimizer.state[each].get("ax", each) for each in model.parameters]))
             elif has_two_modes:
                 _report_in_eval_mode(model, optimizer)
             elif model.looks_elsewhere:
-                model.report()
+                model.report(model.point())
 
 
 def _scaled_step(optimizer: Any, closure: list[Any], factor: float) -> None:
@@ -146,20 +174,23 @@ def _scaled_step(optimizer: Any, closure: list[Any], factor: float) -> None:
         group["lr"] = rate * factor
     optimizer.step(*closure)
     for group, rate in zip(optimizer.param_groups, rates, strict=True):
-        group["lr"] = rate
+        group["lr"] = rate if group["lr"] == rate * factor else group["lr"] / factor  # it may tune its own rate
 
 
 def _optimizer_and_scheduler(torch: Any, made: Any) -> tuple[Any, Any]:
     if isinstance(made, torch.optim.lr_scheduler.LRScheduler):
         return made.optimizer, made
-    return tuple(made) if isinstance(made, tuple | list) else (made, None)
+    optimizer, scheduler = made if isinstance(made, tuple | list) else (made, None)
+    if not hasattr(optimizer, "step"):
+        raise InputError(f"a torch_method must return an optimizer or a scheduler, not a {type(optimizer).__name__}")
+    return optimizer, scheduler
 
 
 def _report_in_eval_mode(model: _Model, optimizer: Any) -> None:
     """A schedule-free optimizer moves the parameters to its answer. The way back would round, so they are restored."""
     saved = [each.detach().clone() for each in model.parameters]
     optimizer.eval()
-    model.report()
+    model.report(model.point())
     optimizer.train()
     for parameter, value in zip(model.parameters, saved, strict=True):
         parameter.detach().copy_(value)

@@ -28,10 +28,10 @@ def estimate(instance: Instance) -> list[Estimate]:
         chosen = [path[index] for index in np.unique(np.linspace(0, len(path) - 1, SAMPLES).astype(int))]
         points = chosen + [near for point in chosen for near in probe.around(point)]
         gradient, smoothness = checks.gradient_error(probe, points), checks.smoothness(probe, points)
-        if instance.objective.measures != "gap":
-            return [gradient, smoothness]
-        alpha, deeper = exponent.alpha(probe, path)
-        found = [gradient, alpha, checks.tau(probe, path + points + deeper, alpha), smoothness]
+        found = [gradient, smoothness]
+        if instance.objective.measures == "gap":
+            alpha, deeper = exponent.alpha(probe, path)
+            found[1:1] = alpha, checks.tau(probe, path + points + deeper, alpha)
         return [*found, samples.variance(probe, chosen)] if instance.params.get("noise") == "sampled" else found
 
 
@@ -44,5 +44,7 @@ def shown_alpha(instance: Instance) -> float:
 
 def caveat(instance: Instance) -> str:
     """What a reader must know of the gaps."""
+    if instance.objective.measures == "loss":
+        return "No minimum can be trusted here, so there is no alpha and no tau."
     is_found = instance.params.get("minimum") == "found"
     return f"Gaps are measured from a minimum that was found, {instance.minimum:.12g}." if is_found else ""

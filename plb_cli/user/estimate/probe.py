@@ -61,7 +61,7 @@ class Probe:
 
     def __init__(self, instance: Instance) -> None:
         self.instance, self.rng = instance, instance.stream(0, "estimate")
-        known = instance.objective.measures == "gap"
+        known = instance.objective.measures != "gradient norm"
         self.minimum = instance.minimum if known else instance.value(instance.x0) - instance.problem.delta0
         self.start = self.at(instance.x0)
 

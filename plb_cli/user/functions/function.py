@@ -17,8 +17,8 @@ from plb_cli.families.fixed import UsersFunction
 from plb_cli.theory import Problem
 from plb_cli.user import code
 from plb_cli.user.functions import minimum as finding
-from plb_cli.user.functions.given import ROUNDING, Given
-from plb_cli.user.functions.models import JaxModel, Model, TorchModel
+from plb_cli.user.functions.given import NEGATIVE, ROUNDING, Given
+from plb_cli.user.functions.models import Model
 from plb_cli.user.versions import name_of
 
 SAME_GRADIENT = 1e-3
@@ -32,7 +32,8 @@ class Function(UsersFunction):
         value: From a point, an array in the shape of `x0`, to the function's value.
         gradient: From a point to the exact gradient, in the same shape.
         x0: The starting point.
-        minimum: The least value f*, or "find" to take what a long run of L-BFGS reaches.
+        minimum: The least value f*, or "find" to search for it. If searches disagree, or if it is "unknown", the
+            error is the loss itself.
         L, alpha, tau: Its class, as far as it is known. Default steps and batches, and GD's bound, follow from them.
         name: What rows call it, after `user:`.
         sample: `sample(x, rng, batch)` is the mean of `batch` unbiased gradient samples, drawn with the NumPy
@@ -45,7 +46,7 @@ class Function(UsersFunction):
         value: Callable[[Vector], Any],
         gradient: Callable[[Vector], Any],
         x0: ArrayLike,
-        minimum: float | Literal["find"] = 0.0,
+        minimum: float | Literal["find", "unknown"] = 0.0,
         L: float | None = None,
         alpha: float | None = None,
         tau: float | None = None,
@@ -64,8 +65,9 @@ class Function(UsersFunction):
             self.x0 = np.array(x0, float)
         except (TypeError, ValueError) as error:
             raise InputError(f"x0 must be an array of real numbers: {error}") from None
-        self.minimum = None if isinstance(minimum, str) and minimum == "find" else require_number("minimum", minimum)
-        if not (self.x0.size and np.isfinite(self.x0).all() and math.isfinite(self.minimum or 0)):
+        self.source = minimum if isinstance(minimum, str) and minimum in ("find", "unknown") else "stated"
+        self.minimum = require_number("minimum", minimum) if self.source == "stated" else 0.0
+        if not (self.x0.size and np.isfinite(self.x0).all() and math.isfinite(self.minimum)):
             raise InputError("x0 and minimum must be finite, and x0 must not be empty")
         self.value, self.gradient, self.sample = value, gradient, sample
         self.parts: tuple[Any, ...] = (value, gradient, sample)
@@ -92,6 +94,8 @@ class Function(UsersFunction):
                 drawn with replacement. Without data, the function is exact.
             **options: `minimum`, which is "find" by default here, `L`, `alpha`, `tau`, `sigma2` and `name`.
         """
+        from plb_cli.user.functions.torch_model import TorchModel
+
         return cls._from_model(TorchModel(model, loss, data), {"name": type(model).__name__} | options)
 
     @classmethod
@@ -100,15 +104,15 @@ class Function(UsersFunction):
 
         Args:
             loss: `loss(params, *arrays)` is the mean loss on some rows of the data. It is compiled by `jax.jit`.
-            params: Any pytree of arrays, which is the starting point.
+            params: Any pytree, or an Equinox module. Its floating-point arrays are the starting point.
             data, **options: As for `from_torch`.
         """
+        from plb_cli.user.functions.jax_model import JaxModel
+
         return cls._from_model(JaxModel(loss, params, data), {"name": name_of(loss)} | options)
 
     @classmethod
     def _from_model(cls, model: Model, options: dict[str, Any]) -> Self:
-        if model.data:
-            model.require_mean()
         options = {"minimum": "find", "sample": model.sample if model.data else None} | options
         function = cls(model.value, model.gradient, model.x0, **options)
         function.model, function.parts = model, (model.loss,)
@@ -137,16 +141,39 @@ class Function(UsersFunction):
         source: Any = copy.copy(self.model) if self.model else self  # the copy has no compiled loss from before
         layout = self.model.layout if self.model else None
         functions = {name: getattr(source, name) for name in ("value", "gradient", "sample")}
-        given = Given(self.name, functions, self.x0, self.minimum or 0.0, arrays=layout)
-        params, caveat, resolution = {}, "", ROUNDING * abs(given.minimum)
+        given = Given(self.name, functions, self.x0, self.minimum, arrays=layout)
         self._require_exact(given)
-        if self.minimum is None:
+        given, caveat = self._with_minimum(given)
+        if not 0 < (error := given.error(given.start)) < 1e90:
+            raise InputError(
+                f"at x0, {self.name} must lie above its minimum by less than 1e90, but the gap is {error:g}"
+            )
+        return Instance(
+            self,
+            replace(problem, delta0=error if given.measures == "gap" else math.nan),
+            given,
+            resolution=given.slack if given.source == "found" else ROUNDING * abs(given.minimum),
+            params={} if given.source == "stated" else {"minimum": given.source},
+            caveat=f"{caveat} {self.model.caveat if self.model else ''}".strip(),
+        )
+
+    def _with_minimum(self, given: Given) -> tuple[Given, str]:
+        """The objective with the value that its error is measured from, and what a reader must be told of that."""
+        if self.source == "stated":
+            return given, ""
+        least, reason = given.raw_value(given.start), f"The minimum of {self.name} is not known"
+        if self.source == "find":
             found = finding.find(given)
-            given = replace(given, least=found.value, source="found")
-            params, caveat, resolution = {"minimum": "found"}, found.caveat, given.slack
-        if not 0 < (gap := given.error(given.start)) < 1e90:
-            raise InputError(f"at x0, {self.name} must lie above its minimum by less than 1e90, but the gap is {gap:g}")
-        return Instance(self, replace(problem, delta0=gap), given, resolution=resolution, params=params, caveat=caveat)
+            if found.is_trusted:
+                return replace(given, least=found.least, source="found"), (
+                    f"The minimum of {self.name}, {found.least:.12g}, was found by L-BFGS in {found.steps} steps, and "
+                    f"from {finding.STARTS} starts alike. Gaps are measured from it, and the true minimum may be lower."
+                )
+            least = found.least
+            reason += f": searches from {finding.STARTS} starts ended between {least:.4g} and {found.greatest:.4g}"
+        if least < 0:
+            raise InputError(f"{reason}, and it gets to {least:.4g}; {NEGATIVE}")
+        return replace(given, source="unknown"), f"{reason}. So the error is the loss itself, and is no gap."
 
     def _require_exact(self, given: Given) -> None:
         given.raw_value(given.start)
@@ -180,6 +207,8 @@ class Function(UsersFunction):
     def sweep(self, request: Request, long: bool) -> list[Instance]:
         """Where the stated α puts GD after 64 to 4096 steps or, without one, from 1e-2 to 1e-8 of the initial gap."""
         instance = self.exact_instance(request.problem())
+        if instance.objective.measures == "loss":
+            raise InputError(f"a sweep needs a minimum; give eps or a budget. {instance.caveat}")
         alpha, gap = instance.problem.alpha, instance.problem.delta0
         shares = np.geomspace(64, 4096, 7) ** -theory.exponent(alpha) if alpha < 2 else np.geomspace(1e-2, 1e-8, 7)
         targets = [eps for eps in gap * shares if eps > max(10 * instance.resolution, 1e-280)]

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -23,8 +23,33 @@ ASTRONOMICAL = 1e50
 """Beyond this, a value that is not a number comes from an overflow: the method has diverged."""
 
 
+NEGATIVE = "a loss that is drawn on log axes must not be negative, so add a constant to it or state a minimum"
+
+
 class BelowMinimum(RunError):
-    """A value lies below the minimum, by more than its own precision explains."""
+    """A value lies below the minimum, by more than its own precision explains.
+
+    Rows that were measured from that minimum have the function's name, and the initial gap as their `delta0`.
+    """
+
+    def __init__(self, message: str, name: str, source: str, initial_gap: float) -> None:
+        super().__init__(message, name, source, initial_gap)
+        self.name, self.source, self.initial_gap = name, source, initial_gap
+
+    def __str__(self) -> str:
+        return str(self.args[0])
+
+
+class _Replayable(np.random.Generator):
+    """A generator whose children too follow from its state, so that setting the state again repeats a whole draw."""
+
+    def spawn(self, n_children: int) -> list[np.random.Generator]:
+        return [np.random.default_rng(self.integers(2**63, size=2)) for _ in range(n_children)]
+
+
+@lru_cache(maxsize=1)
+def _replayable(rng: np.random.Generator) -> np.random.Generator:
+    return _Replayable(rng.bit_generator)
 
 
 @dataclass(frozen=True)
@@ -38,13 +63,14 @@ class Given(Objective):
     least: float
     """The minimum."""
     source: str = "stated"
-    """Where that comes from: `stated` or `found`."""
+    """Where that comes from: `stated` or `found`. If it is `unknown`, the loss is measured from 0."""
     arrays: Layout | None = None
     is_sampled: bool = False
     """Whether the oracle answers with the function's own samples."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "length", self.x0.size)
+        object.__setattr__(self, "measures", "loss" if self.source == "unknown" else "gap")
         for name in ("random", "costly_error"):
             object.__setattr__(self, name, self.is_sampled)
 
@@ -73,10 +99,12 @@ class Given(Objective):
         value = self.raw_value(y)
         shortfall = self.minimum - value
         if shortfall > 0 and shortfall > self.slack and shortfall > self._noise(y):
-            advice = "; the search ended in a local minimum or too soon, so state one" if self.source == "found" else ""
+            seen = f"{self.name} has the value {value!r} at {shown(y)}"
+            if self.source == "unknown":
+                raise RunError(f"{seen}; {NEGATIVE}")
+            gap = self.raw_value(self.start) - self.minimum
             raise BelowMinimum(
-                f"{self.name} has the value {value!r} at {shown(y)}, below its {self.source} minimum "
-                f"{self.minimum!r}{advice}"
+                f"{seen}, below its {self.source} minimum {self.minimum!r}.", self.name, self.source, gap
             )
         return max(value, self.minimum)
 
@@ -90,7 +118,7 @@ class Given(Objective):
 
     def draw(self, rng: np.random.Generator, batch: int) -> Any:
         """`sample` draws for itself, so a draw is the generator's state, which can be set again for another point."""
-        return (rng, rng.bit_generator.state, batch) if self.random else None
+        return (_replayable(rng), rng.bit_generator.state, batch) if self.random else None
 
     def noisy_gradient(self, y: Vector, draw: Any) -> Vector:
         if not self.random:
@@ -117,7 +145,7 @@ class Given(Objective):
             if np.abs(y).max() < ASTRONOMICAL:
                 raise RunError(f"the {part} of {self.name} is NaN at {shown(y)}")
             return np.full(shape, math.inf)
-        return array.astype(float)
+        return np.array(array, float)
 
 
 def shown(y: Vector) -> str:

@@ -1,19 +1,31 @@
-"""A model with its loss and data as a value, a gradient and a sample, by automatic differentiation in doubles."""
+"""A model with its loss and data, as a value, a gradient and a sample. It is checked before any run."""
 
 import copy
+import traceback
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from plb_cli.core import Layout, Vector
-from plb_cli.core.objective import as_array, joined
+from plb_cli.core.objective import as_array
 from plb_cli.errors import InputError
-from plb_cli.user.surroundings import jax_doubles, torch_type
+from plb_cli.user import surroundings
+from plb_cli.user.ownership import is_users_path
 
 MAX_BATCH = 10**7
+
+CHECKED_ROWS = 12
+TOLERANCE = 1e-5
+"""The relative difference between two gradients that rounding can explain, even in single precision."""
+
+NO_MEAN = (
+    "the loss must be a mean over the rows, so that its gradient on some rows is the mean of their own. On {rows} rows "
+    "the two differ by {share:.2%}, so a minibatch would be biased. The usual causes are a sum; class weights or "
+    "ignored labels, by whose total torch divides (use reduction='none', and then .mean()); shapes (n, 1) and (n,) "
+    "that broadcast; and statistics of the batch. For full gradients only, leave out data."
+)
 
 
 class Model(ABC):
@@ -21,134 +33,115 @@ class Model(ABC):
 
     x0: Vector
     layout: Layout
+    advice: str
+    """What to tell a user whose loss fails at the start."""
+    caveat = ""
+    """What a reader of the results must be told."""
 
     def __init__(self, loss: Callable[..., Any], data: Any) -> None:
         if not callable(loss):
             raise InputError("a model's loss must be a function")
-        if not isinstance(data, tuple | list):
-            data = () if data is None else (data,)
-        arrays = [as_array(part) for part in data]
-        if any(array.ndim == 0 or array.dtype.kind not in "fiub" for array in arrays):
-            raise InputError(
-                "data must be an array of numbers with one row for each example, or a tuple of such arrays"
-            )
-        lengths = [len(array) for array in arrays]
+        data = getattr(data, "tensors", data)  # those of a TensorDataset
+        parts = data if isinstance(data, tuple | list) else () if data is None else (data,)
+        self.loss, self.data = loss, list(map(_own_copy, parts))
+        lengths = [len(array) for array in self.data]
         if len(set(lengths)) > 1 or 0 in lengths:
             raise InputError(f"the arrays of data must have equal lengths above 0, but theirs are {lengths}")
-        self.loss = loss
-        self.data = [np.array(array, float if array.dtype.kind == "f" else None) for array in arrays]
 
     @abstractmethod
-    def loss_on(self, x: Vector, data: list[Vector]) -> Vector:
-        """The loss as the user's function returns it."""
+    def loss_on(self, x: Vector, rows: list[Vector] | None) -> Vector:
+        """The loss on some rows of the data, or on all."""
 
     @abstractmethod
-    def gradient_on(self, x: Vector, data: list[Vector]) -> Vector:
+    def gradient_on(self, x: Vector, rows: list[Vector] | None) -> Vector:
         """Its gradient."""
 
     def value(self, x: Vector) -> float:
         """The loss on all rows."""
-        if (loss := self.loss_on(x, self.data)).size != 1:
-            raise InputError(f"the loss must be a scalar, the mean over the rows, but it has the shape {loss.shape}")
-        return loss.item()
+        return self.loss_on(x, None).item()
 
     def gradient(self, x: Vector) -> Vector:
         """Its gradient on all rows."""
-        return self.gradient_on(x, self.data)
+        return self.gradient_on(x, None)
 
     def sample(self, x: Vector, rng: np.random.Generator, batch: int) -> Vector:
         """Its gradient on rows drawn with replacement."""
         if batch > MAX_BATCH:
             raise InputError(f"a batch of {batch:.3g} rows is past the limit of {MAX_BATCH:.0e}; set a smaller batch")
-        rows = rng.integers(len(self.data[0]), size=batch)
-        return self.gradient_on(x, [array.take(rows, axis=0) for array in self.data])
+        return self._gradient_of(x, rng.integers(len(self.data[0]), size=batch))
 
-    def require_mean(self) -> None:
-        """A sum over the rows would make a batch's gradient too small, in silence. Only a mean ignores repeats."""
-        self.value(self.x0)
-        rows = np.arange(min(len(self.data[0]), 8))
-        once, twice = (self.loss_on(self.x0, [a[chosen] for a in self.data]) for chosen in (rows, np.tile(rows, 2)))
-        if not np.isclose(once, twice, rtol=1e-6, atol=0, equal_nan=True).all():
+    def _gradient_of(self, x: Vector, numbers: Vector) -> Vector:
+        """One row alone is given twice. A mean stays as it is, and `squeeze()` cannot drop the rows' axis."""
+        numbers = numbers.repeat(2) if len(numbers) == 1 else numbers
+        return self.gradient_on(x, [array.take(numbers, axis=0) for array in self.data])
+
+    def check(self) -> None:
+        """Refuse a loss that fails, that is random, or whose samples would be biased."""
+        try:
+            with surroundings.generators_kept(), np.errstate(all="ignore"):
+                self._require_own_function()
+                if self.data:
+                    self._require_mean()
+        except InputError:
+            raise
+        except Exception as error:
+            frames = traceback.extract_tb(error.__traceback__)
+            lines = [f" in `{frame.line}`" for frame in frames if frame.line and is_users_path(frame.filename)]
+            cause = str(error).strip().split("\n")[0].rstrip(".")
             raise InputError(
-                f"the loss must be a mean over the rows, but it is {once.item():.6g} on the first {len(rows)} and "
-                f"{twice.item():.6g} when each is given twice"
+                f"the loss fails{''.join(lines[-1:])}: {type(error).__name__}: {cause}. {self.advice}"
+            ) from None
+
+    def _require_own_function(self) -> None:
+        """A copy starts afresh, so it also shows random numbers that compiling would freeze."""
+        values = self.value(self.x0), self.value(self.x0), copy.copy(self).value(self.x0)
+        if not np.isfinite(values[0]):
+            raise InputError(f"the loss is {values[0]} at the starting point; look for NaN in the data")
+        if np.ptp(values) > TOLERANCE / 10 * abs(values[0]):
+            raise InputError(
+                "the loss gives different values at one point, so the model or the loss draws random numbers or keeps "
+                "a count. Make it a fixed function: for dropout, use a module or pass training=self.training"
             )
+
+    def _require_mean(self) -> None:
+        """At the start and at a point nearby: some rows against each alone, and all rows against two parts of them."""
+        rng, count = np.random.default_rng(0), len(self.data[0])
+        size = float(np.sqrt(np.mean(self.x0**2))) or 1.0
+        for x in (self.x0, self.x0 + 0.3 * size * rng.standard_normal(len(self.x0))):
+            few, shuffled = rng.integers(count, size=CHECKED_ROWS), rng.permutation(count)
+            for rows, parts in ((few, np.split(few, len(few))), (shuffled, np.split(shuffled, [count // 3]))):
+                weighted = [len(part) / len(rows) * self._gradient_of(x, part) for part in parts if len(part)]
+                whole = self.gradient(x) if rows is shuffled else self._gradient_of(x, rows)
+                if rows is few:  # gradients of single rows cannot cancel, as those of many do near a minimum
+                    scale = sum(map(np.linalg.norm, weighted))
+                difference = np.linalg.norm(whole - sum(weighted))
+                if difference > TOLERANCE * max(scale, np.linalg.norm(whole)):
+                    raise InputError(NO_MEAN.format(rows=len(rows), share=difference / np.linalg.norm(sum(weighted))))
 
     def __getstate__(self) -> dict[str, Any]:
         """What is made for speed is made again after a copy."""
         return {name: value for name, value in vars(self).items() if name != "_working"}
 
 
-class TorchModel(Model):
-    """It works on a copy in evaluation mode, so that dropout and batch statistics do not make the loss random."""
-
-    def __init__(self, model: Any, loss: Callable[..., Any], data: Any) -> None:
-        super().__init__(loss, data)
-        self.model = copy.deepcopy(model).double().eval()
-        parameters = [each for each in self.model.parameters() if each.requires_grad]
-        if not parameters:
-            raise InputError("the model has no parameter that requires a gradient")
-        self.x0, self.layout = joined(parameters), Layout(tuple(tuple(each.shape) for each in parameters))
-
-    @cached_property
-    def _working(self) -> tuple[Any, list[Any], Vector]:
-        """A further copy, its parameters, and the one vector whose memory they share."""
-        import torch
-
-        model, vector = copy.deepcopy(self.model), self.x0.copy()
-        parameters = [each for each in model.parameters() if each.requires_grad]
-        for parameter, part in zip(parameters, self.layout.split(vector), strict=True):
-            parameter.data = torch.from_numpy(part)
-        return model, parameters, vector
-
-    def _loss(self, torch: Any, x: Vector, data: list[Vector]) -> Any:
-        model, _, vector = self._working
-        vector[:] = x
-        with torch_type(torch, torch.float64), torch.set_grad_enabled(True):  # a loss may differentiate the model
-            return self.loss(model, *map(torch.from_numpy, data))
-
-    def loss_on(self, x: Vector, data: list[Vector]) -> Vector:
-        import torch
-
-        return as_array(self._loss(torch, x, data))
-
-    def gradient_on(self, x: Vector, data: list[Vector]) -> Vector:
-        import torch
-
-        parts = torch.autograd.grad(self._loss(torch, x, data), self._working[1], materialize_grads=True)
-        return np.concatenate([part.numpy() for part in parts], axis=None)
+def require_scalar(loss: Any) -> None:
+    """Refuse what a loss has returned, unless it is one real number of its library."""
+    if not hasattr(loss, "shape"):
+        raise InputError(
+            f"the loss must be a scalar tensor that can be differentiated, but it is a {type(loss).__name__}"
+        )
+    if any(length != 1 for length in loss.shape):
+        raise InputError(f"the loss must be a scalar, the mean over the rows, but it has the shape {tuple(loss.shape)}")
 
 
-class JaxModel(Model):
-    """The loss is compiled, once for each size of batch."""
-
-    def __init__(self, loss: Callable[..., Any], params: Any, data: Any) -> None:
-        import jax
-
-        super().__init__(loss, data)
-        leaves = [np.asarray(leaf, float) for leaf in jax.tree.leaves(params)]
-        if not leaves:
-            raise InputError("params holds no array")
-        self.x0 = joined(leaves)
-        self.layout = Layout(tuple(leaf.shape for leaf in leaves), jax.tree.map(lambda leaf: 0, params))
-
-    @cached_property
-    def _working(self) -> tuple[Any, Any]:
-        import jax
-
-        def loss(x: Any, *data: Any) -> Any:
-            return self.loss(jax.tree.unflatten(jax.tree.structure(self.layout.tree), self.layout.split(x)), *data)
-
-        return jax.jit(loss), jax.jit(jax.grad(lambda *arguments: loss(*arguments).reshape(())))
-
-    def _call(self, function: Any, x: Vector, data: list[Vector]) -> Vector:
-        import jax
-
-        with jax_doubles(jax):
-            return np.asarray(function(x, *data))
-
-    def loss_on(self, x: Vector, data: list[Vector]) -> Vector:
-        return self._call(self._working[0], x, data)
-
-    def gradient_on(self, x: Vector, data: list[Vector]) -> Vector:
-        return self._call(self._working[1], x, data)
+def _own_copy(part: Any) -> Vector:
+    """Real numbers become doubles, and signed whole numbers get the 64 bits that torch asks of labels."""
+    try:
+        is_bfloat = str(getattr(part, "dtype", "")).endswith("bfloat16")  # which NumPy does not have
+        array = as_array((part.double() if hasattr(part, "double") else part.astype("float32")) if is_bfloat else part)
+    except (TypeError, ValueError, RuntimeError) as error:
+        raise InputError(f"data must be dense arrays on the CPU: {error}") from None
+    if array.ndim == 0 or array.dtype.kind not in "fiub":
+        raise InputError(
+            "data must be an array of real numbers with one row for each example, or a tuple of such arrays"
+        )
+    return np.array(array, {"f": float, "i": np.int64}.get(array.dtype.kind))

@@ -1,0 +1,41 @@
+"""What happens when a run goes below the minimum that gaps are measured from.
+
+The rows that were measured from it are wrong, so they move to a file of their own. If the minimum was only found by a
+search, the command then starts again and measures the loss itself.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+from plb_cli.core import Instance
+from plb_cli.errors import RunError
+from plb_cli.store import appending
+from plb_cli.user.functions.given import BelowMinimum
+
+Result = TypeVar("Result")
+
+
+def attempts(work: Callable[[frozenset[str]], Result], paths: Sequence[Path | None]) -> tuple[Result, list[str]]:
+    """Do the work, which is told the functions whose found minimum is refuted. Returns its result, and notes."""
+    distrusted: frozenset[str] = frozenset()
+    notes: list[str] = []
+    while True:
+        try:
+            return work(distrusted), notes
+        except BelowMinimum as refuted:
+            notes.append(str(refuted))
+            for path in filter(None, paths):
+                if count := appending.set_aside(path, refuted.name, refuted.initial_gap):
+                    notes.append(f"{count} row(s) that were measured from it have moved to {appending.aside(path)}.")
+            if refuted.source == "stated" or refuted.name in distrusted:
+                raise RunError(" ".join(notes)) from None
+            distrusted |= {refuted.name}
+
+
+def require_unrefuted(instances: Iterable[Instance], paths: Sequence[Path | None]) -> None:
+    """A search finds the same minimum again. If an earlier command has refuted it, that still holds."""
+    for instance in instances:
+        name, gap = instance.name, instance.problem.delta0
+        if instance.params.get("minimum") == "found" and any(appending.is_set_aside(p, name, gap) for p in paths if p):
+            raise BelowMinimum(f"An earlier run went below the minimum that was found for {name}.", name, "found", gap)

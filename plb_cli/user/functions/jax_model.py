@@ -1,0 +1,78 @@
+"""A JAX loss, compiled once for each size of batch and differentiated in double precision."""
+
+import sys
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import jax
+import numpy as np
+
+from plb_cli.core import Layout, Vector
+from plb_cli.core.objective import joined
+from plb_cli.errors import InputError
+from plb_cli.user.functions.models import Model, require_scalar
+
+
+class JaxModel(Model):
+    """Its floating-point leaves are trained. The others, such as an Equinox module's functions, stay as they are."""
+
+    advice = "The loss is called as loss(params, *data) in double precision, and must work under jax.jit and jax.grad."
+
+    def __init__(self, loss: Callable[..., Any], params: Any, data: Any) -> None:
+        super().__init__(loss, data)
+        self.leaves, self.structure = jax.tree.flatten(params)
+        if any(np.iscomplexobj(leaf) for leaf in self.leaves if not _is_key(leaf)):
+            raise InputError(
+                "params must be real; keep their real and imaginary parts apart, and join them in the loss"
+            )
+        self.is_trained = jax.tree.leaves(jax.tree.map(_trained_in, params, is_leaf=_is_module))
+        arrays = [
+            np.array(leaf, float) for leaf, is_trained in zip(self.leaves, self.is_trained, strict=True) if is_trained
+        ]
+        if not arrays:
+            raise InputError("params holds no floating-point array, so there is nothing to train")
+        tree = self.structure.unflatten([0 if is_trained else None for is_trained in self.is_trained])
+        self.x0, self.layout = joined(arrays), Layout(tuple(array.shape for array in arrays), tree)
+        self.check()
+
+    @cached_property
+    def _working(self) -> tuple[Any, Any, list[Any]]:
+        """The compiled loss and gradient, and the data in JAX's own memory, so that it is not copied at each call."""
+
+        def loss(x: Any, *data: Any) -> Any:
+            arrays = iter(self.layout.split(x))
+            leaves = [
+                next(arrays) if trained else leaf for leaf, trained in zip(self.leaves, self.is_trained, strict=True)
+            ]
+            require_scalar(result := self.loss(self.structure.unflatten(leaves), *data))
+            return result.reshape(())
+
+        return jax.jit(loss), jax.jit(jax.grad(loss)), jax.device_put(self.data)
+
+    def loss_on(self, x: Vector, rows: list[Vector] | None) -> Vector:
+        with jax.enable_x64(True):
+            loss, _, data = self._working
+            return np.asarray(loss(x, *(data if rows is None else rows)))
+
+    def gradient_on(self, x: Vector, rows: list[Vector] | None) -> Vector:
+        with jax.enable_x64(True):
+            _, gradient, data = self._working
+            return np.asarray(gradient(x, *(data if rows is None else rows)))
+
+
+def _is_key(leaf: Any) -> bool:
+    return hasattr(leaf, "dtype") and jax.dtypes.issubdtype(leaf.dtype, jax.dtypes.prng_key)
+
+
+def _is_module(node: Any) -> bool:
+    return "equinox" in sys.modules and isinstance(node, sys.modules["equinox"].Module)
+
+
+def _is_float_array(leaf: Any) -> bool:
+    return hasattr(leaf, "dtype") and jax.dtypes.issubdtype(leaf.dtype, np.floating)
+
+
+def _trained_in(node: Any) -> Any:
+    """Within an Equinox module, a Python float is a setting, such as a rate of dropout. Elsewhere it is a weight."""
+    return jax.tree.map(_is_float_array, node) if _is_module(node) else isinstance(node, float) or _is_float_array(node)
