@@ -29,7 +29,11 @@ def lion(oracle, step, batch, schedule):
 OWN_SWEEP = "run --instance tapered --method mine.py:sgd --alpha 1 --sweep"
 QUICK = ("--help", HEADLINE, "run-sgd --alpha 1.5 --sweep", "verify --quick")
 COMPARE = "compare --alpha 1.5 --budget 1e7 --method mine.py:lion --method torch.optim:AdamW --method sgd"
-LONG = (OWN_SWEEP, f"{OWN_SWEEP} --rotate", COMPARE, "verify", "figures")
+FURTHER_SWEEPS = [
+    OWN_SWEEP.replace("--alpha 1 ", "").replace("tapered", name)
+    for name in ("tapered --alpha 2", "nonconvex", "nonconvex-mss")
+]
+LONG = (OWN_SWEEP, f"{OWN_SWEEP} --rotate", *FURTHER_SWEEPS, COMPARE, "verify", "figures")
 
 
 def interruption() -> float:

@@ -2,12 +2,15 @@
 
 import time
 import timeit
+from typing import Any
 
 import numpy as np
 
 import plb_cli
 from benchmarks.timing import Target
 from plb_cli import Instance, Oracle
+
+FURTHER_CLASSES: dict[str, Any] = {"tapered": {"alpha": 2}, "nonconvex": {}, "nonconvex-mss": {}}
 
 
 def step_over_update(instance: Instance, limit: float, repeat: int = 9) -> Target:
@@ -41,4 +44,7 @@ def targets() -> list[Target]:
         found.append(
             _worst([plb_cli.sweep("tapered", alpha=alpha, rotate=rotate)[-1] for alpha in (1, 1.5, 1.9)], 4, 5)
         )
+    for name, options in FURTHER_CLASSES.items():
+        target = step_over_update(plb_cli.sweep(name, **options)[-1], 5, 5)
+        found.append(target._replace(label=target.label.replace("`tapered`", "`tapered --alpha 2`")))
     return found

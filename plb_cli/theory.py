@@ -46,6 +46,12 @@ class Problem:
         return cls(*(row[name] for name in ("alpha", "eps", *CLASS_PARAMETERS)))
 
     @property
+    def class_text(self) -> str:
+        """The constants of the class that are known, for a message."""
+        values = {name: getattr(self, name) for name in ("alpha", *CLASS_PARAMETERS)}
+        return ", ".join(f"{name} = {value:g}" for name, value in values.items() if not math.isnan(value))
+
+    @property
     def has_eps(self) -> bool:
         """Whether there is an ε: a target, or the floor for a budget."""
         return self.eps > 0
@@ -64,7 +70,7 @@ def typed(value: float) -> Decimal:
 def require_alpha(alpha: float) -> float:
     """Refuse an exponent outside the range of Theorems 3.1 and 4.1."""
     if not 1 <= alpha < 2:
-        reason = ": at alpha = 2 GD converges linearly, so there is no power of eps to show" if alpha == 2 else ""
+        reason = ": the paper's theorems stop short of alpha = 2; --instance tapered serves it" if alpha == 2 else ""
         raise InputError(f"alpha must lie in [1, 2), not {alpha}{reason}")
     return alpha
 

@@ -18,7 +18,7 @@ from plb_cli.families.gated import family as gated_family
 from plb_cli.families.gated import function as gated
 from plb_cli.families.tapered import function as tapered
 from plb_cli.families.tapered import sizes as tapered_sizes
-from plb_cli.families.tapered.family import RotatedTaperedFamily
+from plb_cli.families.tapered.classes import RotatedTaperedFamily
 from plb_cli.families.tapered.sizes import Sizes
 from plb_cli.families.yfl import family as yfl_family
 from plb_cli.families.yfl import function as yfl
@@ -31,12 +31,13 @@ from plb_cli.loops import yfl as yfl_loop
 from plb_cli.methods import proved, recursive
 from plb_cli.user.functions.given import Given
 
+CACHED = gated._solve, stack.scaled, tapered_sizes.in_pl_class, tapered_sizes.without_pl
+
 
 def forget():
     """Empty the caches that hold results of the formulas, so that a planted fault neither hides nor lingers."""
-    gated._solve.cache_clear()
-    stack.scaled.cache_clear()
-    tapered_sizes._sizes.cache_clear()
+    for function in CACHED:
+        function.cache_clear()
 
 
 def wrap(owner, name, change):
@@ -175,6 +176,15 @@ PATCHES = {
     "a next link that keeps too much": (tapered_sizes, "WITHOUT_REVEAL", 10.5),
     "a floor of tapered too high": wrap(Sizes, "floor", lambda floor, *_: 2 * floor),
     "waits too short": (Sizes, "waits", property(lambda self: np.arange(len(self.gradients) + 1.0))),
+    "links too short": wrap(tapered_sizes, "without_pl", lambda links, *_: replace(links, L=1.3 * links.L)),
+    "forces too weak at α = 2": wrap(
+        tapered_sizes,
+        "in_pl_class",
+        lambda links, *_: replace(links, gradients=links.gradients * 0.8 ** (np.arange(len(links.gradients)) == 0)),
+    ),
+    "a floor through every point": (tapered_sizes, "lower_hull", lambda x, y: list(range(len(x)))),
+    "noise that jumps on nonconvex-mss": (tapered.Blocks, "hidden_share", lambda self, j: 1.0),
+    "noise that never quite hides": times(tapered.Blocks, "hidden_share", 0.999),
     "yfl's bound doubled": times(yfl_family._Scaled, "calls_at", 2),
     "gated's bound 2% high": times(gated_family._Scaled, "calls_at", 1.02),
     "the stack's bound doubled": times(stack.StackFamily, "last_call_above", 2),
@@ -296,15 +306,20 @@ EXPOSES = {
     "the noise's slope too small": ["ours:mss-numbers"],
     "a well of tapered that is too steep": ["ours:tapered-shapes", "ours:tapered-curvature", "compiled:tapered"],
     "a link that pulls too little": ["ours:tapered-force", "ours:tapered-gradient"],
-    "a gate that shuts too fast": ["ours:tapered-noise"],
+    "a gate that shuts too fast": ["ours:tapered-noise", "ours:classes-noise"],
     "a wall around a smaller ball": ["ours:tapered-wall"],
     "a gradient of tapered too small": ["ours:tapered-class"],
-    "reveals too rare for σ²": ["ours:tapered-oracle"],
+    "reveals too rare for σ²": ["ours:tapered-oracle", "ours:classes-oracle"],
     "zeros that keep a sign": ["ours:tapered-hidden"],
     "blocks too small": ["ours:tapered-luck"],
     "a next link that keeps too much": ["ours:tapered-gap"],
-    "a floor of tapered too high": ["ours:tapered-floor"],
-    "waits too short": ["ours:tapered-rate"],
+    "a floor of tapered too high": ["ours:tapered-floor", "ours:classes-floor"],
+    "waits too short": ["ours:tapered-rate", "ours:classes-rate"],
+    "links too short": ["ours:classes-smooth"],
+    "forces too weak at α = 2": ["ours:classes-pl"],
+    "a floor through every point": ["ours:classes-gradient", "ours:printed-nonconvex"],
+    "noise that jumps on nonconvex-mss": ["ours:classes-mss", "compiled:classes"],
+    "noise that never quite hides": ["ours:classes-hidden"],
     "stages too short": ["ours:page-restarted"],
     "yfl's bound doubled": ["ours:printed-yfl"],
     "gated's bound 2% high": ["ours:printed-gated"],

@@ -36,10 +36,10 @@ def test_a_budget_gets_the_largest_eps_whose_bound_covers_it(name, alpha, digits
     try:
         instance = build(name, budget=budget, **options)
     except InputError as error:
-        assert name in ("arjevani-active", "gated-mss", "tapered"), error  # those whose classes can leave no instance
+        assert name in ("arjevani-active", "gated-mss", "tapered", "nonconvex", "nonconvex-mss"), error
         return
     if not instance.problem.has_eps:  # the floor of one fixed function has ended
-        assert name == "tapered" and instance.lower_bound < budget
+        assert instance.family.is_fixed and instance.lower_bound < budget
         return
     assert instance.lower_bound >= budget
     for factor in (1 + 1e-9, 1.003, 1.05, 2):
@@ -129,7 +129,7 @@ def test_the_stacks_fast_oracle_answers_as_numpy_does():
         ("--instance yfl-stack --alpha 1.5 --eps 3", "starts within eps"),
         ("--instance yfl --alpha 1.5 --budget 1e9", "more than 1e+08 coordinates"),
         ("--instance yfl --alpha 1.99 --budget 1e6", "doubles can hold"),
-        ("--instance yfl --alpha 2 --eps 1e-3", "converges linearly"),
+        ("--instance yfl --alpha 2 --eps 1e-3", "tapered serves it"),
         ("--instance gated --alpha 1.5 --budget 1e6 --rotate", "proves no floor"),
     ],
 )

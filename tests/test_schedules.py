@@ -154,5 +154,5 @@ def test_the_last_coordinate_of_a_short_instance_still_opens_the_next_gate():
 
 @pytest.mark.parametrize(("q", "calls"), [(0.5, 100), (0.01, 1000), (1e-6, 10**8), (1e-3, 10)])
 def test_the_coins_reach_the_last_link_with_a_chance_below_1e_9(q, calls):
-    links = Sizes(1.0, 2 * (1 / q - 1), 1.0, np.ones(1000)).within_reach(calls)
+    links = Sizes(1.0, 2 * (1 / q - 1), 1.0, np.ones(1000), np.ones(1000)).within_reach(calls)
     assert stats.binom.sf(links - 1, calls, q) < 1e-9 < stats.binom.sf(links * 0.7 - 1, calls, q)

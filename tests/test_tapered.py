@@ -12,8 +12,7 @@ from plb_cli import build, sweep
 from plb_cli.claims.ours.tapered import shortened
 from plb_cli.core.evaluator import Evaluator
 from plb_cli.core.sampling import Coins
-from plb_cli.families.tapered import sizes
-from plb_cli.families.tapered.family import RotatedTaperedFamily
+from plb_cli.families.tapered.classes import RotatedTaperedFamily
 
 pytestmark = pytest.mark.filterwarnings("ignore::plb_cli.errors.DataWarning")
 
@@ -46,7 +45,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::plb_cli.errors.DataWarning")
 )
 def test_reference_values(alpha, eps, length, start, third, floors, bounds, gd):
     exact, noisy = (build("tapered", alpha=alpha, eps=eps, sigma2=sigma2) for sigma2 in (0, 1))
-    gap = exact.problem.tau * sizes.sizes(exact.problem).gradients[2] ** alpha
+    gap = exact.problem.tau * exact.family.links(exact.problem).gradients[2] ** alpha
     assert (exact.dimension, exact.value(exact.x0), gap) == pytest.approx((length, start, third), rel=1e-11)
     found = exact.family.floor(exact.problem, 100), noisy.family.floor(noisy.problem, 1e6)
     assert found == pytest.approx(floors, rel=1e-9, abs=0)
@@ -92,7 +91,7 @@ def test_tuned_sgd_and_ideal_are_near_the_bound_and_a_constant_batch_is_not(alph
 def probing(oracle):
     """Puts a random guess into every block that it has not found, and keeps a guess whose well pulls at it."""
     x = oracle.x0.reshape(-1, RotatedTaperedFamily.block)
-    units = sizes.sizes(oracle.problem).gradients[: len(x), None] / oracle.problem.L
+    units = plb_cli.FAMILIES["tapered"].links(oracle.problem).gradients[: len(x), None] / oracle.problem.L
     while True:
         normal = oracle.rng.standard_normal(x.shape)
         guess = 4.9 * units * normal / np.linalg.norm(normal, axis=1, keepdims=True)  # where the wall is silent
@@ -104,7 +103,7 @@ def probing(oracle):
 def perturbing(oracle):
     """SGLD, with noise of each block's own size."""
     x = oracle.x0.reshape(-1, RotatedTaperedFamily.block)
-    units = sizes.sizes(oracle.problem).gradients[: len(x), None] / oracle.problem.L
+    units = plb_cli.FAMILIES["tapered"].links(oracle.problem).gradients[: len(x), None] / oracle.problem.L
     while True:
         noise = 0.2 * units * oracle.rng.standard_normal(x.shape) / np.sqrt(x.shape[1])
         x = x - oracle.gradient(x.ravel()).reshape(x.shape) / oracle.problem.L + noise

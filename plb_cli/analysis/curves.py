@@ -59,7 +59,12 @@ class Curve:
     @cached_property
     def fit(self) -> Line:
         """The fit through the finished points."""
-        return Line.through(self.finished["x"], self.finished["y"])
+        return Line() if self.is_geometric else Line.through(self.finished["x"], self.finished["y"])
+
+    @property
+    def is_geometric(self) -> bool:
+        """Whether its calls grow as log(1/ε), so that it has no slope."""
+        return bool(self.points["is_geometric"].any())
 
     @cached_property
     def predicted(self) -> float:
@@ -281,7 +286,7 @@ def _remarks(curve: Curve) -> list[str]:
         remarks += still_falling(ratios[0], ratios[-1], curve.fit, curve.predicted)
     if curve.settings["minimum"]:
         remarks.append(MINIMUM[curve.settings["minimum"]])
-    if len(finished) < 3:
+    if len(finished) < 3 and not curve.is_geometric:
         outcome = "a slope but no interval" if len(finished) == 2 else "no slope"
         remarks.append(f"with {len(finished)} finished value(s) of {along}, there is {outcome}.")
     if mixed := dict.fromkeys(" ".join(points["mixed"].unique()).split()):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from plb_cli import families
-from plb_cli.core import Goal, Instance, Regime, Request, Traits, Vector, notation
+from plb_cli.core import Goal, Instance, Regime, Request, Vector, notation
 from plb_cli.errors import InputError
 from plb_cli.store import schema
 from plb_cli.store.schema import Row
@@ -13,12 +13,13 @@ from plb_cli.theory import Problem
 
 
 class Prediction(NamedTuple):
-    """What is known of a row beside its columns. The first four are those of a `Regime`."""
+    """What is known of a row beside its columns. The first five are those of a `Regime`."""
 
     slope: float = math.nan
     regime: str = ""
     note: str = ""
     height: float = math.nan
+    is_geometric: bool = False
     initial_error: float = math.nan
     by_construction: bool = False
     """Whether the instance is rebuilt for each budget, so that its scaling gives any method the same slope."""
@@ -47,7 +48,7 @@ def initial_error(row: Row) -> float:
 def floor(row: Row, calls: Vector) -> Vector | None:
     """The proved floor of a row's function after some counts of calls, if it is more than one corner."""
     family, problem = families.of_rows(row["instance"]), Problem.of_row(row)
-    return family.floor(problem, calls) if family and problem.is_pl_class else None
+    return family.floor(problem, calls) if family and (problem.is_pl_class or not family.takes_alpha) else None
 
 
 def planned_regime(instance: Instance, **known: Any) -> Regime:
@@ -63,9 +64,12 @@ def planned_slope(instance: Instance) -> float:
     return instance.goal.slope(regime.slope)
 
 
-def _regime(family: Traits, row: Row) -> Regime:
-    is_covered = not family.takes_alpha or 1 <= row["alpha"] < 2
-    return family.regime(row) if is_covered else Regime()
+def _regime(family: Any, row: Row) -> Regime:
+    try:
+        family.alpha(row["alpha"] if family.takes_alpha else None)
+    except InputError:  # a row from elsewhere, or of a function whose α is not stated
+        return Regime()
+    return family.regime(row)
 
 
 def error_label(classes: Sequence[Row]) -> str:

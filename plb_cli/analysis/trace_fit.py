@@ -52,12 +52,28 @@ def fit_traces(runs: Sequence[Trace], start: float | None) -> tuple[Fit, list[st
     if mean[-1] >= NO_PROGRESS * np.mean([run.errors[0] for run in runs]):
         return no_slope("the runs made no progress")
 
-    line = Line.through(grid, mean)
-    half = _margin(lambda mean: Line.through(grid, mean).slope, errors)
-    line = replace(line, low=line.slope - half, high=line.slope + half)
     predicted, heights, notes = _theory(runs, grid)
     ratio = seeds.geometric_mean(mean / heights)
     ratio_margin = _margin(lambda mean: seeds.geometric_mean(mean / heights), errors)
+    final = float(np.mean([run.errors[-1] for run in runs]))
+    fit = Fit(
+        settings,
+        Line(),
+        math.nan,
+        int(points),
+        0,
+        ratio,
+        ratio_margin,
+        "error against calls",
+        False,
+        (low, last),
+        final,
+    )
+    if (prediction := predict(row)).is_geometric:
+        return fit, [f"{name}: {prediction.note}"]
+
+    line, half = Line.through(grid, mean), _margin(lambda mean: Line.through(grid, mean).slope, errors)
+    line = replace(line, low=line.slope - half, high=line.slope + half)
     notes += still_falling(mean[0] / heights[0], mean[-1] / heights[-1], line, predicted)
     if is_bent := _is_bent(grid, errors, is_noisy=row["sigma2"] > 0 or row["noise"] == "sampled"):
         notes.append(
@@ -67,21 +83,7 @@ def fit_traces(runs: Sequence[Trace], start: float | None) -> tuple[Fit, list[st
         )
     if settings["minimum"]:
         notes.append(MINIMUM[settings["minimum"]])
-    final = float(np.mean([run.errors[-1] for run in runs]))
-    fit = Fit(
-        settings,
-        line,
-        predicted,
-        int(points),
-        0,
-        ratio,
-        ratio_margin,
-        "error against calls",
-        is_bent,
-        (low, last),
-        final,
-    )
-    return fit, [f"{name}: {note}" for note in notes]
+    return fit._replace(line=line, predicted=predicted, is_bent=is_bent), [f"{name}: {note}" for note in notes]
 
 
 def _margin(statistic: Callable[[Vector], float], errors: Vector, level: float = 0.05) -> float:

@@ -57,8 +57,7 @@ def verdict(theorem: Theorem, results: Results) -> str:
     if our_failed := _with_status("fails", ours):
         sentences.append(f"Our own proof is IN DOUBT, as these fail: {our_failed}.")
     elif ours:
-        adds = "repairs it for all methods" if theorem.gap else "extends it to randomised methods"
-        sentences.append(f"The proof on tapered {adds}; it is ours, and not peer reviewed: {_evidence(ours)}.")
+        sentences.append(f"{theorem.our_proof_adds}; it is ours, and not peer reviewed: {_evidence(ours)}.")
     return f"{_fill(f'{theorem.title}: {opening}', 0, 2)}\n{_fill(' '.join(sentences), 2, 2)}"
 
 

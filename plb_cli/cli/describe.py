@@ -67,7 +67,7 @@ def _facts(instance: Instance, planned: list[Run]) -> str:
         "chain length N": _number(objective.length),
         "dimension": _number(instance.dimension),
         "scaling": f"f(x) = S·h(x/r) with S = {_number(instance.scale)} and r = {_number(instance.radius)}",
-        "minimum f*": _number(instance.minimum if objective.measures == "gap" else None),
+        "minimum f*": _number(instance.minimum if objective.measures != "loss" else None),
         "reveal probability q": _number(instance.q),
         "lower bound": "none claimed" if bound is None else f"{_number(bound)} calls{meaning} for {instance.covers}",
         "upper bound": f"{_number(instance.upper_bound)} calls for GD (Corollary C.3)" if instance.upper_bound else "-",

@@ -128,7 +128,7 @@ constants = click.option(
     type=click.Choice(["paper", "certified"]),
     help="The constants of gated: the paper's, or the sharper ones that plb verify certifies.  [default: paper]",
 )
-alpha = repeated("alpha", float, "The PL exponent, in [1, 2).")
+alpha = repeated("alpha", float, "The PL exponent, in [1, 2); on tapered, 2 too.")
 target = together(
     repeated("eps", float, "The target accuracy."),
     click.option("--sweep", is_flag=True, help="In place of --eps, several of them on which the slope shows."),

@@ -38,7 +38,7 @@ class Family(Traits):
         """The class's exponent, from what the user gave."""
         if not self.takes_alpha:
             if given is not None:
-                raise InputError(f"alpha does not apply to {self.name}, whose class has no PŁ condition")
+                raise InputError(f"alpha does not apply to {self.name}, whose class has no PŁ condition; leave it out")
             return math.nan
         if given is None:
             raise InputError(f"{self.name} needs alpha, a number in [1, 2)")

@@ -54,6 +54,8 @@ class Regime(NamedTuple):
     """What a reader of the fit must be told."""
     height: float = math.nan
     """The bound there, if it is no power law. The predicted slope is then the one fitted through these."""
+    is_geometric: bool = False
+    """Whether the calls grow as log(1/ε). No power is then fitted, and plots put the calls on a linear axis."""
 
 
 class Pace(NamedTuple):

@@ -24,7 +24,6 @@ from plb_cli.engine.workers import Workers
 from plb_cli.errors import InputError, require_count
 from plb_cli.store import files, schema
 from plb_cli.store.appending import Store
-from plb_cli.theory import CLASS_PARAMETERS
 from plb_cli.user import versions
 
 SEEDS = 10
@@ -91,7 +90,7 @@ def _compare(
         results, runs = _tuned_and_run(entrants, names, options, tuner, runner, progress)
 
     table = verdicts.table(results, instance.resolution, instance.objective.random)
-    heading, rule = _heading(instance, results), _rule(entrants, options)
+    heading, rule = _heading(instance), _rule(entrants, options)
     for_readers = verdicts.for_readers(results, table, instance.objective.measures)
     if out:
         files.replace_file(out / "table.csv", schema.to_csv(table.to_dict("records"), verdicts.COLUMNS).encode())
@@ -176,11 +175,9 @@ def _distinctions(entrants: list[Entrant]) -> list[str]:
     return texts
 
 
-def _heading(instance: Instance, results: list[Result]) -> str:
-    row = results[0].rows[0]
-    numbers = ", ".join(f"{name} = {row[name]:.6g}" for name in ("alpha", *CLASS_PARAMETERS) if row[name] is not None)
+def _heading(instance: Instance) -> str:
     floor = f"; the proved floor is {instance.problem.eps:.3g}" if instance.problem.has_eps else ""
-    return f"{instance.budget:.6g} calls on {instance.name} ({numbers}){floor}."
+    return f"{instance.budget:.6g} calls on {instance.name} ({instance.problem.class_text}){floor}."
 
 
 def _rule(entrants: list[Entrant], options: Options) -> list[str]:

@@ -8,7 +8,7 @@ from plb_cli.families import examples, fixed, quadratic
 from plb_cli.families.arjevani import family as arjevani
 from plb_cli.families.gated.family import GatedFamily
 from plb_cli.families.gated.smooth import SmoothFamily
-from plb_cli.families.tapered.family import TaperedFamily
+from plb_cli.families.tapered.classes import NonconvexFamily, SmoothNoiseFamily, TaperedFamily
 from plb_cli.families.yfl.family import YFLFamily
 from plb_cli.families.yfl.stack import StackFamily
 
@@ -19,6 +19,8 @@ FAMILIES: dict[str, Family] = {
         StackFamily(),
         GatedFamily(),
         TaperedFamily(),
+        NonconvexFamily(),
+        SmoothNoiseFamily(),
         SmoothFamily(),
         quadratic.QuadraticPLFamily(),
         examples.CONVEX,

@@ -29,12 +29,12 @@ def round_up(value: Decimal) -> Decimal:
     return Context(3, ROUND_CEILING, MIN_EMIN, MAX_EMAX, traps=[]).multiply(value, Decimal("1.00000000000001"))
 
 
-def require_double(name: str, value: float, limit: float = 1e290) -> float:
+def require_double(name: str, value: float, limit: float = 1e290, advice: str = "") -> float:
     """Refuse a derived quantity that leaves no room to compute with it in doubles."""
     if not 1 / limit <= value <= limit:
         raise InputError(
             f"these parameters put {name} outside {1 / limit:g} to {limit:g}, beyond what doubles can hold; "
-            f"use less extreme parameters, or {EASIER_GOAL}"
+            + (advice or f"use less extreme parameters, or {EASIER_GOAL}")
         )
     return value
 

@@ -126,6 +126,11 @@ class Lab:
         exact, noisy = request("tapered", 1.5, sigma2=0).for_budget(2000), request("tapered", 1.5).for_budget(1e12)
         return _traces(_runs([exact], "gd") + _runs([noisy], "sgd"))
 
+    def classes(self) -> pd.DataFrame:
+        """Tuned SGD on the default sweep of each class's tapered chain."""
+        sweeps = _sweep("tapered", 1.5) + _sweep("tapered", 2) + _sweep("nonconvex") + _sweep("nonconvex-mss")
+        return self._rows(_runs(sweeps, "sgd"))
+
     def all_methods(self, title: str) -> tuple[pd.DataFrame, Figure]:
         """The table and the figure of `compare` on the rotated form."""
         instance = request("tapered", 1.5, rotate=True).for_budget(1e5)

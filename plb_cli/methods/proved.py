@@ -54,7 +54,9 @@ class Batches:
 def aimed(name: str, instance: Instance, cost: Callable[[Problem], float]) -> Problem:
     """The instance's class and target. Without a target, the smallest one that its budget affords."""
     problem = instance.problem
-    if not (problem.is_pl_class and problem.alpha < 2 and problem.sigma2 >= 0):
+    if problem.alpha == 2:
+        raise InputError(f"{name} rests on a theorem for alpha below 2, and there is none at alpha = 2; use tuned sgd")
+    if not (problem.is_pl_class and problem.sigma2 >= 0):
         raise InputError(f"{name} needs L, tau, sigma2 and an alpha below 2, which {instance.name} does not give")
     return theory.affordable(problem, instance.budget or 1, cost) if not problem.has_eps else problem
 
@@ -105,9 +107,10 @@ def page_restarted(oracle: Oracle, target: float) -> Vector:
 
 
 def _tune(instance: Instance, tuning: str | None, given: Params) -> Params:
+    target = aimed("page-restarted", instance, restarted_calls).eps
     if not (instance.exact or instance.family.mean_squared_smooth):
         raise InputError(f"page-restarted needs a mean-squared-smooth oracle, and that of {instance.name} is not")
-    return {"target": aimed("page-restarted", instance, restarted_calls).eps}
+    return {"target": target}
 
 
 def _pace(instance: Instance, arguments: Params) -> Pace:

@@ -178,6 +178,8 @@ def set_scales(axes: Axes, panels: list[Panel], headroom: float) -> None:
         if aimed and len(panels) == 1 and _ceiling(panel, np.ones(1)) is not None:
             calls.append(max(1, theory.gd_calls_bound(replace(panel.problem, delta0=seen[0]))))
     style.log_axes(axes, [min(calls, default=1), max(calls, default=1)], errors, headroom)
+    if all(predictions.predict(panel.runs[0][0].end).is_geometric for panel in panels):
+        style.linear_calls(axes, "x", max(trace.calls[-1] for panel in panels for trace, _ in panel.runs))
     error = predictions.error_label([panel.settings for panel in panels])
     axes.set(xlabel="oracle calls", ylabel="error / floor" if panels[0].ratio else error)
 

@@ -103,6 +103,9 @@ def _panel(axes: Axes, panel: list[Drawn], sheet: Sheet) -> list[Artist]:
     if sheet.overlaid:
         points["upper"] = math.nan
     _set_scales(axes, points, headroom=0.08 if sheet.shares_legend else 0.12 + (0.3 if ratio else 0.13) * len(group))
+    if not ratio and all(curve.is_geometric for curve in group):
+        side, calls = ("y", points[["most", "upper"]]) if group[0].goal is Goal.TARGET else ("x", points[["x"]])
+        style.linear_calls(axes, side, calls.max(axis=None))
     xlabel, ylabel = group[0].goal.axis_labels(predictions.error_label([curve.settings for curve in group]), ratio)
     axes.set(xlabel=xlabel, ylabel=ylabel)
     if sheet.overlaid and not ratio:  # what one class rules out is open to another, so nothing is shaded
@@ -174,7 +177,11 @@ def _curve(axes: Axes, curve: Curve, look: Row, dashes: object, ratio: bool) -> 
         axes, done["x"], done["y"], done["least"], done["most"], linestyle="none", elinewidth=1, zorder=4, **look
     )
     if len(done) > 1:
-        line = done["y"] if ratio else np.exp(curve.fit.intercept + curve.fit.slope * np.log(done["x"]))
+        line = (
+            done["y"]
+            if ratio or curve.is_geometric
+            else np.exp(curve.fit.intercept + curve.fit.slope * np.log(done["x"]))
+        )
         axes.plot(done["x"], line, color=look["color"], linestyle=dashes, zorder=3)
     short = curve.points[curve.points["censored"]]
     if len(short):

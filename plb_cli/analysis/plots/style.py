@@ -148,6 +148,11 @@ def log_axes(axes: Axes, x: Sequence[float], y: Sequence[float], headroom: float
         _label_ticks(axis)
 
 
+def linear_calls(axes: Axes, side: str, most: float) -> None:
+    """Put the calls, on the side "x" or "y", on a linear axis from 0. A geometric fall is then a straight line."""
+    axes.set(**{f"{side}scale": "linear", f"{side}lim": (0, 1.08 * most)})
+
+
 def _limits(values: Sequence[float], above: float) -> tuple[float, float]:
     low, high = math.log10(min(values)), math.log10(max(values))
     span = high - low or 2

@@ -28,5 +28,12 @@ _TIES = ("compiled:arjevani-loop", "compiled:arjevani", "ours:printed-arjevani")
 THEOREMS = [
     Theorem("arjevani:Thm1", "Arjevani et al., Theorem 1, ε⁻⁴", "zero-respecting methods", _TIES),
     Theorem("arjevani:Thm2", "Arjevani et al., Theorem 2, ε⁻³", "zero-respecting methods", _TIES),
-    Theorem("arjevani:Thm3", "Arjevani et al., Theorem 3, all methods", None),
+    Theorem(
+        "arjevani:Thm3",
+        "Arjevani et al., Theorem 3, all methods",
+        None,
+        our_proof=("ours:classes-rate", "compiled:classes", "ours:printed-nonconvex"),
+        our_proof_adds="The proof on nonconvex gives both rates in a dimension that runs, "
+        "for all methods that see only gradients",
+    ),
 ]

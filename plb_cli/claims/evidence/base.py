@@ -147,6 +147,8 @@ class Theorem:
     """What is wrong with its published proof. The verdict says this first."""
     our_proof: tuple[str, ...] = ()
     """The claims of a second proof, by us and for all methods."""
+    our_proof_adds: str = ""
+    """What that proof adds. The verdict says this last."""
 
 
 @dataclass

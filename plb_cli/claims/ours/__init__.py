@@ -1,6 +1,16 @@
 """Our own claims, which are in neither paper and have not been peer reviewed."""
 
-from plb_cli.claims.ours import certified, compiled, containment, printed, smooth_noise, stack, tapered, tapered_floor
+from plb_cli.claims.ours import (
+    certified,
+    classes,
+    compiled,
+    containment,
+    printed,
+    smooth_noise,
+    stack,
+    tapered,
+    tapered_floor,
+)
 
 SECTIONS = [
     certified.SECTION,
@@ -10,6 +20,7 @@ SECTIONS = [
     smooth_noise.SECTION,
     tapered.SECTION,
     tapered_floor.SECTION,
+    classes.SECTION,
     printed.SECTION,
 ]
 
@@ -24,6 +35,13 @@ USES = {
     "ours:tapered-oracle": "ours:tapered-noise",
     "ours:tapered-floor": "ours:tapered-hidden ours:tapered-luck ours:tapered-gap",
     "ours:tapered-rate": "ours:tapered-class ours:tapered-oracle ours:tapered-floor",
+    "ours:classes-smooth": "ours:tapered-shapes ours:tapered-wall ours:tapered-curvature",
+    "ours:classes-pl": "ours:tapered-force",
+    "ours:classes-gradient": "ours:tapered-force",
+    "ours:classes-oracle": "ours:tapered-noise",
+    "ours:classes-mss": "ours:classes-smooth ours:classes-noise ours:tapered-noise",
+    "ours:classes-floor": "ours:classes-hidden ours:tapered-luck ours:classes-gradient",
+    "ours:classes-rate": "ours:classes-oracle ours:classes-mss ours:classes-floor",
     "ours:star": "C.1",
     "ours:proved-sgd": "ours:star ours:schedule",
     "ours:mss-smooth": "ours:mss-numbers D.2 D.15 D.16(3):certified-clipping",

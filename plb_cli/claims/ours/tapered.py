@@ -1,7 +1,7 @@
 """The steps of the proof that `tapered` is in its class (docs/tapered.md), and its compiled form."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import product
 from typing import Any
@@ -29,7 +29,8 @@ def shortened(instance: Instance, links: int, block: int, seed: int = 0, first: 
     chain = instance.objective
     assert isinstance(chain, Tapered)
     kept = slice(first, first + links)
-    return replace(instance, objective=Tapered(chain.units[kept], chain.reveal_probabilities[kept], block, seed))
+    arrays: dict[str, Any] = {name: getattr(chain, name)[kept] for name in ("units", "lengths", "reveal_probabilities")}
+    return replace(instance, objective=replace(chain, **arrays, block=block, rotation_seed=seed, within_reach=None))
 
 
 def instances(scope: Scope, first: int = 0) -> Iterator[tuple[Instance, Tapered]]:
@@ -50,7 +51,7 @@ def points(scope: Scope, chain: Tapered, count: int) -> list[Vector]:
         sideways = normal / np.linalg.norm(normal, axis=1, keepdims=True)
         heading = (-chain.directions, chain.directions, sideways)[scope.rng.choice(3, p=(0.5, 0.2, 0.3))]
         distances = scope.rng.choice(DISTANCES, (chain.length, 1))
-        found.append((chain.units[:, None] * (13 * chain.directions + distances * heading)).ravel())
+        found.append((chain.lengths[:, None] * (13 * chain.directions + distances * heading)).ravel())
     return found
 
 
@@ -170,11 +171,16 @@ def _class(scope: Scope) -> Finding:
 @SECTION.claim("ours:tapered-oracle", "sampled", found="the largest variance over σ²")
 def _oracle(scope: Scope) -> Finding:
     """The oracle of tapered is unbiased, and its variance is at most σ²: summed over both values of z."""
+    return unbiased_within_variance(scope, instances(scope, first=200))  # alike neighbours are the worst
+
+
+def unbiased_within_variance(scope: Scope, chains: Iterable[tuple[Instance, Tapered]]) -> Finding:
+    """The mean and the variance of some chains' answers, summed over both values of z."""
     biases, shares = [], []
-    for instance, chain in instances(scope, first=200):  # where neighbouring links are alike, which is the worst
+    for instance, chain in chains:
         for y in points(scope, chain, scope.pick(60, 400)):
             blocks = chain.blocks(y)
-            q = np.append(chain.reveal_probabilities, 1)[blocks.noisy_link]
+            q = np.append(chain.reveal_probabilities, 1)[blocks.noisy_link(chain.found_within)]
             hidden, shown = (chain.answer(blocks, weight) - chain.gradient(y) for weight in (0, 1 / q))
             variance = ((1 - q) * hidden @ hidden + q * shown @ shown) * instance.gradient_unit**2
             shares.append(Extreme(variance / instance.problem.sigma2, f"y = {point(y)}"))
@@ -185,17 +191,22 @@ def _oracle(scope: Scope) -> Finding:
 @SECTION.claim("compiled:tapered", "sampled", found="the largest relative mismatch")
 def _compiled(scope: Scope) -> Finding:
     """The fast oracle of tapered, rotated or not, agrees with the NumPy definition."""
-    whole, found = request("tapered", 1.5).typical(), []
+    return compiled_agrees(scope, request("tapered", 1.5).typical())
+
+
+def compiled_agrees(scope: Scope, whole: Instance) -> Finding:
+    """The two forms on the first links of an instance, in blocks of one and of five."""
+    found = []
     for block, shown in product((1, 5), (False, True)):
         instance = replace(shortened(whole, 70, block), covers="all methods")
         chain, pair = instance.objective, (instance.evaluator(0), Evaluator(instance, 0))
         assert isinstance(chain, Tapered)
-        minimiser, units = (13 * chain.units[:, None] * chain.directions).ravel(), np.repeat(chain.units, block)
+        minimiser, lengths = (13 * chain.lengths[:, None] * chain.directions).ravel(), np.repeat(chain.lengths, block)
         for y in points(scope, chain, scope.pick(10, 100)):
             settled, used = np.sort(scope.rng.integers(0, 75, 2)) * block  # then a few stray, and the rest are 0
-            y[:settled], y[used:] = (minimiser + units * scope.rng.uniform(-0.5, 0.5, len(y)))[:settled], 0
+            y[:settled], y[used:] = (minimiser + lengths * scope.rng.uniform(-0.5, 0.5, len(y)))[:settled], 0
             (gap, answer), (true_gap, true_answer) = (each.query(whole.radius * y, Tossed(shown)) for each in pair)
-            sizes_of_blocks = whole.gradient_unit * units + np.abs(true_answer)
+            sizes_of_blocks = whole.gradient_unit * np.repeat(chain.units, block) + np.abs(true_answer)
             mismatch = max(np.abs((answer - true_answer) / sizes_of_blocks).max(), abs(gap / true_gap - 1))
             found.append(Extreme(float(mismatch), f"k = {block}, z = {shown:d}"))
     return at_most(1e-9, *found)

@@ -23,12 +23,11 @@ from plb_cli.claims.evidence.base import (
     point,
 )
 from plb_cli.claims.ours.tapered import Tossed, instances, points, shortened
-from plb_cli.core import Evaluator, Vector
+from plb_cli.core import Evaluator, Instance, Request, Vector
 from plb_cli.families import request
 from plb_cli.families.tapered import sizes
-from plb_cli.families.tapered.family import RotatedTaperedFamily
+from plb_cli.families.tapered.classes import RotatedTaperedFamily, TaperedFamily
 from plb_cli.families.tapered.function import Tapered
-from plb_cli.theory import Problem
 
 SECTION = Section("Ours: the floor on tapered")
 
@@ -46,7 +45,12 @@ def _hidden(scope: Scope) -> Finding:
     """If all blocks after K are blind, an answer depends on no later direction, in any bit, except on u_(K+1) when
     z = 1. This holds in the NumPy form and in the compiled one.
     """
-    whole, leaks, tried = request("tapered", 1.5).typical(), [], 0
+    return leaks_nothing(scope, request("tapered", 1.5).typical())
+
+
+def leaks_nothing(scope: Scope, whole: Instance) -> Finding:
+    """The first links of an instance, twice: the directions that are still hidden are drawn anew."""
+    leaks, tried = [], 0
     for revealed, shown in product(range(4), (False, True)):
         instances = [replace(shortened(whole, 5, 6, seed), covers="all methods") for seed in (0, 1)]
         first, second = (each.objective for each in instances)
@@ -56,12 +60,12 @@ def _hidden(scope: Scope) -> Finding:
         for size, y in product((0.0, -0.0, 1e-300, 1e-9, 1, 3, 9, 1e6, 1e40), points(scope, first, scope.pick(2, 12))):
             x = whole.radius * y.reshape(5, 6)
             for i in range(revealed, 5):
-                unit = whole.radius * first.units[i]
+                unit = whole.radius * first.lengths[i]
                 x[i] = _blind(scope.rng, [first.directions[i], second.directions[i]], size * unit)
             for pair in kinds:
                 (gap, one), (other_gap, other) = (each.query(x.ravel(), Tossed(shown)) for each in pair)
                 tried += 1
-                if one.tobytes() != other.tobytes() or (shown and gap != other_gap):
+                if one.tobytes() != other.tobytes() or (shown and first.measures == "gap" and gap != other_gap):
                     leaks.append(f"{type(pair[0]).__name__}, K = {revealed}, z = {shown:d}, x = {point(x.ravel())}")
     return never(leaks, tried)
 
@@ -90,15 +94,15 @@ def _gap(scope: Scope) -> Finding:
     for instance, chain in instances(scope):
         if chain.block > 1:
             continue
-        links = sizes.sizes(instance.problem)
+        links = TaperedFamily().links(instance.problem)
         for revealed in range(3):
             least = search.minimise(
                 scope, partial(_blind_value, chain, revealed), [13 * chain.units * (np.arange(3) < revealed)], cost=4
             )
-            shares.append(least._replace(value=instance.scale * least.value / links.shortened(3).gaps[revealed]))
-        slopes = (np.diff(links.gaps) / np.diff(links.waits))[:1000]
+            shares.append(least._replace(value=instance.scale * least.value / links.shortened(3).levels[revealed]))
+        slopes = (np.diff(links.levels) / np.diff(links.waits))[:1000]
         bends.append(Extreme(float((slopes[1:] / slopes[:-1]).max()), "a slope of the floor over the one before"))
-    on_the_rim = Tapered(np.ones(1), np.ones(1), 2)  # the nearest blind point, where d = 12
+    on_the_rim = Tapered(np.ones(1), np.ones(1), np.ones(1), 2)  # the nearest blind point, where d = 12
     u = on_the_rim.directions[0]
     rim = on_the_rim.value(5 * (5 / 13 * u + 12 / 13 * np.array([u[1], -u[0]])))
     shares.append(Extreme(rim / (sizes.HEIGHT - sizes.WITHOUT_REVEAL), "one block, at the nearest blind point"))
@@ -110,12 +114,16 @@ def _floor(scope: Scope) -> Finding:
     """After n calls the mean gap is at least floor(n), and the mean calls to ε are at least the bound: here for
     ideal, which wastes almost nothing, to within three standard errors.
     """
-    shares, seeds = [], scope.pick(40, 400)
-    spending = request("tapered", 1.9, sigma2=0.1).for_budget(500)
-    aiming = request("tapered", 1.9, sigma2=0.1).build(spending.problem.eps)
+    return ideal_keeps_to_the_floor(request("tapered", 1.9, sigma2=0.1), scope.pick(40, 400))
+
+
+def ideal_keeps_to_the_floor(asked: Request, seeds: int) -> Finding:
+    """Its mean error after 500 calls, and its mean calls to that floor."""
+    shares, spending = [], asked.for_budget(500)
+    aiming = asked.build(spending.problem.eps)
     gaps = [run.final_error / spending.problem.eps for run in cases.outcomes(spending, "ideal", seeds)]
     calls = [run.oracle_calls / (aiming.lower_bound or math.nan) for run in cases.outcomes(aiming, "ideal", seeds)]
-    for name, ratios in (("the gap after 500 calls", gaps), ("the calls to that floor", calls)):
+    for name, ratios in (("the error after 500 calls", gaps), ("the calls to that floor", calls)):
         shares.append(Extreme(float(np.mean(ratios) + 3 * np.std(ratios) / math.sqrt(seeds)), name))
     return at_least(1, *shares)
 
@@ -128,11 +136,11 @@ def _rate(scope: Scope) -> Finding:
     waits, gaps = [], []
     for alpha, sigma2, share in product(scope.alphas, (0, 1), (1 / 16, 1e-3)):
         alpha, L, tau = min(alpha, 1.9), scope.rng.uniform(1, 3), scope.rng.uniform(5, 10)
-        links = sizes.sizes(Problem(alpha, math.nan, L, tau, math.inf, sigma2))
+        links = sizes.in_pl_class(alpha, L, tau, math.inf, sigma2)
         eps = share * links.first_gap
         r = np.count_nonzero(tau * links.gradients**alpha > 4 * eps) - 1
         squared = (32 * eps / tau) ** (2 / alpha)
         name = f"α = {alpha:g}, σ² = {sigma2}, ε = {share:g}·D_1"
         waits.append(Extreme(links.waits[r] / (4 * L * eps / (11 * squared) * (1 + sigma2 / (2 * squared))), name))
-        gaps.append(Extreme(links.gaps[r] / (2 * eps), name))
+        gaps.append(Extreme(links.levels[r] / (2 * eps), name))
     return all_of(at_least(1, *waits), at_least(1, *gaps))

@@ -54,6 +54,7 @@ THEOREMS = [
         "deterministic methods",
         ("compiled:yfl-gd", "compiled:yfl", "ours:printed-yfl", "ours:printed-scope"),
         our_proof=_TAPERED,
+        our_proof_adds="The proof on tapered extends it to randomised methods",
     ),
     Theorem("3.2", "Proposition 3.2, the upper bound", "GD with step 1/L", ("compiled:yfl-gd", "ours:printed-gd")),
     Theorem(
@@ -63,5 +64,6 @@ THEOREMS = [
         ("compiled:gated-loops", "compiled:gated", "ours:printed-gated", "ours:printed-scope"),
         gap="it is about all methods, and its published proof has a gap there.",
         our_proof=_TAPERED,
+        our_proof_adds="The proof on tapered repairs it for all methods",
     ),
 ]

@@ -61,7 +61,7 @@ class ArjevaniFamily(SeeksStationaryPoint):
     seeds = 8
     no_ranking = (
         "The chain is rebuilt so that no method gets to its end, and until then the gradient is about as small at the "
-        "start as anywhere: doing nothing wins. Rank methods on a fixed function, such as --instance tapered."
+        "start as anywhere: doing nothing wins. Rank methods on a fixed function, such as --instance nonconvex."
     )
     c = 2
     """A gradient norm of 1/c in chain units is ε."""

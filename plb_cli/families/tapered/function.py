@@ -1,4 +1,4 @@
-"""The function `tapered` and its oracle, as docs/tapered.md defines them.
+"""A tapered chain and its oracle, as docs/tapered.md and docs/classes.md define them.
 
 Where the proof says that an answer does not depend on a hidden direction u, it must not do so in any bit. The three
 places that see to this are marked "no leak".
@@ -6,7 +6,7 @@ places that see to this are marked "no leak".
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
@@ -21,6 +21,9 @@ BALL = 5
 
 SEEN_WITHIN = 12
 """The distance from its minimiser within which a block counts as revealed."""
+
+GATE_SHUT = 10.5
+"""The distance from which a block keeps the next link switched off."""
 
 LINK_TOP = 11.5
 
@@ -101,10 +104,14 @@ class Blocks(NamedTuple):
     walls: Vector
     """What `beyond_wall` gives."""
 
-    @property
-    def noisy_link(self) -> int:
-        """j, counted from 0: the block after the last that is revealed."""
-        return int(np.flatnonzero(self.distances < SEEN_WITHIN).max(initial=-1)) + 1
+    def noisy_link(self, found_within: float) -> int:
+        """j, counted from 0: the block after the last that is so near to its minimiser."""
+        return int(np.flatnonzero(self.distances < found_within).max(initial=-1)) + 1
+
+    def hidden_share(self, j: int) -> float:
+        """θ: 1 while no block from j on is revealed, and 0 once one of them starts to open its gate."""
+        nearest = np.minimum(self.distances[j:], SEEN_WITHIN).min()  # no leak: a blind block counts as exactly 12
+        return float(_clamp((nearest - GATE_SHUT) / 1.5, 0, 1))
 
     @property
     def gates(self) -> Vector:
@@ -114,10 +121,12 @@ class Blocks(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Tapered(Objective):
-    """Σ_i g_i²·h_i, where block i is y_i = (its coordinates)/g_i. The chain units are those of the first link."""
+    """Σ_i w_i·h_i, where block i is y_i = (its coordinates)/r_i. The chain units are those of the first link."""
 
     units: Vector
-    """g_i = G_i/G_1."""
+    """The forces, G_i/G_1."""
+    lengths: Vector
+    """r_i/r_1. The weights w_i are the forces times the lengths."""
     reveal_probabilities: Vector
     """q_i."""
     block: int = 1
@@ -125,10 +134,18 @@ class Tapered(Objective):
     rotation_seed: int = 0
     within_reach: int | None = None
     """M, if only the first M blocks are coordinates. The others stay at 0, and still add to the value."""
+    measures: Literal["gap", "gradient norm"] = "gap"
+    random: bool = True
+    found_within: float = SEEN_WITHIN
+    """The noise moves on from a block at this distance. At `SEEN_WITHIN` it jumps, and at `GATE_SHUT` it has faded."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "length", len(self.units))
-        object.__setattr__(self, "random", self.block > 1 or bool(self.reveal_probabilities[-1] < 1))
+
+    @property
+    def weights(self) -> Vector:
+        """w_i/w_1."""
+        return self.units * self.lengths
 
     @property
     def dimension(self) -> int:
@@ -136,7 +153,7 @@ class Tapered(Objective):
 
     @property
     def optimum(self) -> Vector | None:
-        return TARGET * self.units[: self.dimension] if self.block == 1 else None
+        return TARGET * self.lengths[: self.dimension] if self.block == 1 else None
 
     @cached_property
     def directions(self) -> Vector:
@@ -152,7 +169,7 @@ class Tapered(Objective):
     def blocks(self, y: Vector) -> Blocks:
         """Each block in its own units."""
         whole = np.pad(y, (0, self.length * self.block - self.dimension)) if self.within_reach else y
-        own = whole.reshape(self.length, self.block) / self.units[:, None]
+        own = whole.reshape(self.length, self.block) / self.lengths[:, None]
         offsets = own - TARGET * self.directions
         return Blocks(offsets, np.linalg.norm(offsets, axis=1), beyond_wall(own, self.directions))
 
@@ -163,7 +180,7 @@ class Tapered(Objective):
         return well(d) + gates * link(d) + (1 - gates) * LINK_TOP + (blocks.walls**2).sum(axis=1) / 8
 
     def value(self, y: Vector) -> float:
-        return float((self.units**2 * self.heights(y)).sum())
+        return float((self.weights * self.heights(y)).sum())
 
     def gradient(self, y: Vector) -> Vector:
         return self.answer(self.blocks(y), 1.0)
@@ -173,17 +190,19 @@ class Tapered(Objective):
 
     def noisy_gradient(self, y: Vector, draw: Any) -> Vector:
         blocks = self.blocks(y)
-        j = blocks.noisy_link
+        j = blocks.noisy_link(self.found_within)
         return self.answer(blocks, draw.weight(self.reveal_probabilities[j]) if j < self.length else 1.0)
 
     def answer(self, blocks: Blocks, weight: float) -> Vector:
-        """The gradient with link(d_j) replaced by 5.75 + weight·(link(d_j) − 5.75), where the weight is z/q_j."""
-        d, j = blocks.distances, blocks.noisy_link
+        """The gradient with link(d_j) replaced by 5.75 + (1 − θ + θ·z/q_j)·(link(d_j) − 5.75). The weight is z/q_j."""
+        d, j = blocks.distances, blocks.noisy_link(self.found_within)
         links, pulls = link(d), link_slope(d)
         if j < self.length:  # no leak: the weight enters before any sum, which would leave a residue of rounding
+            share = blocks.hidden_share(j)
+            weight = (1 - share) + share * weight
             links[j] = LINK_TOP / 2 + weight * (links[j] - LINK_TOP / 2)
             pulls[j] *= weight
         radial = well_slope(d) + blocks.gates * pulls
-        radial[:-1] += (self.units[1:] / self.units[:-1]) ** 2 * gate_slope(d[:-1]) * (links[1:] - LINK_TOP)
+        radial[:-1] += self.weights[1:] / self.weights[:-1] * gate_slope(d[:-1]) * (links[1:] - LINK_TOP)
         forces = _over(radial, d)[:, None] * blocks.offsets + blocks.walls / 4
         return (self.units[:, None] * forces).ravel()[: self.dimension] + 0.0  # no leak: no zero keeps u's sign

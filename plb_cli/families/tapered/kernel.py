@@ -1,4 +1,4 @@
-"""The compiled oracle of `tapered`, rotated or not.
+"""The compiled oracle of the tapered chains, rotated or not.
 
 Which coin is tossed depends on the point, so a query is two calls: `measure` finds the gap and the noisy link, and
 `respond` writes the answer for that link's weight. The notes on leaks in `function.py` hold here too.
@@ -20,7 +20,7 @@ from plb_cli.families import fast
 from plb_cli.families.jit import compiled, entry_point
 from plb_cli.families.tapered.function import Tapered
 
-# The rows of the table. The first four are constant: L/G_i, G_i, g_i², and what the untouched blocks from i on add.
+# The rows of the table. The first four are constant: 1/r_i, G_i, w_i/w_1, and what the untouched blocks from i on add.
 INVERSE, GRADIENT, WEIGHT, UNTOUCHED = range(4)
 # `measure` fills in these: d_i, the s of the nearest ball of C, and the wall's force over the distance from s·u.
 DISTANCE, NEAREST, WALL = range(4, 7)
@@ -102,7 +102,9 @@ def _locate(block: Vector, direction: Vector, i: int, table: Vector) -> float:
 
 
 @entry_point
-def measure(x: Vector, front: Vector, table: Vector, directions: Vector) -> tuple[float, int, int, int]:
+def measure(
+    x: Vector, front: Vector, table: Vector, directions: Vector, found_within: float
+) -> tuple[float, int, int, int]:
     """The gap in chain units, the noisy link, and the numbers of settled and of live blocks.
 
     The gap is NaN if x has a wrong length, is not finite, uses a coordinate that was not revealed, or has come near
@@ -121,32 +123,28 @@ def measure(x: Vector, front: Vector, table: Vector, directions: Vector) -> tupl
         height = _well(d)[0] + opened * _link(d)[0] + (1 - opened) * 11.5 + outside * outside / 8
         gap += table[WEIGHT, i] * height + 0 * d
         opened = _gate(d)[0]
-        if d < 12:
+        if d < found_within:
             noisy = i + 1
     if noisy == links and table[UNTOUCHED, links] > 0:
         return math.nan, 0, 0, 0
     return gap + table[UNTOUCHED, live], noisy, settled, live
 
 
-@entry_point
-def respond(
-    x: Vector,
-    answer: Vector,
-    front: Vector,
-    table: Vector,
-    directions: Vector,
-    weight: float,
-    noisy: int,
-    settled: int,
-    live: int,
+@compiled
+def _write(
+    x: Vector, answer: Vector, table: Vector, directions: Vector, weight: float, noisy: int, settled: int, live: int
 ) -> None:
-    """Write the answer, in the user's units, at the point that `measure` has just seen, and move the front."""
+    """Write the live blocks of the answer, in the user's units, at the point that `measure` has just seen."""
     k, inverses, gradients = directions.shape[1], table[INVERSE], table[GRADIENT]
     for i in range(settled):
         offset = x[i] * inverses[i] - 13
         beyond = offset if offset > 0 else 0.0
         answer[i] = gradients[i] * (offset * (2 / 3) + beyond * 0.25)
-    opened = 1.0
+    nearest_hidden = 12.0
+    for i in range(noisy, live):
+        nearest_hidden = min(nearest_hidden, table[DISTANCE, i])
+    share = max((nearest_hidden - 10.5) / 1.5, 0.0)  # θ
+    weight, opened = (1 - share) + share * weight, 1.0
     for i in range(settled, live):
         d = table[DISTANCE, i]
         radial = _well(d)[1] + opened * (_link(d)[1] * (weight if i == noisy else 1.0))
@@ -162,10 +160,36 @@ def respond(
         for m in range(k):
             y = block[m] * inverse
             written[m] = pull * (y - 13 * direction[m]) + wall * (y - nearest * direction[m]) + 0.0
+
+
+@entry_point
+def respond(
+    x: Vector,
+    answer: Vector,
+    front: Vector,
+    table: Vector,
+    directions: Vector,
+    weight: float,
+    noisy: int,
+    settled: int,
+    live: int,
+) -> None:
+    """Write the whole answer for a weight, and move the front."""
+    k = directions.shape[1]
+    _write(x, answer, table, directions, weight, noisy, settled, live)
     rest = answer[live * k :]
     for i in range(len(rest)):
         rest[i] = 0.0
     front[0] = max(front[0], fast.support(answer[: live * k]))
+
+
+@entry_point
+def gradient_norm(
+    x: Vector, room: Vector, table: Vector, directions: Vector, unit: float, noisy: int, settled: int, live: int
+) -> float:
+    """‖∇f‖ in chain units, at the point that `measure` has just seen."""
+    _write(x, room, table, directions, 1.0, noisy, settled, live)
+    return math.sqrt(fast.total(room[: live * directions.shape[1]], squared=True)) / unit
 
 
 class TaperedEvaluator(Evaluator):
@@ -173,13 +197,15 @@ class TaperedEvaluator(Evaluator):
 
     def __init__(self, instance: Instance, chain: Tapered, seed: int) -> None:
         super().__init__(instance, seed)
-        fast.fix_signature(measure, "(float64[::1], int64[::1], float64[:, ::1], float64[:, ::1])")
-        links, weights = chain.dimension // chain.block, chain.units**2
+        fast.fix_signature(measure, "(float64[::1], int64[::1], float64[:, ::1], float64[:, ::1], float64)")
+        links, weights = chain.dimension // chain.block, chain.weights
         self.directions, self.length = chain.directions[:links], chain.dimension
+        self.found_within, self.measures_norm = float(chain.found_within), chain.measures == "gradient norm"
+        self.unit = instance.gradient_unit
         self.probabilities = [*chain.reveal_probabilities[:links].tolist(), 1.0]
         self.draw = Coins(instance.stream(seed, "oracle"), 1).next
         self.table = np.zeros((9, max(links + 1, chain.block)))
-        self.table[INVERSE, :links] = 1 / (instance.radius * chain.units[:links])
+        self.table[INVERSE, :links] = 1 / (instance.radius * chain.lengths[:links])
         self.table[GRADIENT, :links] = instance.gradient_unit * chain.units[:links]
         self.table[WEIGHT, :links] = weights[:links]
         self.table[UNTOUCHED, : links + 1] = np.append(22 * np.cumsum(weights[::-1])[::-1], 0)[: links + 1]
@@ -189,16 +215,30 @@ class TaperedEvaluator(Evaluator):
         if type(x) is not np.ndarray:
             x = self.instance.point(x)
         try:
-            error, noisy, settled, live = measure(x, fronts, table, directions)
+            error, noisy, settled, live = measure(x, fronts, table, directions, self.found_within)
         except fast.WRONG_TYPE:
             return self.query(self.instance.point(x), draw)
         if not error < DIVERGED_ABOVE:
             return super().query(x, draw)
         answer, weight = np.empty(self.length), draw.weight(self.probabilities[noisy])
+        if self.measures_norm:
+            error = gradient_norm(x, answer, table, directions, self.unit, noisy, settled, live)
         respond(x, answer, fronts, table, directions, weight, noisy, settled, live)
         return error, answer
 
     def error(self, x: ArrayLike) -> float:
         x = self.instance.point(x)
-        error = measure(x, self.fronts, self.table, self.directions)[0]
-        return error if error < DIVERGED_ABOVE else super().error(x)
+        gap, *places = measure(x, self.fronts, self.table, self.directions, self.found_within)
+        if not gap < DIVERGED_ABOVE:
+            return super().error(x)
+        return (
+            gradient_norm(x, np.empty(self.length), self.table, self.directions, self.unit, *places)
+            if self.measures_norm
+            else gap
+        )
+
+    def value(self, x: ArrayLike, error: float) -> float:
+        if not self.measures_norm:
+            return super().value(x, error)
+        gap = measure(self.instance.point(x), self.fronts, self.table, self.directions, self.found_within)[0]
+        return self.instance.scale * gap if gap < DIVERGED_ABOVE else super().value(x, error)

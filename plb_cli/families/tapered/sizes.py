@@ -1,13 +1,18 @@
-"""The sizes of the links of `tapered`, and the floor that they give (docs/tapered.md). Links count from 0 here."""
+"""The sizes of a tapered chain's links, and the floor that they give (docs/tapered.md, docs/classes.md).
+
+Links count from 0 here.
+"""
 
 import math
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from plb_cli.core import Vector
+from plb_cli.errors import InputError
 from plb_cli.families import scaling
 from plb_cli.theory import Problem
 
@@ -28,23 +33,32 @@ OUT_OF_REACH = 1e-9
 
 MAX_LINKS = 2**20
 SWEEP_END = 1024
-"""The last link of the sweep. The chain goes on until the gap is 64 times smaller than there."""
+"""The last link of the sweep. The chain goes on until the gap is 64 times smaller than there, if α is below 2."""
+
+NONCONVEX_LINKS = 4096
+
+NORM_RESOLUTION = 1e-13
+"""The share of G_1 below which rounding decides a gradient norm."""
 
 
 @dataclass(frozen=True)
 class Sizes:
-    """A chain's links, in one class."""
+    """A chain's links, in one class. Link i has a force G_i and a length r_i = s_i·G_i/L."""
 
     L: float
+    """L_1 = G_1/r_1, the smoothness of the first link. No other link has more."""
     sigma2: float
     first_gap: float
-    """D_1."""
+    """D_1, which bounds the initial gap."""
     gradients: Vector
     """G_i."""
+    slowness: Vector
+    """s_i = L_1/L_i. A step of 1/L_1 takes s_i times as long on link i as on the first."""
+    measures: Literal["gap", "gradient norm"] = "gap"
 
     def shortened(self, links: int) -> "Sizes":
         """The first links alone."""
-        return replace(self, gradients=self.gradients[:links])
+        return replace(self, gradients=self.gradients[:links], slowness=self.slowness[:links])
 
     @cached_property
     def reveal_probabilities(self) -> Vector:
@@ -57,19 +71,43 @@ class Sizes:
         return np.concatenate([[0], np.cumsum(1 / self.reveal_probabilities)])
 
     @cached_property
-    def gaps(self) -> Vector:
-        """E_0, ..., E_N: the least gap while only r links are revealed."""
-        weights = self.gradients * (self.gradients / self.L)
-        from_here_on = np.cumsum(weights[::-1])[::-1]
-        return np.append(HEIGHT * from_here_on - WITHOUT_REVEAL * weights, 0)
+    def weights(self) -> Vector:
+        """w_i = G_i·r_i."""
+        return self.gradients * (self.gradients / self.L) * self.slowness
+
+    @cached_property
+    def levels(self) -> Vector:
+        """The least error while only r links are revealed, for r = 0, ..., N: the gap E_r, or the norm G_(r+1)."""
+        if self.measures == "gradient norm":
+            return np.append(self.gradients, 0)
+        from_here_on = np.cumsum(self.weights[::-1])[::-1]
+        return np.append(HEIGHT * from_here_on - WITHOUT_REVEAL * self.weights, 0)
+
+    @cached_property
+    def corners(self) -> tuple[Vector, Vector]:
+        """The points (t_r, level) that lie on their lower convex hull. The gaps are convex, so there all do."""
+        kept = slice(None) if self.measures == "gap" else lower_hull(self.waits.tolist(), self.levels.tolist())
+        return self.waits[kept], self.levels[kept]
+
+    @property
+    def resolution(self) -> float:
+        """The error below which rounding decides."""
+        return RESOLUTION * self.first_gap if self.measures == "gap" else NORM_RESOLUTION * float(self.gradients[0])
 
     def floor(self, calls: Any) -> Any:
-        """The broken line through the points (t_r, E_r)."""
-        return np.interp(calls, self.waits, self.gaps)
+        """The broken line through the corners."""
+        waits, levels = self.corners
+        return self._unit * np.interp(calls, waits, levels / self._unit)
 
     def calls(self, eps: float) -> float:
         """The n with floor(n) = ε."""
-        return float(np.interp(eps, self.gaps[::-1], self.waits[::-1]))
+        waits, levels = self.corners
+        return float(np.interp(eps / self._unit, levels[::-1] / self._unit, waits[::-1]))
+
+    @property
+    def _unit(self) -> float:
+        """A power of two near the first level. Dividing by it is exact, and keeps the line's slopes within doubles."""
+        return math.ldexp(1, math.frexp(self.levels[0])[1])
 
     def within_reach(self, calls: int) -> int:
         """A number M of links such that so many calls reveal link M with a probability below `OUT_OF_REACH`.
@@ -85,28 +123,45 @@ class Sizes:
         return min(counts)
 
     def links_needed(self, eps: float) -> int:
-        """The first r with E_r ≤ ε."""
-        return int(np.count_nonzero(self.gaps > eps))
+        """The first r whose level is at most ε."""
+        return int(np.count_nonzero(self.levels > eps))
 
 
-def sizes(problem: Problem) -> Sizes:
-    """The links of a class. They do not depend on ε."""
-    return _sizes(problem.alpha, problem.L, problem.tau, problem.delta0, problem.sigma2)
+def lower_hull(x: list[float], y: list[float]) -> list[int]:
+    """The places of the points on the greatest convex function that lies on or under them all. x must rise."""
+    hull: list[int] = []
+    for new in range(len(x)):
+        while len(hull) > 1:
+            first, middle = hull[-2:]
+            if (y[middle] - y[first]) * (x[new] - x[first]) < (y[new] - y[first]) * (x[middle] - x[first]):
+                break  # the middle point lies below the chord
+            hull.pop()
+        hull.append(new)
+    return hull
+
+
+def _require_doubles(first_gradient: float, L: float, sigma2: float, advice: str) -> None:
+    scaling.require_double("the first link's gradient G", first_gradient, 1e100, advice)
+    scaling.require_double("the first link's length", first_gradient / L, 1e100, advice)
+    scaling.require_double("σ/G", 1 + math.sqrt(sigma2) / first_gradient, 1e100, f"use a smaller sigma2, or {advice}")
 
 
 def log_natural_gap(problem: Problem) -> float:
-    """log(τ·(Lτ/44)^p), the largest gap at which no link takes more than half of what is left."""
-    return float(scaling.log_amplitude(problem, 2 * HEIGHT, 1))
+    """log(τ·(Lτ/44)^p), the largest gap at which no link takes more than half of what is left. At α = 2 any gap is."""
+    return float(scaling.log_amplitude(problem, 2 * HEIGHT, 1)) if problem.alpha < 2 else math.inf
 
 
 @lru_cache(maxsize=16)
-def _sizes(alpha: float, L: float, tau: float, delta0: float, sigma2: float) -> Sizes:
+def in_pl_class(alpha: float, L: float, tau: float, delta0: float, sigma2: float) -> Sizes:
     """G_i = (D_i/τ)^(1/α) and D_(i+1) = D_i − 22·G_i²/L, worked out as shares of G_1 and D_1."""
+    enough = f"{scaling.round_up(Decimal(2 * HEIGHT / L)):g}"
+    if alpha == 2 and L * tau < 2 * HEIGHT:
+        raise InputError(f"at alpha = 2 the links of tapered need L·tau ≥ 44; at L = {L:g}, tau = {enough} works")
+    advice = f"bring L, tau and delta0 nearer to the defaults; at L = {L:g}, tau = {enough} is such a value"
     log_natural = log_natural_gap(Problem(alpha, math.nan, L, tau, delta0))
-    first_gap = scaling.require_double("the initial gap", min(delta0, math.exp(min(log_natural, 700))), 1e250)
-    first_gradient = scaling.require_double("the gradient unit G", (first_gap / tau) ** (1 / alpha), 1e100)
-    scaling.require_double("the length unit G/L", first_gradient / L, 1e100)
-    scaling.require_double("σ/G", 1 + math.sqrt(sigma2) / first_gradient, 1e100)
+    first_gap = scaling.require_double("the initial gap", min(delta0, math.exp(min(log_natural, 700))), 1e250, advice)
+    first_gradient = (first_gap / tau) ** (1 / alpha)
+    _require_doubles(first_gradient, L, sigma2, advice)
     first_drop = HEIGHT * first_gradient * (first_gradient / L) / first_gap
 
     gap, last_gap = 1.0, DEPTH
@@ -114,6 +169,20 @@ def _sizes(alpha: float, L: float, tau: float, delta0: float, sigma2: float) -> 
     while gap > last_gap and len(shares) < MAX_LINKS:
         shares.append(share := gap ** (1 / alpha))
         gap -= first_drop * share * share
-        if len(shares) == SWEEP_END:
+        if len(shares) == SWEEP_END and alpha < 2:
             last_gap = max(gap / 64, DEPTH)
-    return Sizes(L, sigma2, first_gap, first_gradient * np.array(shares))
+    return Sizes(L, sigma2, first_gap, first_gradient * np.array(shares), np.ones(len(shares)))
+
+
+@lru_cache(maxsize=16)
+def without_pl(L: float, delta0: float, sigma2: float, mean_squared_smooth: bool) -> Sizes:
+    """w_i = Δ₀/(22·H·i), where H = Σ 1/i. The lengths are r_i = G_i/L or, where L is L̄, max(√2·G_i, 2σ)/L̄."""
+    shares = 1 / np.arange(1, NONCONVEX_LINKS + 1)
+    roots = np.sqrt(delta0 / (HEIGHT * shares.sum()) * shares)  # √w_i
+    smoothness = np.full(len(roots), L)  # L_i = G_i/r_i, so that G_i = √(L_i·w_i)
+    if mean_squared_smooth:
+        with np.errstate(all="ignore"):
+            smoothness = np.minimum(L / math.sqrt(2), (L * roots / (2 * math.sqrt(sigma2))) ** 2)
+    gradients = np.sqrt(smoothness) * roots
+    _require_doubles(float(gradients[0]), float(smoothness[0]), sigma2, "bring L and delta0 nearer to the defaults")
+    return Sizes(float(smoothness[0]), sigma2, delta0, gradients, smoothness[0] / smoothness, "gradient norm")

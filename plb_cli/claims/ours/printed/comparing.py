@@ -11,7 +11,7 @@ import numpy as np
 from plb_cli.claims.evidence import cases
 from plb_cli.claims.evidence.base import CONSTRUCTION, Extreme, Scope, Section
 from plb_cli.core import Instance, Request
-from plb_cli.families import request
+from plb_cli.families import FAMILIES, request
 from plb_cli.theory import CLASS_PARAMETERS
 
 SECTION = Section("Ours: the numbers that plb prints")
@@ -38,7 +38,7 @@ def difference(name: str, printed: Any, expected: Any, instance: Instance) -> Ex
 def random_classes(scope: Scope, name: str, **options: Any) -> Iterator[Request]:
     """For each α, the default class with every parameter moved at random. Each α is one at which doubles suffice."""
     alphas = dict.fromkeys(min(alpha, 1.75) for alpha in scope.alphas[:: scope.pick(2, 1)])
-    for alpha in [None, None] if name.startswith("arjevani") or name == "quadratic" else alphas:
+    for alpha in [None, None] if not FAMILIES[name].takes_alpha else alphas:
         usual = request(name, alpha, **options)
         given = {key: value for key in CLASS_PARAMETERS if (value := getattr(usual.problem(), key)) > 0}
         yield replace(usual, **{key: value * scope.rng.uniform(1, 1.3) for key, value in given.items()})

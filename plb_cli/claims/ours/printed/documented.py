@@ -128,13 +128,28 @@ def stack(problem: Problem) -> Numbers:
 def tapered_links(problem: Problem, links: int) -> tuple[Vector, Vector, Vector, Vector]:
     """G_i, q_i, t_r and E_r of docs/tapered.md, for a chain of so many links."""
     alpha, L, tau = problem.alpha, problem.L, problem.tau
-    gap, G = min(problem.delta0, tau * (L * tau / 44) ** _p(problem)), np.zeros(links)
+    gap, G = min(problem.delta0, tau * (L * tau / 44) ** _p(problem)) if alpha < 2 else problem.delta0, np.zeros(links)
     for i in range(links):
         G[i] = (gap / tau) ** (1 / alpha)
         gap -= 22 * G[i] ** 2 / L
     q = 2 * G**2 / (2 * G**2 + problem.sigma2)
     gaps = (22 * np.cumsum(G[::-1] ** 2)[::-1] - 10.75 * G**2) / L
     return G, q, np.append(0, np.cumsum(1 / q)), np.append(gaps, 0)
+
+
+def nonconvex_links(problem: Problem, links: int, is_mss: bool) -> tuple[Vector, Vector, Vector]:
+    """G_i, r_i and q_i of docs/classes.md, for the first links."""
+    L, sigma = problem.L, math.sqrt(problem.sigma2)
+    w = problem.delta0 / (22 * sum(1 / i for i in range(1, 4097)) * np.arange(1, links + 1))
+    G = np.minimum(np.sqrt(L * w / math.sqrt(2)), L * w / (2 * sigma)) if is_mss else np.sqrt(L * w)
+    r = np.maximum(math.sqrt(2) * G, 2 * sigma) / L if is_mss else G / L
+    return G, r, 2 * G**2 / (2 * G**2 + problem.sigma2)
+
+
+def greatest_convex_below(x: Vector, y: Vector, at: float) -> float:
+    """The lowest that a chord between two of the points is at one place."""
+    left, right = np.meshgrid(np.flatnonzero(x <= at), np.flatnonzero(x > at))
+    return float((y[left] + (y[right] - y[left]) * (at - x[left]) / (x[right] - x[left])).min())
 
 
 def gd_calls(problem: Problem) -> int:

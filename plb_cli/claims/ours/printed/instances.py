@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import asdict, replace
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -15,12 +16,13 @@ from plb_cli.claims.ours.printed.comparing import AGREEMENT, NUDGE, claim, diffe
 from plb_cli.claims.ours.printed.documented import Numbers
 from plb_cli.core import Instance, Request, Vector
 from plb_cli.errors import InputError
+from plb_cli.families import request
 from plb_cli.families.arjevani import family as arjevani_family
 from plb_cli.families.gated import constants as gated_constants
 from plb_cli.families.gated import family as gated_family
 from plb_cli.families.gated import function as gated_function
 from plb_cli.families.gated import smooth
-from plb_cli.families.tapered.family import RotatedTaperedFamily, TaperedFamily
+from plb_cli.families.tapered.classes import RotatedTaperedFamily, TaperedFamily
 from plb_cli.theory import Problem
 
 Formula = Callable[[Instance], Numbers]
@@ -177,11 +179,12 @@ def _stack(scope: Scope) -> Finding:
 
 @claim("ours:printed-tapered")
 def _tapered(scope: Scope) -> Finding:
-    """On every form of tapered, G_i, q_i, the floor and lower_bound follow the manual's formulas."""
+    """On every form of tapered, α = 2 included, G_i, q_i, the floor and lower_bound follow the manual's formulas."""
     found = []
     for rotate, certainty in ((False, 1), (True, 0.999)):
         classes = (
             *random_classes(scope, "tapered", rotate=rotate),
+            request("tapered", 2, rotate=rotate, tau=scope.rng.uniform(44, 440), delta0=3),
             *random_classes(scope, "tapered", rotate=rotate, sigma2=0, delta0=9),
         )
         for each in classes:
@@ -196,4 +199,25 @@ def _tapered(scope: Scope) -> Finding:
                 difference("q_i", chain.reveal_probabilities, probabilities, instance),
                 difference("lower_bound", instance.lower_bound, certainty * calls[-1], instance),
             ]
+    return at_most(AGREEMENT, *found)
+
+
+@claim("ours:printed-nonconvex")
+def _nonconvex(scope: Scope) -> Finding:
+    """On every form of nonconvex and nonconvex-mss, G_i, r_i, q_i, the floor and lower_bound follow the manual's."""
+    found = []
+    for name, rotate, sigma2 in product(("nonconvex", "nonconvex-mss"), (False, True), (0.01, 1)):
+        each, certainty = next(random_classes(scope, name, rotate=rotate, sigma2=sigma2)), 0.999 if rotate else 1
+        G, r, q = documented.nonconvex_links(each.problem(), 256 if rotate else 4096, name == "nonconvex-mss")
+        waits = np.append(0, np.cumsum(1 / q))
+        calls = np.ceil(1.01 * waits[[3, 17, 200]])
+        floors = np.array([documented.greatest_convex_below(waits, np.append(G, 0), count) for count in calls])
+        chain: Any = (instance := each.build(floors[-1])).objective
+        found += _floors(each, calls, certainty * floors)
+        found += [
+            difference("G_i", instance.gradient_unit * chain.units, G, instance),
+            difference("r_i", instance.radius * chain.lengths, r, instance),
+            difference("q_i", chain.reveal_probabilities, q, instance),
+            difference("lower_bound", instance.lower_bound, certainty * calls[-1], instance),
+        ]
     return at_most(AGREEMENT, *found)
