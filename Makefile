@@ -5,9 +5,7 @@ BIN := .venv/bin
 .PHONY: demo install test test-slow lint verify figures benchmark
 
 demo: install
-	$(BIN)/plb run --instance tapered --method sgd --alpha 1.5 --budget 1e13 --trace results/trace.csv
-	$(BIN)/plb fit-rate results/trace.csv
-	$(BIN)/plb plot results/trace.csv
+	$(BIN)/plb figures tapered --out results
 
 install: .venv/installed
 

@@ -17,6 +17,14 @@ class InputError(ValueError):
     """A request that cannot be served. The message names the cause; the command exits with status 2."""
 
 
+class NoInstance(InputError):
+    """A family has no instance for this class and this ε. The message says so in full."""
+
+    def __init__(self, message: str, largest_eps: object) -> None:
+        super().__init__(message)
+        self.largest_eps = largest_eps
+
+
 class RunError(RuntimeError):
     """Work that began and could not finish. The command exits with status 1."""
 

@@ -70,7 +70,7 @@ def typed(value: float) -> Decimal:
 def require_alpha(alpha: float) -> float:
     """Refuse an exponent outside the range of Theorems 3.1 and 4.1."""
     if not 1 <= alpha < 2:
-        reason = ": the paper's theorems stop short of alpha = 2; --instance tapered serves it" if alpha == 2 else ""
+        reason = ": the paper's theorems stop short of 2, and only tapered serves it" if alpha == 2 else ""
         raise InputError(f"alpha must lie in [1, 2), not {alpha}{reason}")
     return alpha
 
@@ -104,6 +104,14 @@ def log_rate(problem: Problem) -> float:
     """log(L·τ^(2/α)·ε^−(2−α)/α), the exact-gradient complexity of Theorem 3.1 without its constant."""
     alpha = problem.alpha
     return math.log(problem.L) + 2 / alpha * math.log(problem.tau) + exact_slope(alpha) * math.log(problem.eps)
+
+
+def log_largest_gap(problem: Problem) -> float:
+    """The logarithm of min(Δ₀, (2L)^p·τ^(p+1)), which no initial gap in the class can exceed, as ‖∇f‖² ≤ 2L·gap."""
+    if problem.alpha == 2:
+        return math.log(problem.delta0)
+    p = exponent(problem.alpha)
+    return min(math.log(problem.delta0), p * math.log(2 * problem.L) + (p + 1) * math.log(problem.tau))
 
 
 def gd_calls_bound(problem: Problem) -> int:

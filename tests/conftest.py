@@ -36,3 +36,16 @@ def rows():
         return list(csv.DictReader(text.splitlines()))
 
     return read
+
+
+@pytest.fixture
+def follow_hints(plb):
+    """Runs a command line, and then every command that it offers after `Next:`, and so on. Returns its output."""
+
+    def follow(line):
+        printed = plb(line).stdout
+        for hint in filter(None, printed.partition("Next: ")[2].strip().split("  or  ")):
+            follow(hint.removeprefix("plb "))
+        return printed
+
+    return follow

@@ -27,7 +27,7 @@ def test_every_claim_holds_and_the_report_fits_a_screen(plb, rows, constants):
 
     lines = result.stdout.splitlines()
     assert lines[0].startswith("Theorem 3.1")
-    assert len(lines) <= 44
+    assert len(lines) <= 50
     assert max(map(len, lines)) <= 100
     assert found["D.18:E3"]["status"] == "remark"
     count = sum(row["status"] == "erratum" for row in found.values())

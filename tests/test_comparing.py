@@ -92,7 +92,7 @@ def test_best_picks_what_a_full_search_would_and_reports_other_seeds(plb, rows, 
 @pytest.mark.slow
 def test_a_winner_on_the_edge_is_named_and_a_later_search_replaces_it(plb, rows):
     line = "run-gd --alpha 1.5 --eps 1e-3 --eps 1e-4 --best --jobs 2"
-    assert "edge, at step = 0.02" in plb(f"{line} --step 0.01 --step 0.02").stderr
+    assert "gd at step = 0.02" in plb(f"{line} --step 0.01 --step 0.02").stderr
     plb(f"{line} --step 0.02 --step 0.03")
     result = plb("fit-rate --out -")
     assert [fit["points"] for fit in rows(result)] == ["2"]

@@ -136,7 +136,7 @@ def test_tables_for_latex_and_markdown_keep_names_as_text(plb):
 @pytest.mark.slow
 def test_the_obvious_next_commands_work(plb):
     assert "no results in results/" in plb("plot", 2).stderr
-    assert "Next: the same command with --sweep" in plb("run-gd --alpha 1.5 --eps 1e-3").stdout
+    assert "Next: plb run-gd --alpha 1.5 --sweep" in plb("run-gd --alpha 1.5 --eps 1e-3").stdout
     plb("run-gd --alpha 1.5 --sweep --trace results/trace.csv")
     plb("fit-rate --out results/fits.csv")
     assert "gd" in plb("fit-rate").stdout
@@ -151,7 +151,7 @@ def test_the_obvious_next_commands_work(plb):
 
 
 def test_a_refusal_says_what_the_certified_constants_would_admit(plb):
-    line = "run-sgd --alpha 1 --L 1 --tau 1 --seeds 1"
+    line = "run-sgd --instance gated --alpha 1 --L 1 --tau 1 --seeds 1"
     reach = plb(f"{line} --eps 1e-3", 2).stderr.split("--constants certified admits eps up to ")[1].split()[0]
     assert "reached" in plb(f"{line} --eps {reach} --constants certified").stdout
 

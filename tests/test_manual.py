@@ -9,35 +9,38 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-def follow(page, plb):
-    """Save each Python block under the name in its first line, and run each command. Returns what they printed."""
+def follow(page, run):
+    """Save each Python block under the name in its first line, run each `plb` command, and check the output shown."""
     printed = []
-    for language, block in re.findall(
-        r"```(\w+)\n(.*?)```", (ROOT / "docs" / page).read_text(encoding="utf-8"), re.DOTALL
-    ):
+    for language, block in re.findall(r"```(\w+)\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL):
         if language == "python":
             Path(block.split()[1]).write_text(block, encoding="utf-8")
+        elif language == "text":
+            assert block in printed[-1]
         else:
-            printed += [plb(line.removeprefix("plb ")).stdout for line in block.splitlines()]
+            printed += [run(line) for line in re.findall(r"^plb ([^#\n]*)", block, re.MULTILINE)]
     return printed
 
 
 @pytest.mark.slow
-def test_the_tutorial(plb, rows):
+def test_the_readme_and_every_hint_that_it_leads_to(follow_hints):
+    printed = follow("README.md", follow_hints)
+    assert ["Next: " in each for each in printed] == [True, True, False, False, False, False]
+    assert Path("results/compare/table.tex").exists()
+
+
+@pytest.mark.slow
+def test_the_tutorial_and_every_hint_that_it_leads_to(follow_hints, rows):
     pytest.importorskip("torch")
-    assert "135,013" in follow("tutorial.md", plb)[1]
-    assert all(
-        Path(name).stat().st_size for name in ("results/sgd.png", "ratio.pdf", "slopes.tex", "trace.png", "model.png")
-    )
-    for fit in rows(plb("fit-rate trace.csv --out -")):
-        assert (float(fit["slope"]), float(fit["ratio"])) == pytest.approx((-1 / 3, 1), rel=0.05)
-    slopes = [float(fit["slope"]) for fit in rows(plb("fit-rate model.csv --from 1000 --out -"))]
-    assert slopes == pytest.approx([0, -1], abs=0.15)
+    assert "135,013" in follow("docs/tutorial.md", follow_hints)[0]
+    assert all(Path(name).stat().st_size for name in ("results/sgd.png", "ratio.pdf", "slopes.tex"))
+    lion, adam, sgd = (row["verdict"] for row in rows("results/model/table.csv"))
+    assert ({lion, adam}, sgd) == ({"best", "tie"}, "worse")
 
 
 @pytest.mark.slow
 def test_the_page_on_functions(plb, rows):
-    follow("functions.md", plb)
+    follow("docs/functions.md", plb)
     slow, best, *_, noisy = (float(row["final_error"]) for row in rows("results/run.csv"))
     assert min(slow, noisy) > 10 * best
     assert [round(float(rows(name)[1]["found"]), 2) for name in ("one.csv", "zero.csv")] == [2, 1.2]

@@ -35,6 +35,7 @@ def test_a_plot_has_the_same_bytes_every_time(plb, suffix, monkeypatch):
 
 @pytest.mark.parametrize("name", ["=1+1", "_mine", "a$^$b", "@x, 'y'"])
 @pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:.*still falling")
 def test_a_methods_name_stays_text(plb, rows, name):
     instances = [plb_cli.build("yfl", alpha=1.5, eps=eps) for eps in (1e-2, 1e-3, 1e-4)]
     plb_cli.run(instances, descend, name=name, out="a.csv", trace="t.csv")

@@ -1,7 +1,5 @@
 """`tapered`: reference values, the rate on one function, and what the rotation hides."""
 
-import shlex
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -165,12 +163,3 @@ def test_a_budget_is_spent_above_the_floor_which_the_plot_draws(plb, rows):
 )
 def test_refusals(plb, options, cause):
     assert cause in plb(f"run --instance tapered --method sgd {options}", 2).stderr
-
-
-@pytest.mark.parametrize("command", ["run-gd --step 1/2", "run-sgd --seeds 2 --constants certified --out 'a b.csv'"])
-def test_a_refusal_gives_the_command_that_works(plb, command):
-    error = plb(f"{command} --alpha 1 --L 1 --tau 1 --eps 1e-2 --eps 5e-3", 2).stderr
-    offered = error.partition("admits this: plb ")[2]
-    assert shlex.split(offered)[:3] == ["run", "--instance", "tapered"]
-    assert plb(offered).stdout.count("reached") == 2
-    assert "tapered" not in plb(f"{command} --alpha 1.9 --L 1 --tau 1 --eps 1e-2", 2).stderr

@@ -4,6 +4,7 @@ import math
 import re
 import textwrap
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from pylatexenc.latexencode import unicode_to_latex
@@ -120,3 +121,8 @@ FORMATS = {
     ".md": Format("<!-- {} -->\n\n", _markdown),
 }
 """By a file's suffix."""
+
+
+def format_of(path: Path | None) -> Format | None:
+    """The format that a file's name asks for, if it is one for a reader."""
+    return FORMATS.get(path.suffix.lower()) if path else None

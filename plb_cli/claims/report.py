@@ -5,9 +5,16 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import zip_longest
 
+from plb_cli.analysis import tables
 from plb_cli.claims import table
 from plb_cli.claims.checking import Result
 from plb_cli.claims.evidence.base import CONSTRUCTION, PROVED, SEARCHED, Theorem
+
+EARLIER_TEXT = (
+    "All this concerns an earlier text of the paper by Masiha, Kiyavash and Thiran. Others cite a version 3, of August "
+    "2026, which we have not seen."
+)
+NO_VALUES = "The oracle of Arjevani et al. also returns function values. Our noisy oracles give only gradients."
 
 WIDTH = 100
 Results = Mapping[str, Result]
@@ -147,7 +154,14 @@ def overview(results: Results) -> list[str]:
     verdicts = "\n".join(verdict(theorem, results) for theorem in table.THEOREMS)
     failed = [detail(result) for result in results.values() if result.status == "fails"]
     hint = "For detail: plb verify --claim 4.1, --claim C.8 or --claim E1."
-    return [verdicts, constants(results), errata(results), *failed, f"{totals(results)}\n{hint}"]
+    verdicts += f"\n{NO_VALUES}"
+    return [
+        verdicts,
+        constants(results),
+        errata(results),
+        *failed,
+        f"{_fill(EARLIER_TEXT, 0, 0)}\n{totals(results)}\n{hint}",
+    ]
 
 
 def on_request(names: Sequence[str], results: Results) -> list[str]:
@@ -158,4 +172,36 @@ def on_request(names: Sequence[str], results: Results) -> list[str]:
     shown |= {claim.id for theorem in theorems for claim in table.parts(theorem.id)}
     details = [detail(result) for id, result in results.items() if id in shown or result.status == "fails"]
     trees = [f"{verdict(theorem, results)}\n\n{tree(theorem, results)}" for theorem in theorems]
-    return [*trees, *details, totals(results)]
+    papers = [id for id in results if id not in table.OURS]
+    notices = [NO_VALUES] * any(theorem.id.startswith("arjevani") for theorem in theorems)
+    notices += [_fill(EARLIER_TEXT, 0, 0)] * any(not id.startswith("arjevani") for id in papers)
+    return [*trees, *details, "\n".join([*notices, totals(results), *(_in_short(each, results) for each in theorems)])]
+
+
+def _in_short(theorem: Theorem, results: Results) -> str:
+    """The last line on a theorem names the statement that was checked, which may be narrower than the paper's."""
+    if any(results[claim.id].status == "fails" for claim in table.support([theorem.id, *theorem.ties])):
+        return f"{theorem.title}: IN DOUBT."
+    return f"{theorem.title}: " + (
+        f"checked for {theorem.methods} only." if theorem.methods else "not checkable as published."
+    )
+
+
+def for_readers(results: Sequence[Result]) -> tables.Columns:
+    """One line a claim, for Markdown or LaTeX."""
+    lines = []
+    for result in results:
+        claim, finding = result.claim, result.finding
+        stated, found = (_number(finding.stated, 5), _number(finding.found, 5)) if finding else ("", "")
+        basis = claim.basis if result.status == "holds" else ""
+        lines.append(
+            {
+                "Claim": claim.id,
+                "Status": result.status,
+                "Basis": basis or "",
+                "Stated": stated,
+                "Found": found,
+                "Statement": claim.statement,
+            }
+        )
+    return tables.columns(lines)

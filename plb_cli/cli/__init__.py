@@ -28,6 +28,9 @@ class _Commands(click.Group):
                 os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             sys.exit(1)
 
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)  # in the order of the two ways to start
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
@@ -47,22 +50,24 @@ def main() -> None:
     """Optimization lower bounds that run.
 
     Builds the hard instances of "Sharp First-Order Lower Bounds under Sublevel alpha-Polyak-Lojasiewicz Conditions"
-    and of Arjevani et al., checks the papers' claims, and measures optimizers against the predicted rates.
+    by Masiha, Kiyavash and Thiran, checks its claims, and measures optimizers against proved floors.
 
     \b
-    Start with:  plb run-sgd --alpha 1.5 --sweep
+    Reproduce the paper:
+      plb run-gd --alpha 1.5 --sweep
+      plb run-sgd --alpha 1.5 --sweep
+      plb fit-rate
+      plb plot
+      plb verify
+      make figures
+
+    \b
+    Test your own method:
+      plb compare --alpha 1.5 --budget 1e6 --method mine.py:lion --method adam --method sgd
     """
 
 
-for command in (
-    runs.run_gd,
-    runs.run_sgd,
-    runs.run,
-    compare.compare,
-    describe.describe,
-    estimate.estimate,
-    verify.verify,
-):
+for command in (runs.run_gd, runs.run_sgd, reports.fit, reports.plot, verify.verify, reports.figures):
     main.add_command(command)
-for command in (reports.fit, reports.plot, reports.figures):
+for command in (compare.compare, runs.run, describe.describe, estimate.estimate):
     main.add_command(command)

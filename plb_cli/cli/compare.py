@@ -5,10 +5,10 @@ from typing import Any
 
 import click
 
-from plb_cli.cli import options, printing, runs
+from plb_cli.cli import helping, options, printing, runs
 
 
-@click.command(cls=options.ListsNames)
+@click.command(cls=helping.GroupedCommand)
 @options.method(required=True)
 @click.option("--instance", "name", default="tapered", metavar="NAME", help="One fixed function.  [default: tapered]")
 @click.option("--budget", type=options.Count(), required=True, help="The oracle calls of each run.")

@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from plb_cli.cli import options, printing, runs
+from plb_cli.cli import helping, options, printing, runs
 from plb_cli.core import notation
 
 if TYPE_CHECKING:
     from plb_cli.core import Instance, Run
 
 
-@click.command(cls=options.ListsNames)
-@options.instance
+@click.command(cls=helping.GroupedCommand)
+@options.instance()
 @options.problem
 @options.noise
 @options.rotation
@@ -36,14 +36,10 @@ def describe(**given: Any) -> None:
     printing.notes(instance.caveat for instance in instances)
 
 
-def _number(value: float | None) -> str:
-    return "-" if value is None or math.isnan(value) else f"{value:.14g}"
-
-
 def _assignments(values: dict[str, Any]) -> str:
     from plb_cli.core.schedules import GrowingBatch
 
-    texts = {name: _number(value) for name, value in values.items() if _is_number(value)}
+    texts = {name: printing.show(value) for name, value in values.items() if _is_number(value)}
     texts |= {name: str(value) for name, value in values.items() if isinstance(value, str | GrowingBatch)}
     return ", ".join(f"{name} = {texts[name]}" for name in values if name in texts)
 
@@ -64,14 +60,18 @@ def _facts(instance: Instance, planned: list[Run]) -> str:
     facts = {
         "class": _assignments(asdict(instance.problem)),
         "constants": instance.constants if len(family.constants) > 1 else "-",
-        "chain length N": _number(objective.length),
-        "dimension": _number(instance.dimension),
-        "scaling": f"f(x) = S·h(x/r) with S = {_number(instance.scale)} and r = {_number(instance.radius)}",
-        "minimum f*": _number(instance.minimum if objective.measures != "loss" else None),
-        "reveal probability q": _number(instance.q),
-        "lower bound": "none claimed" if bound is None else f"{_number(bound)} calls{meaning} for {instance.covers}",
-        "upper bound": f"{_number(instance.upper_bound)} calls for GD (Corollary C.3)" if instance.upper_bound else "-",
-        "predicted slope": _number(planned_slope(instance)),
+        "chain length N": printing.show(objective.length),
+        "dimension": printing.show(instance.dimension),
+        "scaling": f"f(x) = S·h(x/r) with S = {printing.show(instance.scale)} and r = {printing.show(instance.radius)}",
+        "minimum f*": printing.show(instance.minimum if objective.measures != "loss" else None),
+        "reveal probability q": printing.show(instance.q),
+        "lower bound": "none claimed"
+        if bound is None
+        else f"{printing.show(bound)} calls{meaning} for {instance.covers}",
+        "upper bound": f"{printing.show(instance.upper_bound)} calls for GD (Corollary C.3)"
+        if instance.upper_bound
+        else "-",
+        "predicted slope": printing.show(planned_slope(instance)),
         "smallest eps": f"{instance.resolution:.3g}, below which rounding decides" if instance.resolution else "-",
         "oracle.hints": _assignments({"step": hints.step, "batch": hints.batch, "length": hints.length}),
     }

@@ -6,12 +6,12 @@ from typing import Any
 
 import click
 
-from plb_cli.cli import options, printing
+from plb_cli.cli import helping, options, printing
 from plb_cli.store import schema
 
 
-@click.command(cls=options.ListsNames)
-@options.instance
+@click.command(cls=helping.GroupedCommand)
+@options.instance()
 @click.option("--alpha", type=float, help="The PL exponent to build, or to state for your function.")
 @click.option("--L", "L", type=float, help="The smoothness constant, likewise.")
 @click.option("--tau", type=float, help="The PL constant, likewise.")

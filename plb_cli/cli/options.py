@@ -1,7 +1,6 @@
 """The options that several commands share."""
 
 import re
-import textwrap
 from collections.abc import Callable
 from contextlib import suppress
 from decimal import Decimal
@@ -77,20 +76,6 @@ class Values(click.ParamType):  # type: ignore[type-arg]
         self.fail(f"{value!r} is not a value or several, such as 0.1 or 0.1,0.2", param, ctx)
 
 
-class ListsNames(click.Command):
-    """A command whose help ends with the names in the instance and method tables."""
-
-    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        from plb_cli.families import FAMILIES
-        from plb_cli.methods import METHODS
-
-        for title, option, names in (("Instances", "name", FAMILIES), ("Methods", "method", METHODS)):
-            if any(param.name == option for param in self.params):
-                with formatter.section(title):
-                    lines = textwrap.wrap(", ".join(names), formatter.width - 2, break_on_hyphens=False)
-                    formatter.write("".join(f"  {line}\n" for line in lines))
-
-
 def together(*decorators: Decorator) -> Decorator:
     """Several options as one decorator, in the order of the help text."""
 
@@ -122,7 +107,12 @@ def method(required: bool) -> Decorator:
     return click.option("--method", required=required, multiple=True, metavar="NAME", help=help)
 
 
-instance = click.option("--instance", "name", required=True, metavar="NAME", help="One listed below, or file.py:name.")
+def instance(default: str = "") -> Decorator:
+    """`--instance`. It is required unless the command has a default, which is described here."""
+    help = "One listed below." + f"  [default: {default}]" * bool(default)
+    return click.option("--instance", "name", required=not default, metavar="NAME", help=help)
+
+
 constants = click.option(
     "--constants",
     type=click.Choice(["paper", "certified"]),

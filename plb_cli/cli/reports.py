@@ -51,7 +51,7 @@ def fit(files: tuple[Path, ...], out: Path | None, labels: tuple[str, ...], star
     from plb_cli.analysis import fit_rate, tables
     from plb_cli.analysis.fit_rate import FIT_COLUMNS
 
-    for_a_paper = tables.FORMATS.get(out.suffix.lower()) if out else None
+    for_a_paper = tables.format_of(out)
     printing.check_report(out, for_a_paper.opening(tables.OF_FITS) if for_a_paper else ",".join(FIT_COLUMNS))
     frame, notes = fit_rate.read(sources := _found_in(files))
     printing.notes(_read_note(files, sources) + notes)

@@ -2,34 +2,35 @@
 
 from __future__ import annotations
 
-import shlex
-from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
-from click.core import ParameterSource
 
-from plb_cli.cli import options, printing
-from plb_cli.core.notation import value_text
+from plb_cli.cli import helping, options, printing
 from plb_cli.errors import InputError
 from plb_cli.store import schema
+from plb_cli.theory import CLASS_PARAMETERS
 
 if TYPE_CHECKING:
     from plb_cli.engine.experiment import Experiment
 
 
-@click.command("run-gd")
+@click.command("run-gd", cls=helping.GroupedCommand)
+@options.instance("the first of yfl, tapered and example-B.1 that serves the class")
 @options.problem
 @options.parameters
 @options.best
 @options.running("results/gd.csv")
 def run_gd(**given: Any) -> None:
-    """Run gradient descent on the deterministic hard instance."""
-    _run_or_offer_tapered(given | {"name": "yfl", "method": ["gd"]}, exact=True)
+    """Run gradient descent on a hard instance of a class."""
+    from plb_cli.cli import choosing
+
+    _run_on_first(choosing.FOR_GD, given | {"method": ["gd"], "exact": True})
 
 
-@click.command("run-sgd")
+@click.command("run-sgd", cls=helping.GroupedCommand)
+@options.instance("the first of gated, tapered and quadratic-pl that serves the class")
 @options.problem
 @options.noise
 @options.parameters
@@ -37,12 +38,14 @@ def run_gd(**given: Any) -> None:
 @options.sampling
 @options.running("results/sgd.csv")
 def run_sgd(**given: Any) -> None:
-    """Run SGD on the stochastic hard instance."""
-    _run_or_offer_tapered(given | {"name": "gated", "method": ["sgd"]}, exact=False)
+    """Run SGD on a hard instance of a class."""
+    from plb_cli.cli import choosing
+
+    _run_on_first(choosing.FOR_SGD, given | {"method": ["sgd"]})
 
 
-@click.command(cls=options.ListsNames)
-@options.instance
+@click.command(cls=helping.GroupedCommand)
+@options.instance()
 @options.method(required=True)
 @options.problem
 @options.noise
@@ -53,7 +56,7 @@ def run_sgd(**given: Any) -> None:
 @options.running("results/run.csv")
 def run(**given: Any) -> None:
     """Run any methods, built in or your own, on any instance."""
-    _run(**given)
+    _run("", **given)
 
 
 def experiment(given: dict[str, Any]) -> Experiment:
@@ -69,46 +72,27 @@ def experiment(given: dict[str, Any]) -> Experiment:
     return Experiment(grid, given["method"], params=params, budgets=given["budget"], **rest)
 
 
-def _run_or_offer_tapered(given: dict[str, Any], exact: bool) -> None:
-    """`tapered` admits many classes that the paper's chains do not. A refusal then gives the command that works."""
+def _run_on_first(candidates: dict[str, str], given: dict[str, Any]) -> None:
+    """Run on the instance that is named, or else on the first of some that serves the class."""
+    from plb_cli.cli import choosing, following
+    from plb_cli.engine.experiment import InstanceGrid
+
+    if given["name"]:
+        _run(f"{given['name']}.", **given)
+        return
     try:
-        _run(**given)
-    except InputError as error:
-        on_tapered = given | {"name": "tapered", "constants": None} | ({"sigma2": [0.0]} if exact else {})
-        if _can_plan(given) or not _can_plan(on_tapered):
-            raise
-        words = ["plb run --instance tapered --method", given["method"][0], *["--sigma2 0"] * exact, *_typed(given)]
-        raise InputError(f"{error}\nOur chain tapered admits this: {' '.join(words)}") from None
+        grid, which = choosing.choose(InstanceGrid.of(None, given), given["budget"], candidates)
+    except choosing.Unserved as error:
+        changes = dict.fromkeys((*CLASS_PARAMETERS, "constants")) | dict(error.nearest.classes)
+        working = following.command(**changes, eps=error.nearest.eps, sweep=error.nearest.sweep)
+        raise InputError(f"{error}\nThis works: {working}") from None
+    given.update(name=grid.family, constants=grid.constants)
+    _run(which, **given)
 
 
-def _can_plan(given: dict[str, Any]) -> bool:
-    try:
-        return bool(experiment(given).plan())
-    except InputError:
-        return False
-
-
-def _typed(given: dict[str, Any]) -> Iterator[str]:
-    """The options that the user gave, as words of a command line. The constants are those of another chain."""
-    context = click.get_current_context()
-    for option in context.command.params:
-        name = str(option.name)
-        if name == "constants" or context.get_parameter_source(name) is not ParameterSource.COMMANDLINE:
-            continue
-        for value in given[name] if option.multiple else [given[name]]:
-            yield f"--{name}" if value is True else f"--{name} {shlex.quote(_as_text(value))}"
-
-
-def _as_text(value: Any) -> str:
-    if isinstance(value, tuple):  # a parameter's name and its values
-        return f"{value[0]}={_as_text(value[1])}"
-    if isinstance(value, list):
-        return ",".join(map(value_text, value))
-    return str(value).removesuffix(".0")
-
-
-def _run(out: Path, trace: Path | None, jobs: int, resume: bool, **given: Any) -> None:
-    from plb_cli.cli import summary
+def _run(which: str, out: Path, trace: Path | None, jobs: int, resume: bool, **given: Any) -> None:
+    """`which` says what instance was taken. If there is any, the class is printed too."""
+    from plb_cli.cli import following, summary
 
     if printing.is_stdout(trace):
         raise InputError("--trace needs a file's name")
@@ -123,10 +107,12 @@ def _run(out: Path, trace: Path | None, jobs: int, resume: bool, **given: Any) -
         with printing.progress_bar("running") as progress:
             report = experiment(given).run(file, trace, jobs, resume, write_row, progress)
 
+        if which:
+            click.echo(f"Instance: {which}\nClass: {summary.classes(report.rows)}.")
         click.echo(summary.table(report.rows))
         stored = f"; {report.skipped} already there, skipped" if report.skipped else ""
         count = len(report.rows) - report.skipped
         click.echo(f"{count} row(s) {f'added to {file}' if file else 'written to standard output'}{stored}.")
         printing.notes(report.notes)
-        if following := summary.next_commands(report.rows, file, trace):
-            click.echo(f"Next: {following}")
+        if commands := following.next_commands(report.rows, experiment(given), file, trace):
+            click.echo(f"Next: {'  or  '.join(commands)}")

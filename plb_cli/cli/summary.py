@@ -1,10 +1,8 @@
 """What a command that runs methods prints when it is done."""
 
 import math
-import shlex
 from collections import Counter, defaultdict
 from collections.abc import Callable
-from pathlib import Path
 
 from plb_cli import families
 from plb_cli.analysis import predictions
@@ -13,7 +11,9 @@ from plb_cli.cli import printing
 from plb_cli.core import Goal
 from plb_cli.store import schema
 from plb_cli.store.schema import Row
-from plb_cli.theory import CLASS_PARAMETERS
+from plb_cli.theory import CLASS_PARAMETERS, Problem
+
+BELOW_THE_BOUND = "With noise the bound is on the expectation, so a few seeds can give a ratio below 1."
 
 
 def table(results: list[Row]) -> str:
@@ -23,10 +23,11 @@ def table(results: list[Row]) -> str:
     family = families.by_name(rows[0]["instance"])
     varying = [name for name in CLASS_PARAMETERS if len({row[name] for row in results}) > 1]
 
-    lines = []
+    lines, is_any_below = [], False
     for same_instance in _grouped(rows, lambda row: [row[name] for name in ("alpha", *CLASS_PARAMETERS, goal.given)]):
         rivals = _grouped(same_instance, lambda row: [_series(row), row["budget"]])
         points = [Point.of_rows(goal, seeds) for seeds in rivals]
+        is_any_below |= any(point.ratio < 1 for point in points)
         several_budgets = len({_series(row) for row in same_instance}) < len(rivals)
         best = min((point.y for point in points if not point.censored and point.y > 0), default=math.nan)
         is_ranked = len(rivals) > 1 and not (goal is Goal.BUDGET and family and family.no_ranking)
@@ -44,7 +45,8 @@ def table(results: list[Row]) -> str:
     averaged = len(lines) < len(rows)
     header = [f"mean {name}" if averaged and name in ("calls", "error", "loss") else name for name in lines[0]]
     who = series.pop() if len(series) == 1 else ", ".join(dict.fromkeys(row["method"] for row in rows))
-    return f"{who} on {rows[0]['instance']}\n{printing.table(header, [list(line.values()) for line in lines], 1)}"
+    text = f"{who} on {rows[0]['instance']}\n{printing.table(header, [list(line.values()) for line in lines], 1)}"
+    return f"{text}\n{BELOW_THE_BOUND}" if is_any_below else text
 
 
 def _grouped(rows: list[Row], key: Callable[[Row], list[object]]) -> list[list[Row]]:
@@ -89,14 +91,6 @@ def _status(seeds: list[Row]) -> str:
     return ", ".join(f"{count} {end}" if len(seeds) > 1 else end for end, count in ends.items())
 
 
-def next_commands(rows: list[Row], out: Path | None, trace: Path | None) -> str:
-    """What is worth doing with these rows."""
-    goal = Goal(rows[0]["goal"])
-    several = len({row[goal.given] for row in rows}) > 1
-    commands = [f"plb {command} {shlex.quote(str(trace))}" for command in ("plot", "fit-rate") if trace]
-    if out and several:
-        commands += [f"plb {command} {shlex.quote(str(out))}" for command in ("fit-rate", "plot")]
-    if commands or not out:
-        return "  or  ".join(commands)
-    more = "--trace FILE" if goal is Goal.BUDGET else "--sweep in place of --eps"
-    return f"the same command with {more}, to measure a slope"
+def classes(rows: list[Row]) -> str:
+    """The classes of some rows."""
+    return "; ".join(dict.fromkeys(Problem.of_row(schema.filled(row)).class_text for row in rows))

@@ -15,7 +15,9 @@ from plb_cli.store import schema
 @options.constants
 @click.option("--quick", is_flag=True, help="Shorter searches and fewer cases; every claim still runs.")
 @click.option("--jobs", type=options.Count(), help="How many checks go at once.  [default: 2; with --claim, 1]")
-@click.option("--out", type=options.FILE, help="Also write one row a claim to this CSV; - is stdout.")
+@click.option(
+    "--out", type=options.FILE, help="Also write one row a claim to this .csv, .tex or .md file; - is stdout."
+)
 def verify(
     names: tuple[str, ...],
     alpha: tuple[float, ...],
@@ -25,13 +27,20 @@ def verify(
     out: Path | None,
 ) -> None:
     """Check the papers' statements, and give a verdict on each main theorem. Exits 1 if a claim fails."""
+    from plb_cli.analysis import tables
     from plb_cli.claims import checking, report, table
 
-    printing.check_report(out, ",".join(checking.COLUMNS[:6]))
+    for_a_paper = tables.format_of(out)
+    printing.check_report(out, for_a_paper.opening(tables.OF_CLAIMS) if for_a_paper else ",".join(checking.COLUMNS[:6]))
     jobs = (1 if names else 2) if jobs is None else jobs
     with printing.progress_bar("verify") as progress:
         results = checking.verify(table.select(names), alpha, constants or "paper", quick, jobs, progress)
-    printing.write_report(out, schema.to_csv([result.row() for result in results], checking.COLUMNS))
+    if for_a_paper:
+        printing.write_report(
+            out, for_a_paper.write(tables.OF_CLAIMS, report.for_readers(results), [report.EARLIER_TEXT])
+        )
+    else:
+        printing.write_report(out, schema.to_csv([result.row() for result in results], checking.COLUMNS))
     by_id = {result.claim.id: result for result in results}
     parts = report.on_request(names, by_id) if names else report.overview(by_id)
     click.echo("\n\n".join(filter(None, parts)), err=printing.is_stdout(out))

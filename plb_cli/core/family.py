@@ -99,6 +99,11 @@ class Request:
         request = cls.of_row(instance.family, row, instance.params.get("dimension"))
         return replace(request, sigma2=None) if math.isnan(instance.problem.sigma2) else request
 
+    def without_noise(self) -> Request:
+        """The same with exact gradients."""
+        has_noise = "sigma2" in self.family.defaults(self.problem().alpha, self.constants)
+        return replace(self, sigma2=0.0) if has_noise else self
+
     def problem(self, eps: float = math.nan) -> Problem:
         """The class, with defaults for what is open."""
         alpha = self.family.alpha(None if self.alpha is None else require_number("alpha", self.alpha))

@@ -29,6 +29,8 @@ class Hints(NamedTuple):
     """Whether that distance suits every coordinate."""
     decaying_step: float | None = None
     """The c for which SGD with the step c/t at step t does better than with a constant one."""
+    decaying_batch: int = 1
+    """The batch that goes with that step."""
     growing_batch: Callable[[int], float] | None = None
     """The batch `growing`, with which SGD does better than with a constant one. Pass it to `oracle.gradient`."""
     tuned_for: tuple[str, ...] = ("sgd",)

@@ -177,7 +177,8 @@ def _distinctions(entrants: list[Entrant]) -> list[str]:
 
 def _heading(instance: Instance) -> str:
     floor = f"; the proved floor is {instance.problem.eps:.3g}" if instance.problem.has_eps else ""
-    return f"{instance.budget:.6g} calls on {instance.name} ({instance.problem.class_text}){floor}."
+    known = f" ({instance.problem.class_text})" if instance.problem.class_text else ""
+    return f"{instance.budget:.6g} calls on {instance.name}{known}{floor}."
 
 
 def _rule(entrants: list[Entrant], options: Options) -> list[str]:

@@ -43,13 +43,17 @@ class InstanceGrid:
     rotate: bool = False
     constants: str = ""
     dimension: int | None = None
+    exact: bool = False
+    """Whether σ² is to be 0 where the family has one."""
 
     @classmethod
     def of(cls, family: object, options: Mapping[str, Any]) -> "InstanceGrid":
         """From options by their names. Those that are not given are None or empty."""
         given = {name: value for name, value in options.items() if value is not None and value != ()}
         classes = {name: np.atleast_1d(given[name]).tolist() for name in ("alpha", *CLASS_PARAMETERS) if name in given}
-        form = {name: given[name] for name in ("eps", "sweep", "rotate", "constants", "dimension") if name in given}
+        form = {
+            name: given[name] for name in ("eps", "sweep", "rotate", "constants", "dimension", "exact") if name in given
+        }
         return cls(family, classes, **form)
 
     @property
@@ -57,7 +61,9 @@ class InstanceGrid:
         """Without one, the instances are built for budgets."""
         return self.sweep or bool(self.eps)
 
-    def build(self, budgets: Sequence[float], chosen: Sequence[Method], distrusted: Collection[str]) -> list[Instance]:
+    def build(
+        self, budgets: Sequence[float], chosen: Sequence[Method] = (), distrusted: Collection[str] = ()
+    ) -> list[Instance]:
         """An instance for each class and each ε or, without ε, for each budget."""
         if self.sweep and self.eps:
             raise InputError("give either --eps or --sweep, not both")
@@ -70,6 +76,7 @@ class InstanceGrid:
             dict(zip(self.classes, values, strict=True)) for values in product(*self.classes.values())
         ]
         requests = [Request(family, **each | form) for each in classes]
+        requests = [request.without_noise() for request in requests] if self.exact else requests
         if self.sweep:
             return [instance for request in requests for instance in _sweep(request, chosen)]
         if self.eps:
@@ -85,10 +92,12 @@ def _at_each(request: Request, targets: Sequence[float]) -> list[Instance]:
         try:
             instances.append(request.build(eps))
         except InputError as error:
-            refusals[f"{eps:g}"] = str(error)
+            refusals[f"{eps:g}"] = error
     if refusals:
         listed = f"\nRefused: eps = {', '.join(refusals)}." if len(targets) > 1 else ""
-        raise InputError(next(iter(refusals.values())) + listed)
+        first = next(iter(refusals.values()))
+        first.args = (f"{first}{listed}",)
+        raise first
     return instances
 
 

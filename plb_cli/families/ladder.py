@@ -15,7 +15,7 @@ from decimal import Decimal, localcontext
 import numpy as np
 
 from plb_cli.core import Family, Instance, Request
-from plb_cli.errors import InputError
+from plb_cli.errors import InputError, NoInstance
 from plb_cli.families import scaling
 from plb_cli.families.scaling import round_down, round_up
 from plb_cli.theory import PRECISE, Problem, boundary, typed
@@ -200,13 +200,14 @@ class Ladder(Family):
                 remedies.append(f"tau = {round_up(tau):g}")
             if not self._admits(problem.eps, allowed := self._by_gap(problem, size)):
                 remedies.append(f"delta0 = {round_up(typed(problem.delta0) * typed(problem.eps) / allowed):g}")
+        largest = self._largest_that_works(problem, constants)
         message = (
             f"no hard instance covers eps = {problem.eps:g} at alpha = {problem.alpha}, L = {problem.L:g}, "
             f"tau = {problem.tau:g}, delta0 = {problem.delta0:g}: the largest eps that works is "
-            f"{self._largest_that_works(problem, constants):g}, and {' with '.join(remedies)} would admit this one"
+            f"{largest:g}, and {' with '.join(remedies)} would admit this one"
         )
         for sharper in self.constants[self.constants.index(constants) + 1 :]:
             with suppress(InputError):
                 reach = self._largest_that_works(problem, sharper)
                 message += f"; at this L and tau, --constants {sharper} admits eps up to {reach:g}"
-        return InputError(message)
+        return NoInstance(message, largest)

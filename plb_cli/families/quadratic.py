@@ -18,6 +18,9 @@ from plb_cli.families.arjevani.family import SeeksStationaryPoint
 from plb_cli.families.noise import Gaussian
 from plb_cli.theory import Problem
 
+MOST_STEPS = 5000
+"""Tuned SGD's batch is 1, unless the lower bound would then be more steps than this."""
+
 MEAN_ERROR = "Each row counts the calls at which the mean error over many runs reaches eps; it is no hitting time."
 
 
@@ -109,8 +112,9 @@ class HiddenSign(Family):
         return theory.boundary(outlasts, 1e-300, 1e300)[0]
 
     def hints(self, instance: Instance, batch: int | None = None) -> Hints:
-        """Steps of 1/t in chain units make the iterate the sample mean."""
-        return super().hints(instance, batch)._replace(decaying_step=instance.step_unit)
+        """Steps of 1/t in chain units make the iterate the sample mean, at any batch. So a long run gets few steps."""
+        few_steps = max(1, math.ceil((instance.lower_bound or 0) / MOST_STEPS))
+        return super().hints(instance, batch)._replace(decaying_step=instance.step_unit, decaying_batch=few_steps)
 
     def steps(self, instance: Instance, pace: Pace) -> float:
         return max(400 * (instance.lower_bound or 0) / pace.batch, 64 * min(instance.step_unit / pace.step, 1e5))

@@ -39,9 +39,10 @@ def _convergence(table: pd.DataFrame, title: str) -> Figure:
 
 
 FIGURES: dict[str, Callable[[Lab], tuple[pd.DataFrame, Figure]]] = {
-    "tapered": Entry("On one function, the gap falls as the proved floor does", Lab.tapered, _convergence),
+    "tapered": Entry("On one function, the mean gap falls as the proved floor does", Lab.tapered, _convergence),
     "classes": Entry("In each of four classes, SGD stays near a proved floor", Lab.classes, _rates),
     "all-methods": lambda lab: lab.all_methods("Under the rotation, the floor holds for every method"),
+    "why": Entry("Why no method can be faster", Lab.why, anatomy.why_plot),
     "link": Entry("Each link of tapered is a search for a hidden point", Lab.link, anatomy.link_plot),
     "gd-rates": Entry("GD needs a fixed multiple of the lower bound at every α", lambda lab: lab.gd_rates, _rates),
     "sgd-rates": Entry("SGD needs a fixed multiple of the lower bound at every α", lambda lab: lab.sgd_rates, _rates),

@@ -14,6 +14,34 @@ BLOCKS = {
 }
 
 
+def why_plot(frame: pd.DataFrame, title: str) -> Figure:
+    """The three steps of the lower bound, from the columns panel, seed, x and y."""
+    figure, (exact, noisy, sizes) = layout.panels(3, title)
+    parts = dict(list(frame.groupby("panel")))
+    exact.step(parts["exact"]["x"], parts["exact"]["y"], where="post", color=style.SERIES_COLOURS[0], label="GD")
+    exact.plot([0, 10], [0, 10], "--", color=style.GUIDE, label="the limit: one a call")
+    for (seed, run), colour in zip(parts["noisy"].groupby("seed"), style.SERIES_COLOURS, strict=False):
+        noisy.step(run["x"], run["y"], where="post", color=colour, label="three runs" if seed == 0 else None)
+    noisy.plot(parts["wait"]["x"], parts["wait"]["y"], "--", color=style.GUIDE, label="the mean wait")
+    for axes, heading, panel in (
+        (exact, "1. A gradient reveals one link", "exact"),
+        (noisy, "2. Noise makes that a wait", "noisy"),
+    ):
+        axes.set(
+            title=heading,
+            xlabel="oracle calls",
+            ylabel="links revealed",
+            xlim=(0, parts[panel]["x"].max()),
+            ylim=(0, 8.5),
+        )
+        axes.legend(loc="lower right")
+    sizes.bar(parts["sizes"]["x"], parts["sizes"]["y"], color=style.SERIES_COLOURS[0])
+    sizes.set(
+        title="3. PŁ sets the size of a link", xlabel="link", ylabel="gap that it removes", xticks=parts["sizes"]["x"]
+    )
+    return figure
+
+
 def blocks_plot(frame: pd.DataFrame, title: str) -> Figure:
     """The scalar functions of each chain, from the columns block, t and value."""
     figure, panels = layout.panels(len(BLOCKS), title)

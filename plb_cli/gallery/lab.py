@@ -28,6 +28,7 @@ from plb_cli.families import request
 from plb_cli.families.arjevani import function as arjevani
 from plb_cli.families.gated import function as gated
 from plb_cli.families.tapered import function as tapered
+from plb_cli.families.tapered.classes import TaperedFamily
 from plb_cli.families.yfl import function as yfl
 from plb_cli.user import loading
 
@@ -44,12 +45,12 @@ def _runs(instances: Iterable[Instance], method: str | Method, options: Options 
     return plan(instances, [loading.method(method)], options or Options())
 
 
-def _traces(runs: list[Run]) -> pd.DataFrame:
-    """Every third point of each run's trace, and the last."""
+def _traces(runs: list[Run], every: int = 3) -> pd.DataFrame:
+    """The first points of each run's trace, every few of the others, and the last."""
     outcomes = [(run, measure(run)) for run in runs]
     traces = pd.DataFrame([point for run, outcome in outcomes for point in to_trace(to_row(run, outcome), outcome)])
     place = traces.groupby((traces["calls"] == 0).cumsum()).cumcount()
-    return traces[(place % 3 == 0) | (place < 10) | traces["status"].notna()]
+    return traces[(place % every == 0) | (place < 10) | traces["status"].notna()]
 
 
 def _sgld(oracle: Oracle, step: float, batch: Batch, schedule: Schedule) -> None:
@@ -67,8 +68,8 @@ SGLD = Method("SGLD", _sgld)
 class _Watched(Oracle):
     """An oracle that keeps the points that it is asked about."""
 
-    def __init__(self, instance: Instance, budget: int) -> None:
-        super().__init__(instance, budget)
+    def __init__(self, instance: Instance, budget: int, seed: int = 0) -> None:
+        super().__init__(instance, budget, seed)
         self.visits: list[tuple[int, Vector]] = []
 
     def gradient(self, x: ArrayLike, batch: Any = 1, *, index: int | None = None) -> Vector:
@@ -124,7 +125,20 @@ class Lab:
     def tapered(self) -> pd.DataFrame:
         """Traces of GD and of SGD on one function."""
         exact, noisy = request("tapered", 1.5, sigma2=0).for_budget(2000), request("tapered", 1.5).for_budget(1e12)
-        return _traces(_runs([exact], "gd") + _runs([noisy], "sgd"))
+        return _traces(_runs([exact], "gd") + _runs([noisy], "sgd", Options(seeds=50)), every=5)
+
+    def why(self) -> pd.DataFrame:
+        """How many links GD has revealed after each call, how many three runs of `ideal` have, and the links' sizes."""
+        rows: list[tuple[object, ...]] = []
+        for panel, sigma2, method, budget, seeds in (("exact", 0, "gd", 40, 1), ("noisy", 1, "ideal", 1500, 3)):
+            for run in _runs([request("tapered", 1.5, sigma2=sigma2).for_budget(budget)], method, Options(seeds=seeds)):
+                with _Watched(run.instance, budget, run.seed or 0) as oracle:
+                    run.method.function(oracle, **run.arguments_with(oracle))
+                rows += [(panel, run.seed or 0, calls, np.count_nonzero(x)) for calls, x in oracle.visits]
+        links = TaperedFamily().links(request("tapered", 1.5).problem())
+        rows += [("wait", 0, links.waits[r], r) for r in range(11)]
+        rows += [("sizes", 0, r + 1, 22 * links.weights[r]) for r in range(10)]
+        return pd.DataFrame(rows, columns=["panel", "seed", "x", "y"])
 
     def classes(self) -> pd.DataFrame:
         """Tuned SGD on the default sweep of each class's tapered chain."""

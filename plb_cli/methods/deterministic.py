@@ -9,6 +9,7 @@ import numpy as np
 from plb_cli import theory
 from plb_cli.core import Instance, Method, Oracle, Pace, Params, Vector
 from plb_cli.core.method import requiring
+from plb_cli.core.minimizing import scipy_minimize
 from plb_cli.core.schedules import Schedule, constant
 from plb_cli.errors import InputError, require_count, require_fraction, require_positive
 from plb_cli.theory import Problem
@@ -71,8 +72,6 @@ def minimize(oracle: Oracle, method: str = "BFGS", scale: float = 1.0, hess: Any
 
     SciPy expects lengths and values near 1, so it sees x in units of `oracle.hints.length` and f in units of `scale`.
     """
-    from scipy import optimize
-
     length = oracle.hints.length
     start = oracle.x0 / length
     if taken := options.keys() & {"args", "bounds", "callback", "constraints", "hessp", "jac", "tol"}:
@@ -95,7 +94,7 @@ def minimize(oracle: Oracle, method: str = "BFGS", scale: float = 1.0, hess: Any
     if kind == "powell":
         options.setdefault("xtol", 1e-4)  # SciPy's default: it is no stopping rule, but the precision of a line search
     jacobian = None if kind in WITHOUT_GRADIENTS else True
-    result = optimize.minimize(function, start, jac=jacobian, hess=hess, method=method, tol=1e-100, options=options)
+    result = scipy_minimize(function, start, jac=jacobian, hess=hess, method=method, tol=1e-100, options=options)
     result.x = length * result.x
     return result
 

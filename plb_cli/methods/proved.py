@@ -74,8 +74,7 @@ class Stage(NamedTuple):
 
 def stages(problem: Problem) -> list[Stage]:
     """Those of the levels D = 2^J·2ε, ..., 4ε, 2ε, from the first that no gap in the class can exceed."""
-    p = theory.exponent(problem.alpha)
-    log_highest = min(math.log(problem.delta0), p * math.log(2 * problem.L) + (p + 1) * math.log(problem.tau))
+    log_highest = theory.log_largest_gap(problem)
     doublings = max(0, math.ceil((log_highest - math.log(2 * problem.eps)) / math.log(2)))
     found = []
     for level in (math.ldexp(2 * problem.eps, j) for j in range(doublings, -1, -1)):

@@ -29,7 +29,7 @@ def _tune_sgd(instance: Instance, tuning: str | None, given: Params) -> Params:
         return {"step": 1 / problem.L, "batch": proved.Batches.of(problem)}
     has_own_steps = "step" in given or given.get("schedule", "inverse") != "inverse"
     if tuning == "tuned" and not has_own_steps and (decaying := instance.hints().decaying_step):
-        return {"step": decaying, "batch": 1, "schedule": "inverse"}
+        return {"step": decaying, "batch": instance.hints().decaying_batch, "schedule": "inverse"}
     return step_and_batch(instance, tuning, given)
 
 

@@ -14,7 +14,7 @@ def usual_batch(instance: Instance, given: Params) -> Batch:
     """The batch of tuned SGD. Every method that needs one gets it by default, a library's too."""
     hints = instance.hints()
     if hints.decaying_step and given.get("schedule") == "inverse":  # these steps average the samples by themselves
-        return 1
+        return hints.decaying_batch
     return hints.growing_batch or hints.batch
 
 

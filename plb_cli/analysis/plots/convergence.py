@@ -107,8 +107,10 @@ def convergence_plot(frame: pd.DataFrame, options: PlotOptions) -> tuple[Figure,
     if RULED_OUT in keys and FOR_THE_MEAN in keys:  # one shade has one entry
         del keys[FOR_THE_MEAN]
         keys[RULED_OUT] = style.forbidden_key("ruled out (with noise, for the mean)")
-    if not options.each_seed and any(map(_has_mean, by_series(found))):
-        keys["band"] = band_key()
+    colours_of = {id(trace): series.colour for panel in panels for trace, series in panel.runs}
+    if not options.each_seed and (banded := next(filter(_has_mean, by_series(found)), None)):
+        band: Row = {"facecolor": colours_of[id(banded[0])], "alpha": BAND_OPACITY, "linewidth": 0}
+        keys["band"] = Patch(label="95% band of the mean", **band)
     if any(_fell_short(trace) for trace in found):
         keys["unfinished"] = style.line_key("unfinished run", **style.CENSORED)
     if any(trace.errors[-1] <= 0 for trace in found):
@@ -233,11 +235,6 @@ def _slope(runs: list[Trace], options: PlotOptions) -> str:
     if fit.is_bent:
         return f"{text}, {NO_POWER_LAW}"
     return text if options.is_compact or math.isnan(fit.ratio) else f"{text} (floor {style.number(fit.predicted, 2)})"
-
-
-def band_key() -> Artist:
-    """The legend's entry for the bands."""
-    return Patch(facecolor=style.SERIES_COLOURS[0], alpha=BAND_OPACITY, linewidth=0, label="95% band of the mean")
 
 
 def _has_mean(runs: list[Trace]) -> bool:

@@ -100,7 +100,7 @@ class Sheet:
         )
         if not replaced and not (self.options.axes and axes.get_title()):
             share = 1 / _grid(len(set(self.panels)))[1] if self.options.axes is None else axes.get_position().width
-            width = 0.85 * share * self.figure.get_figwidth()
+            width = 0.78 * share * self.figure.get_figwidth()
             axes.set_title(wrapped(style.literal(name), width, rcParams["axes.titlesize"]))
 
     def explain(self, entries: Sequence[Artist]) -> None:
@@ -144,13 +144,13 @@ def _width(text: str, size: float | str) -> float:
 
 
 def wrapped(text: str, width: float, size: float | str) -> str:
-    """Text broken into lines of at most this many inches. Mathematics is left whole."""
+    """Text broken into lines of at most this many inches. Mathematics, and a name with its value, are left whole."""
     if "$" in text.replace(r"\$", ""):
         return text
     letters, result = len(text), text
     while letters > 8 and _width(result, size) > width:
         letters -= 2
-        result = textwrap.fill(text, letters, break_on_hyphens=False)
+        result = textwrap.fill(text.replace(" = ", "\0"), letters, break_on_hyphens=False).replace("\0", " = ")
     return result
 
 

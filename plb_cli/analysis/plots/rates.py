@@ -200,8 +200,12 @@ def _guide(axes: Axes, curve: Curve, across: bool) -> None:
 
 def _bound(axes: Axes, points: pd.DataFrame, column: str, shade: bool = False, **look: Any) -> None:
     bound = points[points[column] > 0].groupby("x")[column].max()
+    if len(bound) == 1:  # a short line, so that its dots or its shade can be seen
+        bound = pd.Series(
+            bound.item(), bound.index[0] * (axes.get_xlim()[1] / axes.get_xlim()[0]) ** np.array([-0.1, 0.1])
+        )
     if len(bound):
-        usual: Row = {"linewidth": 1, "marker": "_" if len(bound) == 1 else "", "markersize": 24}
+        usual: Row = {"linewidth": 1}
         axes.plot(bound.index, bound, **usual | look)
         if shade:
             axes.fill_between(bound.index, axes.get_ylim()[0], bound, facecolor=style.shade(), linewidth=0)

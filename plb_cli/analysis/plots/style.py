@@ -144,8 +144,10 @@ def number(value: float, decimals: int = 3) -> str:
 def log_axes(axes: Axes, x: Sequence[float], y: Sequence[float], headroom: float = 0.05) -> None:
     """Log scales that hold the given values, with `headroom` (a share of the height) above them."""
     axes.set(xscale="log", yscale="log", xlim=_limits(x, 0.05), ylim=_limits(y, headroom))
-    for axis in (axes.xaxis, axes.yaxis):
+    for axis, values in ((axes.xaxis, x), (axes.yaxis, y)):
         _label_ticks(axis)
+        if min(values) == max(values):
+            axis.set_major_locator(FixedLocator([float(f"{values[0]:.6g}")]))
 
 
 def linear_calls(axes: Axes, side: str, most: float) -> None:
@@ -155,7 +157,9 @@ def linear_calls(axes: Axes, side: str, most: float) -> None:
 
 def _limits(values: Sequence[float], above: float) -> tuple[float, float]:
     low, high = math.log10(min(values)), math.log10(max(values))
-    span = high - low or 2
+    if low == high:
+        low, high = low - 0.5, high + 0.5
+    span = high - low
     return 10 ** max(low - 0.07 * span, -307), 10 ** min(high + above * span, 307)
 
 
@@ -172,12 +176,15 @@ def _label_ticks(axis: Axis) -> None:
         ticks = list(max(grids, key=lambda grid: sum(low <= tick <= high for tick in grid)))
     else:
         ticks = list(MaxNLocator(4, min_n_ticks=2).tick_values(low, high))
+    plain = low >= 5e-4 and high < 2e4
+    has_long_labels = axis is axis.axes.xaxis and not plain and decades <= 0.6
+    least_gap = (0.3 if has_long_labels else 0.17) * decades
     kept: list[float] = []
     for tick in ticks:  # round numbers crowd together at the top of a log axis
-        if low <= tick <= high and (not kept or math.log10(tick) - math.log10(kept[-1]) > 0.17 * decades):
+        if low <= tick <= high and (not kept or math.log10(tick) - math.log10(kept[-1]) > least_gap):
             kept.append(tick)
     axis.set_major_locator(FixedLocator(kept))
-    axis.set_major_formatter(FuncFormatter(lambda value, _: _tick(value, plain=low >= 5e-4 and high < 2e4)))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: _tick(value, plain)))
     axis.set_minor_locator(LogLocator(subs="all", numticks=20) if decades < 7 else NullLocator())
     axis.set_minor_formatter(NullFormatter())
 

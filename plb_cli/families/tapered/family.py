@@ -11,7 +11,7 @@ from plb_cli import theory
 from plb_cli.core import Differences, Evaluator, Family, Goal, Hints, Instance, Pace, Regime, Request
 from plb_cli.core.instance import Coverage
 from plb_cli.core.schedules import GrowingBatch
-from plb_cli.errors import InputError
+from plb_cli.errors import InputError, NoInstance
 from plb_cli.families import scaling
 from plb_cli.families.tapered import sizes
 from plb_cli.families.tapered.function import GATE_SHUT, SEEN_WITHIN, TARGET, Tapered
@@ -67,10 +67,9 @@ class TaperedChain(Family):
     def build(self, problem: Problem, request: Request) -> Instance:
         links, eps = self.links(problem), problem.eps
         if eps >= links.levels[0]:
-            raise InputError(
-                f"no hard instance covers eps = {eps:g} at {problem.class_text}: on {self.name}, the largest eps that "
-                f"works is {scaling.round_down(links.levels[0]):g}"
-            )
+            largest = scaling.round_down(links.levels[0])
+            covers = f"no hard instance covers eps = {eps:g} at {problem.class_text}"
+            raise NoInstance(f"{covers}: on {self.name}, the largest eps that works is {largest:g}", largest)
         unit = float(links.gradients[0])
         chain = Tapered(
             links.gradients / unit,

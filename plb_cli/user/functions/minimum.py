@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from plb_cli.core import Vector
+from plb_cli.core.minimizing import scipy_minimize
 from plb_cli.errors import RunError
 from plb_cli.user.functions.given import Given
 
@@ -72,8 +73,6 @@ def _value_or_infinity(given: Given, x: Vector) -> float:
 
 
 def _continued(given: Given, search: Search, steps: int) -> Search:
-    from scipy import optimize
-
     if search.has_ended:
         return search
     try:
@@ -88,6 +87,6 @@ def _continued(given: Given, search: Search, steps: int) -> Search:
         return search.value / unit + 1, np.zeros(len(y))  # outside the domain, so the line search must step back
 
     options = {"maxiter": steps, "maxfun": 3 * steps, "maxcor": 30, "ftol": 0, "gtol": 0}
-    result = optimize.minimize(value_and_gradient, search.x, jac=True, method="L-BFGS-B", options=options)
+    result = scipy_minimize(value_and_gradient, search.x, jac=True, method="L-BFGS-B", options=options)
     was_cut_off = result.status == 1
     return Search(given.raw_value(result.x), result.x, search.steps + result.nit, not was_cut_off)
