@@ -1,7 +1,8 @@
 """Whether new runs of a user's code continue a stored curve, or start a new version of it.
 
-No label can see a data file or a global. So before a command adds to a curve, it repeats the cheapest stored run of
-that curve's latest version, and continues that version only if the result is the same.
+A run's *label* is a digest of the user's source text. It misses a change in a data file or in a global. So before a
+command adds to a curve, it repeats the cheapest stored run of that curve's latest version. It continues that version
+only if the result is the same.
 """
 
 import math

@@ -1,4 +1,4 @@
-"""The one way in. `plb run` and `plb_cli.run` both fill in an `Experiment`, and get its rows and its notes."""
+"""What a user asks to be run. `plb run` and `plb_cli.run` both fill in an `Experiment`, and get rows and notes."""
 
 import math
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -58,7 +58,7 @@ class InstanceGrid:
 
     @property
     def has_target(self) -> bool:
-        """Without one, the instances are built for budgets."""
+        """Whether an ε or a sweep is asked for. Otherwise the instances are built for budgets."""
         return self.sweep or bool(self.eps)
 
     def build(
@@ -102,7 +102,7 @@ def _at_each(request: Request, targets: Sequence[float]) -> list[Instance]:
 
 
 def _renewed(instances: Sequence[Instance], distrusted: Collection[str]) -> list[Instance]:
-    """An instance that holds results of a user's code, such as a found minimum, is built again from today's."""
+    """Build an instance again if it holds results of a user's code, such as a minimum. That code may have changed."""
     fresh: dict[str, Family] = {}
     renewed = []
     for instance, (name, _) in zip(instances, loading.instance_names(instances), strict=True):
@@ -236,7 +236,7 @@ def caveats(runs: Sequence[Run]) -> list[str]:
 
 
 def advice(rows: list[Row]) -> list[str]:
-    """What the statuses mean."""
+    """Notes on the runs that did not finish, with what to try."""
     ends = {(Goal(row["goal"]), row["status"]) for row in rows if not Goal(row["goal"]).is_finished(row)}
     notes = [text for end, text in ADVICE.items() if end in ends]
     if any(status == "diverged" for _, status in ends):

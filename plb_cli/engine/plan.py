@@ -97,7 +97,11 @@ def method_names(methods: Sequence[Method]) -> list[str]:
 
 
 def default_budget(instance: Instance, method: Method, arguments: Params) -> int:
-    """About ten times what the method needs. One that declares no pace gets enough for each of the usual ones."""
+    """About ten times the calls that the method needs.
+
+    That follows from its *pace*, the step and batch of an SGD that would be as fast. A method that declares none gets
+    enough for the slowest of the usual paces.
+    """
     paces = [method.pace(instance, arguments)] if method.pace else _usual_paces(instance, arguments)
     budgets = []
     for pace in paces:
@@ -107,7 +111,7 @@ def default_budget(instance: Instance, method: Method, arguments: Params) -> int
 
 
 def _usual_paces(instance: Instance, arguments: Params) -> list[Pace]:
-    """Tuned SGD's, and that of the step 1/L: with batch 1, with the hinted batch and with the batch that was set."""
+    """The pace of tuned SGD, and those of the step 1/L with batch 1, the hinted batch and the user's batch."""
     hints = instance.hints()
     steps = [step for step in (hints.step, 1 / instance.problem.L) if step > 0] or [instance.step_unit]
     batches = [1, hints.batch, *([arguments["batch"]] if isinstance(arguments.get("batch"), int) else [])]
@@ -208,7 +212,7 @@ def _runs(instance: Instance, method: Method, combination: Combination, names: N
 
 
 def _default_schedules(method: Method, arguments: Params) -> dict[str, str]:
-    """A row says that its batch or its step changed, even where the user did not ask for that."""
+    """The growing batch or the schedule that a run gets by default. Its row shows them, as if they had been given."""
     texts = {"batch": repr(batch)} if isinstance(batch := arguments.get("batch"), schedules.GrowingBatch) else {}
     if method.takes_schedule and isinstance(name := arguments.get("schedule"), str) and name != "constant":
         texts["schedule"] = name
@@ -255,7 +259,7 @@ def arguments_for(instance: Instance, method: Method, tuning: str | None, given:
 
 
 def _seeds(instance: Instance, method: Method, options: Options) -> range | list[None]:
-    """Where nothing can be random there is one run, without a seed. A method from outside always can."""
+    """Where nothing can be random there is one run, without a seed. A user's method may always be random."""
     first, random = require_count("seed", options.seed, 0), instance.objective.random
     default = (instance.seeds or instance.family.seeds) if random else 1
     count = require_count("seeds", default if options.seeds is None else options.seeds)

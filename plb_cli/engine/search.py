@@ -54,7 +54,7 @@ def notes(winners: Sequence[tuple[Search, int | None]]) -> list[str]:
 
 
 def marked(runs: Sequence[Run]) -> list[Run]:
-    """The runs, with the tuning `best` for those that have a rival."""
+    """The runs, with the tuning `best` wherever a search has several candidates."""
     for instance in {id(run.instance): run.instance for run in runs}.values():
         if instance.goal is Goal.BUDGET and instance.family.no_ranking:
             raise InputError(f"best cannot choose on {instance.name} for a budget. {instance.family.no_ranking}")

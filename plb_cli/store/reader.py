@@ -31,7 +31,7 @@ CHOICES = {"status": get_args(Status), "goal": schema.GOALS}
 
 @dataclass(frozen=True)
 class Table:
-    """One file as it stands. Its frame is indexed by line number, and has unknown columns as text."""
+    """The contents of one file. Its frame is indexed by line number, and has unknown columns as text."""
 
     columns: list[str]
     frame: pd.DataFrame

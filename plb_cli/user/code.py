@@ -56,7 +56,7 @@ class UserCode:
     """A named object, which can be looked up anew for each run, in whichever process runs it.
 
     Its *helpers* are the user's modules that it imports. All files are read once, so an edit cannot reach a command
-    that is under way. The helpers stand in `sys.modules` only while the code runs, so none outlives the command.
+    that is under way. The helpers are in `sys.modules` only while the code runs, so none outlives the command.
     """
 
     place: str

@@ -99,5 +99,5 @@ def _tune(instance: Instance, tuning: str | None, given: Params) -> Params:
 
 
 def _tune_torch(instance: Instance, tuning: str | None, given: Params) -> Params:
-    """Only L-BFGS uses the magnification, but a function does not say which optimizer it will make."""
+    """Only L-BFGS needs `for_torch.magnification`, but we cannot know which optimizer a function will make."""
     return _tune(instance, tuning, given) | {"magnification": for_torch.magnification(instance)}
