@@ -117,7 +117,7 @@ def _entered(experiment: Experiment) -> tuple[list[Entrant], Options]:
     if not instance.family.is_fixed:
         raise InputError(
             f"{instance.name} is rebuilt for each budget, so its error says little of a method. Compare on one fixed "
-            "function: tapered, or one of your own as file.py:name"
+            "function: tapered, nonconvex, or one of your own as file.py:name"
         )
     require_applicable(methods, options)
     entrants: dict[object, Entrant] = {}

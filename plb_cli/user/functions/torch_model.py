@@ -61,19 +61,22 @@ class TorchModel(Model):
             )
 
     @cached_property
-    def _working(self) -> tuple[Any, list[Any], Vector]:
-        """A further copy, its parameters, and the one vector whose memory they share."""
+    def _working(self) -> tuple[Any, list[Any], Vector, list[Vector]]:
+        """A further copy, its parameters, the one vector whose memory they share, and room for a copy of the data."""
         model, vector = _in_doubles(self.model), self.x0.copy()
         for parameter, part in zip(_trained(model), self.layout.split(vector), strict=True):
             parameter.data = torch.from_numpy(part)
-        return model, _trained(model), vector
+        return model, _trained(model), vector, list(map(np.empty_like, self.data))
 
     def _loss(self, x: Vector, rows: list[Vector] | None) -> Any:
-        model, _, vector = self._working
+        model, _, vector, room = self._working
         vector[:] = x
-        data = [array.copy() for array in self.data] if rows is None else rows  # the loss may change what it gets
+        if rows is None:  # the loss may change what it gets, so it gets a copy
+            rows = room
+            for target, array in zip(room, self.data, strict=True):
+                target[:] = array
         with TorchType(torch, torch.float64), torch.set_grad_enabled(True):  # a loss may differentiate the model
-            return self.loss(model, *map(torch.from_numpy, data))
+            return self.loss(model, *map(torch.from_numpy, rows))
 
     def loss_on(self, x: Vector, rows: list[Vector] | None) -> Vector:
         require_scalar(loss := self._loss(x, rows))
