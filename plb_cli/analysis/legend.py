@@ -21,16 +21,23 @@ def of_series(settings: Sequence[Row], labels: Labels) -> tuple[list[int], list[
     own = [{key: value for key, value in each.items() if key not in not_its_own} for each in settings]
     distinct = list({repr(each): each for each in own}.values())
     extras = distinctions(distinct, ("method", "tuning", "params"))
-    names = [_name(each, extra) for each, extra in zip(distinct, extras, strict=True)]
+    full = [_name(each, extra) for each, extra in zip(distinct, extras, strict=True)]
+    brief = [_name(_without_defaults(each), extra) for each, extra in zip(distinct, extras, strict=True)]
+    names = brief if len(set(brief)) == len(set(full)) else full
     return [distinct.index(each) for each in own], names, _relabelled(distinct, names, labels)
 
 
 def of_entrants(method_names: Sequence[str], details: Sequence[str], labels: Labels) -> list[str]:
-    """The names of the methods in a comparison. The details tell apart those that stand twice."""
+    """The names of the methods in a comparison. The details tell apart those that appear twice."""
     names = [
         ", ".join(filter(None, [methods.title(name), more])) for name, more in zip(method_names, details, strict=True)
     ]
     return _relabelled([{"method": name} for name in method_names], names, labels)
+
+
+def _without_defaults(settings: Row) -> Row:
+    """A row is `tuned` only if the user set nothing, so that word already stands for its batch and its schedule."""
+    return settings | {"params": None} if settings["tuning"] == "tuned" else settings
 
 
 def _name(settings: Row, extra: str) -> str:
@@ -42,7 +49,7 @@ def _name(settings: Row, extra: str) -> str:
 
 
 def _relabelled(series: list[Row], names: list[str], labels: Labels) -> list[str]:
-    """Labels replace the names in their order. `METHOD=TEXT`, or a mapping, renames a method wherever it stands."""
+    """Labels replace the names in their order. `METHOD=TEXT`, or a mapping, renames a method wherever it appears."""
     labels = [labels] if isinstance(labels, str) else labels
     known = {each["method"] for each in series}
     if (
