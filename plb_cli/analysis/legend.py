@@ -18,12 +18,10 @@ Labels = Sequence[str] | Mapping[str, str]
 def of_series(settings: Sequence[Row], labels: Labels) -> tuple[list[int], list[str], list[str]]:
     """The number of each curve's series; each series' own name; and its name after the user's labels."""
     not_its_own = (*PANEL_SETTINGS, "regime", "eps", "budget")
-    own = [{key: value for key, value in each.items() if key not in not_its_own} for each in settings]
+    own = [{key: value for key, value in each.items() if key not in not_its_own} for each in _brief(settings)]
     distinct = list({repr(each): each for each in own}.values())
     extras = distinctions(distinct, ("method", "tuning", "params"))
-    full = [_name(each, extra) for each, extra in zip(distinct, extras, strict=True)]
-    brief = [_name(_without_defaults(each), extra) for each, extra in zip(distinct, extras, strict=True)]
-    names = brief if len(set(brief)) == len(set(full)) else full
+    names = [_name(each, extra) for each, extra in zip(distinct, extras, strict=True)]
     return [distinct.index(each) for each in own], names, _relabelled(distinct, names, labels)
 
 
@@ -35,9 +33,10 @@ def of_entrants(method_names: Sequence[str], details: Sequence[str], labels: Lab
     return _relabelled([{"method": name} for name in method_names], names, labels)
 
 
-def _without_defaults(settings: Row) -> Row:
-    """A row is `tuned` only if the user set nothing, so that word already stands for its batch and its schedule."""
-    return settings | {"params": None} if settings["tuning"] == "tuned" else settings
+def _brief(settings: Sequence[Row]) -> Sequence[Row]:
+    """The word `tuned` already covers a row's batch and schedule. They are named only if curves differ in no more."""
+    brief = [each | {"params": None} if each["tuning"] == "tuned" else each for each in settings]
+    return brief if len(set(map(repr, brief))) == len(set(map(repr, settings))) else settings
 
 
 def _name(settings: Row, extra: str) -> str:
