@@ -34,7 +34,7 @@ def of_entrants(method_names: Sequence[str], details: Sequence[str], labels: Lab
 
 
 def _brief(settings: Sequence[Row]) -> Sequence[Row]:
-    """The word `tuned` already covers a row's batch and schedule. They are named only if curves differ in no more."""
+    """The word `tuned` covers a row's batch and schedule. They stay only if two curves differ in nothing else."""
     brief = [each | {"params": None} if each["tuning"] == "tuned" else each for each in settings]
     return brief if len(set(map(repr, brief))) == len(set(map(repr, settings))) else settings
 

@@ -59,15 +59,14 @@ def fit_traces(runs: Sequence[Trace], start: float | None) -> tuple[Fit, list[st
     fit = Fit(
         settings,
         Line(),
-        math.nan,
-        int(points),
-        0,
-        ratio,
-        ratio_margin,
-        "error against calls",
-        False,
-        (low, last),
-        final,
+        predicted=math.nan,
+        points=int(points),
+        censored=0,
+        ratio=ratio,
+        ratio_margin=ratio_margin,
+        kind="error against calls",
+        span=(low, last),
+        final_error=final,
     )
     if (prediction := predict(row)).is_geometric:
         return fit, [f"{name}: {prediction.note}"]
@@ -76,11 +75,8 @@ def fit_traces(runs: Sequence[Trace], start: float | None) -> tuple[Fit, list[st
     line = replace(line, low=line.slope - half, high=line.slope + half)
     notes += still_falling(mean[0] / heights[0], mean[-1] / heights[-1], line, predicted)
     if is_bent := _is_bent(grid, errors, is_noisy=row["sigma2"] > 0 or row["noise"] == "sampled"):
-        notes.append(
-            "the slope goes from {:.3g} to {:.3g} within the range, so this is no power law.".format(
-                *_halves(grid, mean)
-            )
-        )
+        early, late = _halves(grid, mean)
+        notes.append(f"the slope goes from {early:.3g} to {late:.3g} within the range, so this is no power law.")
     if settings["minimum"]:
         notes.append(MINIMUM[settings["minimum"]])
     return fit._replace(line=line, predicted=predicted, is_bent=is_bent), [f"{name}: {note}" for note in notes]

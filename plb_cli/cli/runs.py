@@ -104,8 +104,9 @@ def _run(which: str, out: Path, trace: Path | None, jobs: int, resume: bool, **g
             write(schema.to_csv([row], schema.RESULT_COLUMNS, header=not written))
             written.append(row)
 
+        asked = experiment(given)
         with printing.progress_bar("running") as progress:
-            report = experiment(given).run(file, trace, jobs, resume, write_row, progress)
+            report = asked.run(file, trace, jobs, resume, write_row, progress)
 
         if which:
             click.echo(f"Instance: {which}\nClass: {summary.classes(report.rows)}.")
@@ -114,5 +115,5 @@ def _run(which: str, out: Path, trace: Path | None, jobs: int, resume: bool, **g
         count = len(report.rows) - report.skipped
         click.echo(f"{count} row(s) {f'added to {file}' if file else 'written to standard output'}{stored}.")
         printing.notes(report.notes)
-        if commands := following.next_commands(report.rows, experiment(given), file, trace):
+        if commands := following.next_commands(report.rows, asked, file, trace):
             click.echo(f"Next: {'  or  '.join(commands)}")

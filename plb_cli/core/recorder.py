@@ -49,9 +49,8 @@ class Recorder:
     def __init__(self, instance: Instance, budget: int, progress: Progress | None = None) -> None:
         self.instance, self.budget, self.progress = instance, budget, progress
         # A run that spends a budget has no target, but it has nothing left to show once rounding takes over.
-        self.target = (
-            instance.problem.eps if instance.goal is Goal.TARGET else instance.resolution
-        ) / instance.error_unit
+        target = instance.problem.eps if instance.goal is Goal.TARGET else instance.resolution
+        self.target = target / instance.error_unit
         self.bound = math.floor(instance.lower_bound or 0)
         self.bound_applies = instance.lower_bound is not None
         self.notes: list[str] = []

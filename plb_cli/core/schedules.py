@@ -83,17 +83,17 @@ class GrowingBatch:
     def __init__(self, sizes: Vector, slowness: Vector, steps: int = STEPS_PER_LINK) -> None:
         self.sizes, self.slowness, self.steps = sizes, slowness, steps
         self._ends = np.cumsum(steps * slowness)
-        self._latest = 0.0, 0.0, 1
+        self._start, self._end, self._batch = 0.0, 0.0, 1
         """The steps between which the latest batch holds, and that batch."""
 
     def __call__(self, step: int) -> int:
-        if not self._latest[0] <= step < self._latest[1]:
+        if not self._start <= step < self._end:
             last = len(self._ends) - 1
             link = min(int(self._ends.searchsorted(step, "right")), last)
-            batch = math.ceil(self.sizes[link] * (STEPS_PER_LINK / self.steps / self.slowness[link]))
-            start, end = self._ends[link - 1] if link else 0, self._ends[link] if link < last else math.inf
-            self._latest = float(start), float(end), batch
-        return self._latest[2]
+            self._batch = math.ceil(self.sizes[link] * (STEPS_PER_LINK / self.steps / self.slowness[link]))
+            self._start = float(self._ends[link - 1]) if link else 0.0
+            self._end = float(self._ends[link]) if link < last else math.inf
+        return self._batch
 
     def __repr__(self) -> str:
         return growing_text(self.steps)

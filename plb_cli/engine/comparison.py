@@ -15,7 +15,7 @@ from plb_cli.analysis.plots import style
 from plb_cli.analysis.plots.layout import PlotOptions
 from plb_cli.analysis.verdicts import Result
 from plb_cli.core import Goal, Instance, Progress, Run, notation
-from plb_cli.engine import refuted, scan, tuning
+from plb_cli.engine import refuted, scan, search, tuning
 from plb_cli.engine.experiment import Experiment, advice, caveats
 from plb_cli.engine.plan import Options, method_names, require_applicable
 from plb_cli.engine.runner import Runner, part
@@ -186,7 +186,7 @@ def _rule(entrants: list[Entrant], options: Options) -> list[str]:
     instance = entrants[0].instance
     batches = " or ".join(map(str, options.grid.get("batch", [tuning.shared_batch(instance)])))
     schedules = " and ".join(map(str, options.grid.get("schedule", tuning.SCHEDULES)))
-    seeds = len(tuning.TUNING_SEEDS) if instance.objective.random and not instance.mean_over() else 1
+    seeds = len(search.trial_seeds(instance, tuning.TUNING_SEEDS))
     return [
         f"Tuning: batch {batches}; schedules {schedules}; steps to a quarter of a decade, on {seeds} seed(s).",
         f"Results: {options.seeds} other seed(s), the same for all; worse means by a paired t-test, 5% over all pairs.",

@@ -64,7 +64,8 @@ def settle(runs: Sequence[Run], results: Store, traces: Store, resume: bool, wor
     codes: dict[int, str] = {}
     notes: list[str] = []
     for curve in curves:
-        names, outcome = curve.runs[0].names, outcomes.get(id(repeats.get(id(curve))))
+        names, repeat = curve.runs[0].names, repeats.get(id(curve))
+        outcome = outcomes.get(id(repeat)) if repeat else None
         if outcome and _is_same(outcome, curve.cheapest):
             code = curve.stored[-1]["code"]
         else:

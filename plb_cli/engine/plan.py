@@ -91,6 +91,7 @@ def _distinct(instances: list[Instance]) -> list[tuple[Instance, tuple[str, str]
 
 def method_names(methods: Sequence[Method]) -> list[str]:
     """Different methods of one name are told apart by the values built into them or, failing that, by a number."""
+    # Only methods that agree in both values and name get a number. The line of values is then dropped.
     distinct = {id(method): f"{notation.params_text(_built_in_texts(method))}\n{method.name}" for method in methods}
     whole = dict(zip(distinct, versions.told_apart(distinct.values()), strict=True))
     return [whole[id(method)].partition("\n")[2] for method in methods]

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 
-from plb_cli.core import Goal, Outcome, Progress, Run
+from plb_cli.core import Goal, Instance, Outcome, Progress, Run
 from plb_cli.core.notation import value_text
 from plb_cli.engine.measure import measure
 from plb_cli.engine.plan import MAX_SEED
@@ -121,13 +121,17 @@ def _least(errors: list[float]) -> int | None:
     return errors.index(min(errors)) if min(errors) < math.inf else None
 
 
+def trial_seeds(instance: Instance, seeds: Sequence[int]) -> Sequence[int]:
+    """Those that a search uses. One is enough where the instance is not random, or a run is itself a mean."""
+    return seeds if instance.objective.random and not instance.mean_over() else seeds[:1]
+
+
 def trial_runs(run: Run, seeds: Sequence[int] = SEARCH_SEEDS) -> list[Run]:
-    """A run on the seeds of a search. One is enough where the instance is not random, or a run is itself a mean."""
+    """A run on the seeds of a search."""
     instance = run.instance
     if run.seed is None:
         return [run]
-    varies = instance.objective.random and not instance.mean_over()
-    return [replace(run, seed=seed) for seed in (seeds if varies else seeds[:1])]
+    return [replace(run, seed=seed) for seed in trial_seeds(instance, seeds)]
 
 
 def _race(trials: list[Run], limit: int) -> tuple[int, Outcome]:

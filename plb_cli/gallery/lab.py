@@ -68,13 +68,20 @@ SGLD = Method("SGLD", _sgld)
 class _Watched(Oracle):
     """An oracle that keeps the points that it is asked about."""
 
-    def __init__(self, instance: Instance, budget: int, seed: int = 0) -> None:
+    def __init__(self, instance: Instance, budget: int, seed: int) -> None:
         super().__init__(instance, budget, seed)
         self.visits: list[tuple[int, Vector]] = []
 
     def gradient(self, x: ArrayLike, batch: Any = 1, *, index: int | None = None) -> Vector:
         self.visits.append((self.calls, np.array(x)))
         return super().gradient(x, batch, index=index)
+
+
+def _visits(run: Run) -> list[tuple[int, Vector]]:
+    """Each point that a run queries, with the calls that it had made before."""
+    with _Watched(run.instance, run.budget, run.seed or 0) as oracle:
+        run.method.function(oracle, **run.arguments_with(oracle))
+    return oracle.visits
 
 
 class Lab:
@@ -132,9 +139,7 @@ class Lab:
         rows: list[tuple[object, ...]] = []
         for panel, sigma2, method, budget, seeds in (("exact", 0, "gd", 40, 1), ("noisy", 1, "ideal", 1500, 3)):
             for run in _runs([request("tapered", 1.5, sigma2=sigma2).for_budget(budget)], method, Options(seeds=seeds)):
-                with _Watched(run.instance, budget, run.seed or 0) as oracle:
-                    run.method.function(oracle, **run.arguments_with(oracle))
-                rows += [(panel, run.seed or 0, calls, np.count_nonzero(x)) for calls, x in oracle.visits]
+                rows += [(panel, run.seed or 0, calls, np.count_nonzero(x)) for calls, x in _visits(run)]
         links = TaperedFamily().links(request("tapered", 1.5).problem())
         rows += [("wait", 0, links.waits[r], r) for r in range(11)]
         rows += [("sizes", 0, r + 1, 22 * links.weights[r]) for r in range(10)]
@@ -259,9 +264,8 @@ class Lab:
             ("SGD, chain of Arjevani et al.", "sgd", request("arjevani-bv").build(1.85e-3)),
         ):
             (run,) = _runs([instance], method, Options(seeds=1))
-            with _Watched(instance, run.budget) as oracle:
-                run.method.function(oracle, **run.arguments_with(oracle))
-            for calls, x in oracle.visits[:: max(1, len(oracle.visits) // 100)]:
+            visits = _visits(run)
+            for calls, x in visits[:: max(1, len(visits) // 100)]:
                 point = {f"y{i}": round(value, 2) for i, value in enumerate(instance.to_chain(x).tolist(), 1)}
                 rows.append({"run": name, "q": instance.q or 1, "calls": calls} | point)
         return pd.DataFrame(rows)

@@ -127,7 +127,8 @@ class TaperedChain(Family):
         waits = links.waits[1 : usable + 1]
         slopes = np.diff(np.log(waits)) / np.diff(np.log(links.floor(waits)))  # from link r + 1 to the next
         fitting = 1 + np.flatnonzero(np.abs(slopes / slope - 1) < SLOPE_WITHIN)
-        stretch = fitting[fitting - np.arange(len(fitting)) == fitting[:1]] if len(fitting) else fitting
+        breaks = 1 + np.flatnonzero(np.diff(fitting) > 1)
+        stretch = np.split(fitting, breaks)[0]  # the first run of consecutive links
         if len(stretch) < 2 or stretch[-1] < 1.5 * stretch[0]:
             return None
         last = min(stretch[-1], max(self.sweep_end, 2 * stretch[0]))

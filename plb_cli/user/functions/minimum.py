@@ -47,9 +47,11 @@ def find(given: Given) -> Found:
         searches.sort(key=lambda search: search.value)
         least, greatest = searches[0].value, searches[-1].value
         agree = greatest - least <= AGREEMENT * (start.value - least + abs(least))
-        if not steps or not (agree or greatest - least < spread / 2):
+        are_closing_in = greatest - least < spread / 2
+        if not steps or not (agree or are_closing_in):
             break
-        spread, going_on = greatest - least, 1 if agree else len(searches)  # once they agree, only the best goes on
+        spread = greatest - least
+        going_on = 1 if agree else len(searches)  # once they agree, only the best goes on
         searches[:going_on] = [_continued(given, search, steps) for search in searches[:going_on]]
     return Found(least, greatest, searches[0].steps, agree)
 

@@ -42,8 +42,9 @@ class Model(ABC):
         if not callable(loss):
             raise InputError("a model's loss must be a function")
         data = getattr(data, "tensors", data)  # those of a TensorDataset
-        parts = data if isinstance(data, tuple | list) else () if data is None else (data,)
-        self.loss, self.data = loss, list(map(_own_copy, parts))
+        if not isinstance(data, tuple | list):
+            data = () if data is None else (data,)
+        self.loss, self.data = loss, list(map(_own_copy, data))
         lengths = [len(array) for array in self.data]
         if len(set(lengths)) > 1 or 0 in lengths:
             raise InputError(f"the arrays of data must have equal lengths above 0, but theirs are {lengths}")

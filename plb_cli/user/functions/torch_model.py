@@ -52,9 +52,8 @@ class TorchModel(Model):
 
     def _require_unread(self, originals: list[Any]) -> None:
         """A term that reads the user's own model would be a constant, since only the copy is trained."""
-        if any(
-            part is not None for part in torch.autograd.grad(self._loss(self.x0, None), originals, allow_unused=True)
-        ):
+        gradients = torch.autograd.grad(self._loss(self.x0, None), originals, allow_unused=True)
+        if any(gradient is not None for gradient in gradients):
             raise InputError(
                 "the loss reads the weights of the original model, which stay as they are. Use the model that the loss "
                 "gets as its first argument, or .detach() the weights if they are meant to be constant"
