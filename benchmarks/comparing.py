@@ -12,7 +12,8 @@ import numpy as np
 import plb_cli
 from benchmarks.timing import Target, in_turns
 from plb_cli import Oracle
-from plb_cli.engine import scan, tuning
+from plb_cli.engine import entrants as tuning
+from plb_cli.engine import scan
 
 EXHAUSTIVE = [scan.step_at(place) for place in range(-6 * scan.DECADE, 2 * scan.DECADE + 1)]
 

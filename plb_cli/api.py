@@ -14,7 +14,9 @@ import pandas as pd
 from plb_cli.analysis import fit_rate
 from plb_cli.analysis.legend import Labels
 from plb_cli.core import Family, Instance
-from plb_cli.engine.experiment import Experiment, InstanceGrid, is_pair, listed
+from plb_cli.engine.experiment import Experiment, InstanceGrid
+from plb_cli.engine.roster import is_pair, listed
+from plb_cli.engine.session import Session
 from plb_cli.errors import DataWarning, InputError
 from plb_cli.store import schema
 from plb_cli.user import estimate as estimating
@@ -123,10 +125,21 @@ def run(
         if not all(isinstance(instance, Instance) for instance in chosen):
             raise InputError("run takes what plb_cli.build or plb_cli.sweep returns, or a plb_cli.Function")
     values = _parameters(params, step=step, batch=batch, schedule=schedule)
-    experiment = Experiment(chosen, _methods(method), name, tuning, values, best, budgets, seed, seeds)
-    report = experiment.run(_path("out", out), _path("trace", trace), jobs, resume)
-    _warn(report.notes)
-    return pd.DataFrame(report.rows, columns=schema.RESULT_COLUMNS)
+    experiment = Experiment(
+        instances=chosen,
+        methods=_methods(method),
+        name=name,
+        tuning=tuning,
+        params=values,
+        best=best,
+        budgets=budgets,
+        seed=seed,
+        seeds=seeds,
+    )
+    session = Session(out=_path("out", out), trace=_path("trace", trace), resume=resume, jobs=jobs)
+    rows = experiment.run(session)
+    _warn(session.notes)
+    return pd.DataFrame(rows, columns=schema.RESULT_COLUMNS)
 
 
 def compare(
@@ -160,6 +173,7 @@ def compare(
         labels, size: As for `plot`.
         **options: As for `build`, if the instance is not built yet.
     """
+    from plb_cli.analysis import folder
     from plb_cli.analysis.plots.layout import PlotOptions
     from plb_cli.engine import comparison
 
@@ -170,8 +184,14 @@ def compare(
     chosen = [instance] if isinstance(instance, Instance) else InstanceGrid.of(instance, _known(options))
     values, budgets = _parameters(params, step=step, batch=batch, schedule=schedule), [] if budget is None else [budget]
     experiment = Experiment(chosen, _methods(methods), params=values, budgets=budgets, seed=seed, seeds=seeds)
-    found = comparison.compare(experiment, _path("out", out), jobs, resume, PlotOptions(size, labels=labels))
-    _warn(found.notes)
+    session = Session(out=_path("out", out), resume=resume, jobs=jobs)
+    plot = PlotOptions(size)
+    if session.out:
+        folder.require_replaceable(session.out)
+    found = comparison.compare(experiment, session, labels)
+    if session.out:
+        folder.write(found, session.out, plot)
+    _warn(session.notes)
     found.table.attrs["rule"] = "\n".join(found.rule)
     return found.table
 

@@ -14,6 +14,8 @@ from hypothesis import strategies as st
 import plb_cli
 from plb_cli.analysis.verdicts import COLUMNS, verdicts
 from plb_cli.engine import scan
+from plb_cli.engine.tasks import Job, complete, together
+from plb_cli.engine.workers import Workers
 
 pytestmark = pytest.mark.filterwarnings("ignore::plb_cli.errors.DataWarning")
 
@@ -143,7 +145,10 @@ def test_the_scan_finds_a_far_minimum_beyond_plateaus(best, power):
     def error(place):
         return math.inf if place > best + 9 else min(1, 1e-3 * 10 ** (power * abs(place - best) / 4))
 
-    errors = scan.scan(lambda places: list(map(error, places)), 0, 1.0)
+    def measure(places):
+        return together([Job(lambda progress, place=place: error(place)) for place in places])
+
+    errors = complete(scan.scan(measure, 0, 1.0), Workers(1))
     assert scan.least(errors) == best
     assert scan.step_range(errors) == pytest.approx(2 * math.log10(2) / power)
 

@@ -22,8 +22,8 @@ def test_all_120_cases_are_planned_in_the_class_that_was_typed():
         CASES, {"gd": choosing.FOR_GD, "sgd": choosing.FOR_SGD}.items()
     ):
         typed = InstanceGrid(None, {"alpha": [alpha], "L": [L], "tau": [tau]}, [eps], exact=method == "gd")
-        grid, words = choosing.choose(typed, (), candidates)
-        problem = Experiment(grid, [method]).plan()[0].instance.problem
+        chosen, words = choosing.choose(Experiment(typed, [method]), candidates)
+        grid, problem = chosen.grid, chosen.runs[0].instance.problem
         assert (problem.alpha, problem.L, problem.tau, problem.eps, problem.sigma2) == (
             alpha,
             L,

@@ -3,6 +3,8 @@
 import ast
 import inspect
 import re
+import subprocess
+import sys
 from graphlib import TopologicalSorter
 from pathlib import Path
 
@@ -48,3 +50,8 @@ def test_a_public_name_is_listed_and_explains_its_parameters(name):
     if inspect.isfunction(thing) or thing in (plb_cli.Function, plb_cli.Oracle):
         words = set(re.findall(r"\w+", thing.__doc__))
         assert [parameter for parameter in inspect.signature(thing).parameters if parameter not in words] == []
+
+
+def test_the_engine_draws_nothing():
+    loads = "import sys, plb_cli.engine.comparison; sys.exit('matplotlib' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", loads]).returncode == 0

@@ -9,6 +9,7 @@ import warnings
 import pytest
 
 import plb_cli
+from plb_cli.engine.tasks import Job, complete, together
 from plb_cli.engine.workers import Workers
 from plb_cli.errors import DataWarning, RunError
 
@@ -16,12 +17,12 @@ pytestmark = pytest.mark.skipif(os.cpu_count() == 1, reason="one core starts no 
 
 
 def test_an_error_stops_the_workers_and_a_dead_one_is_reported(capfd):
-    def fail(task, progress):
+    def fail(progress):
         raise RunError("the first error")
 
-    for work, message in ((fail, "the first error"), (lambda task, progress: os._exit(3), "worker process died")):
+    for work, message in ((fail, "the first error"), (lambda progress: os._exit(3), "worker process died")):
         with pytest.raises(RunError, match=message), Workers(2) as workers:
-            list(workers.map(work, range(20)))
+            complete(together([Job(work)] * 20), workers)
         assert all(process.returncode is not None for process in workers.processes)
     assert capfd.readouterr().err == ""
 

@@ -14,8 +14,7 @@ from plb_cli.analysis.tables import Math
 from plb_cli.analysis.traces import traces
 from plb_cli.errors import InputError, require_positive
 from plb_cli.store import rows
-from plb_cli.store.rows import FACTS
-from plb_cli.store.schema import Row
+from plb_cli.store.schema import FACTS, Row
 
 NAMING = ("instance", "method", "tuning", "alpha")
 FIT_COLUMNS = (*NAMING, "slope", "slope_low", "slope_high", "predicted", "points", "censored")

@@ -5,8 +5,7 @@ from collections.abc import Mapping, Sequence
 from plb_cli import methods
 from plb_cli.analysis.curves import distinctions
 from plb_cli.errors import InputError
-from plb_cli.store.rows import FACTS
-from plb_cli.store.schema import Row
+from plb_cli.store.schema import FACTS, Row
 
 PANEL_SETTINGS = ("instance", "alpha", "L", "tau", "delta0", "sigma2", "constants", "goal", *FACTS)
 """Runs that share these meet the same instances, and so share a panel and its bounds."""

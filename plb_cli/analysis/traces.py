@@ -12,7 +12,7 @@ from plb_cli.store import identity, rows
 from plb_cli.store.schema import Row
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Trace:
     """One run's error against its calls."""
 

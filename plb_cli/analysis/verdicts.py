@@ -31,6 +31,8 @@ class Result(NamedTuple):
     """What a reader calls it."""
     rows: list[Row]
     """Its runs on the reported seeds."""
+    traces: list[Row]
+    """The rows of their traces, if those are kept."""
     settings: dict[str, str]
     """The text of each value that it ran with."""
     step_name: str | None
@@ -43,6 +45,16 @@ class Result(NamedTuple):
     def has_diverged(self) -> bool:
         """Whether any of its runs has."""
         return any(row["status"] == "diverged" for row in self.rows)
+
+
+class Comparison(NamedTuple):
+    """What `compare` found."""
+
+    heading: str
+    rule: list[str]
+    results: list[Result]
+    table: pd.DataFrame
+    for_readers: tables.Columns
 
 
 def table(results: Sequence[Result], resolution: float, is_random: bool) -> pd.DataFrame:

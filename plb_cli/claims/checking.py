@@ -11,6 +11,7 @@ from plb_cli.claims import table
 from plb_cli.claims.evidence.base import Claim, Finding, Scope
 from plb_cli.claims.ours import compiled
 from plb_cli.core import Progress, sampling
+from plb_cli.engine.tasks import Job, Watcher, complete, together
 from plb_cli.engine.workers import Workers
 from plb_cli.errors import require_number, unknown
 from plb_cli.families.gated import constants as gated_constants
@@ -62,7 +63,7 @@ def verify(
     constants: str = "paper",
     quick: bool = False,
     jobs: int = 1,
-    progress: Progress | None = None,
+    watcher: Watcher | None = None,
 ) -> list[Result]:
     """Check each claim. Its random numbers depend on its id alone, so neither `--claim` nor `--jobs` changes it."""
     if constants not in gated_constants.GATED_CONSTANTS:
@@ -71,8 +72,11 @@ def verify(
     # The claims on the compiled forms go first. Each compiles its own kernel, so no two workers compile the same.
     ids = [claim.id for claim in (*compiled.SECTION.claims, *claims) if claim.check and claim in claims]
     ids = list(dict.fromkeys(ids))
+    checks = [Job(partial(_check, alphas, constants, quick, id), title=id) for id in ids]
+    watcher = watcher or Watcher()
+    watcher.expect(len(checks))
     with Workers(jobs) as workers:
-        findings = dict(workers.map(partial(_check, alphas, constants, quick), ids, progress))
+        findings = dict(zip(ids, complete(together(checks), workers, watcher), strict=True))
     return [Result(claim, findings.get(claim.id)) for claim in claims]
 
 

@@ -1,12 +1,12 @@
 """The instance that `run-gd` and `run-sgd` take if none is named: the first that serves the class that was typed."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
 from plb_cli import families, theory
-from plb_cli.engine.experiment import InstanceGrid
+from plb_cli.engine.experiment import Experiment, InstanceGrid
 from plb_cli.errors import InputError, NoInstance, require_positive
 
 FOR_GD = {
@@ -30,29 +30,31 @@ class Unserved(InputError):
         self.nearest = nearest
 
 
-def choose(grid: InstanceGrid, budgets: Sequence[float], candidates: dict[str, str]) -> tuple[InstanceGrid, str]:
-    """The grid on the first instance that serves all of it, and words that say which that is and why."""
-    paper, refusal = next(iter(candidates)), None
+def choose(asked: Experiment, candidates: dict[str, str]) -> tuple[Experiment, str]:
+    """The experiment on the first instance that serves all of it, and words that say which that is and why."""
+    paper = next(iter(candidates))
+    refusal = None
     for name, words in candidates.items():
-        chosen = replace(grid, family=name, constants=grid.constants if name == paper else "")
-        try:
-            chosen.build(budgets)
-        except InputError as error:
-            refusal = refusal or error
-            continue
-        if isinstance(refusal, NoInstance):
-            words += f". The paper's chain exists in this class only up to eps = {refusal.largest_eps:g}"
-        elif refusal:
-            words += f". The paper's chain is refused: {str(refusal).splitlines()[0]}"
-        return chosen, f"{name}, {words}."
+        chosen = asked.on(family=name) if name == paper else asked.on(family=name, constants="")
+        error = chosen.refusal()
+        if error is None:
+            return chosen, f"{name}, {words}{_why_not_the_paper(refusal)}."
+        refusal = refusal or error
     assert refusal
-    raise _unserved(grid, budgets, candidates, refusal)
+    raise _unserved(asked, candidates, refusal)
 
 
-def _unserved(
-    grid: InstanceGrid, budgets: Sequence[float], candidates: dict[str, str], refusal: InputError
-) -> InputError:
+def _why_not_the_paper(refusal: InputError | None) -> str:
+    if refusal is None:
+        return ""
+    if isinstance(refusal, NoInstance):
+        return f". The paper's chain exists in this class only up to eps = {refusal.largest_eps:g}"
+    return f". The paper's chain is refused: {str(refusal).splitlines()[0]}"
+
+
+def _unserved(asked: Experiment, candidates: dict[str, str], refusal: InputError) -> InputError:
     """The paper's refusal, what is known of the class, and a request that works. Bad input gets only the first."""
+    grid = asked.grid
     with suppress(InputError):
         classes = [{name: values[place] for name, values in grid.classes.items()} for place in (0, -1)]
         problem, _ = (families.request("tapered", **each).problem() for each in classes)  # type: ignore[arg-type]
@@ -60,7 +62,8 @@ def _unserved(
         if bool(targets) == grid.sweep:  # a budget, or no goal, or two
             return refusal
         for nearest in _variations(grid):
-            if any(serves(replace(nearest, family=name, constants=""), budgets) for name in candidates):
+            near = replace(asked, instances=nearest)
+            if any(near.on(family=name, constants="").refusal() is None for name in candidates):
                 known = _known(replace(problem, eps=max(targets, default=math.nan)))
                 return Unserved(f"{refusal}\nNor do {' and '.join(list(candidates)[1:])} serve it. {known}", nearest)
     return refusal
@@ -82,11 +85,3 @@ def _variations(grid: InstanceGrid) -> Iterator[InstanceGrid]:
             yield replace(grid, eps=[float(f"{eps:.3g}")])
     usual = replace(grid, classes={"alpha": grid.classes["alpha"]})
     yield from (usual, replace(usual, eps=[1e-3], sweep=False))
-
-
-def serves(grid: InstanceGrid, budgets: Sequence[float]) -> bool:
-    """Whether all the instances of a grid can be built."""
-    try:
-        return bool(grid.build(budgets))
-    except InputError:
-        return False

@@ -27,15 +27,21 @@ from plb_cli.cli import helping, options, printing, runs
 @options.resume
 def compare(out: Path, jobs: int, resume: bool, labels: tuple[str, ...], size: Any, **given: Any) -> None:
     """Tune methods by one rule, run them on fresh seeds, and write a figure and a table for a paper."""
-    from plb_cli.analysis import tables
+    from plb_cli.analysis import folder, tables
     from plb_cli.analysis.plots.layout import PlotOptions
+    from plb_cli.cli import progress
     from plb_cli.engine import comparison
+    from plb_cli.engine.session import Session
 
     if printing.is_stdout(out):
         raise click.BadParameter("compare writes several files, so give a folder", param_hint="--out")
     experiment = runs.experiment(given | {"budget": [given["budget"]]})
-    with printing.progress_bar("comparing") as progress:
-        found = comparison.compare(experiment, out, jobs, resume, PlotOptions(size, labels=labels), progress)
+    plot = PlotOptions(size)
+    folder.require_replaceable(out)
+    with progress.bar() as watcher:
+        session = Session(out=out, resume=resume, jobs=jobs, watcher=watcher)
+        found = comparison.compare(experiment, session, labels)
+    folder.write(found, out, plot)
     click.echo("\n".join([found.heading, *found.rule, tables.as_text(found.for_readers)]))
-    printing.notes(found.notes)
+    printing.notes(session.notes)
     click.echo(f"Wrote figure.pdf, figure.png, table.tex, table.md and table.csv to {out}, beside the runs.")

@@ -29,8 +29,8 @@ if TYPE_CHECKING:
 def describe(**given: Any) -> None:
     """Show an instance and its bounds, and the settings that a method would get. Runs nothing."""
     experiment = runs.experiment(given | {"seeds": 1})
-    planned = experiment.plan() if given["method"] else []
-    instances = list({id(run.instance): run.instance for run in planned}.values()) or experiment.built()
+    planned = experiment.runs if given["method"] else []
+    instances = [each.instance for each in experiment.built]
     blocks = [_facts(instance, [run for run in planned if run.instance is instance]) for instance in instances]
     click.echo("\n\n".join(blocks))
     printing.notes(instance.caveat for instance in instances)

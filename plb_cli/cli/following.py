@@ -10,11 +10,10 @@ import click
 from click.core import ParameterSource
 
 from plb_cli import families
-from plb_cli.cli.choosing import serves
 from plb_cli.core import Goal
 from plb_cli.core.notation import value_text
-from plb_cli.engine.experiment import Experiment, InstanceGrid
-from plb_cli.store import schema
+from plb_cli.engine.experiment import Experiment
+from plb_cli.store.keys import CurveKey, run_key
 from plb_cli.store.schema import Row
 
 TRACE = Path("results/trace.csv")
@@ -52,23 +51,30 @@ def next_commands(rows: list[Row], experiment: Experiment, out: Path | None, tra
         commands += [f"plb {name} {shlex.quote(str(out))}" for name in ("fit-rate", "plot")]
     if commands or trace or not out or len({row[goal.given] for row in rows}) > 1:
         return commands
-    grid = experiment.instances
-    assert isinstance(grid, InstanceGrid)
-    if goal is Goal.TARGET and families.by_name(rows[0]["instance"]) and serves(replace(grid, eps=(), sweep=True), ()):
-        return [command(eps=None, sweep=True)]
+    if goal is Goal.TARGET and families.by_name(rows[0]["instance"]):
+        sweep = replace(experiment.on(eps=(), sweep=True), budgets=())
+        if sweep.refusal() is None:
+            return [command(eps=None, sweep=True)]
     if is_fixed:
         return [command(trace=TRACE)]
+    if goal is Goal.TARGET:
+        return []
     # One run on a chain that is rebuilt for each budget shows no rate, and one on a fixed function does.
-    name, is_exact = "tapered" if rows[0]["alpha"] else "nonconvex", not rows[0]["sigma2"]
-    if goal is Goal.BUDGET and serves(replace(grid, family=name, constants="", exact=is_exact), experiment.budgets):
-        return [command(name=name, constants=None, trace=TRACE, **{"sigma2": [0]} if is_exact else {})]
-    return []
+    name = "tapered" if rows[0]["alpha"] else "nonconvex"
+    is_exact = not rows[0]["sigma2"]
+    if experiment.on(family=name, constants="", exact=is_exact).refusal():
+        return []
+    noise = {"sigma2": [0]} if is_exact else {}
+    return [command(name=name, constants=None, trace=TRACE, **noise)]
 
 
 def _has_a_slope(rows: list[Row], goal: Goal) -> bool:
-    """Whether some method has finished all its runs at two values of ε, or at two budgets."""
-    finished: defaultdict[object, dict[float, bool]] = defaultdict(dict)
-    for row in map(schema.filled, rows):
-        curve = finished[repr([row[name] for name in schema.CURVE if row["tuning"] != "best" or name != "params"])]
-        curve[row[goal.given]] = curve.get(row[goal.given], True) and goal.is_finished(row)
-    return any(sum(curve.values()) > 1 for curve in finished.values())
+    """Whether some curve has finished all its runs at two values of ε, or at two budgets."""
+    given: defaultdict[CurveKey, set[float]] = defaultdict(set)
+    censored: defaultdict[CurveKey, set[float]] = defaultdict(set)
+    for row in rows:
+        curve = run_key(row).curve
+        given[curve].add(row[goal.given])
+        if not goal.is_finished(row):
+            censored[curve].add(row[goal.given])
+    return any(len(given[curve] - censored[curve]) > 1 for curve in given)

@@ -1,11 +1,10 @@
-"""Tables, notes, reports and the progress bar."""
+"""Tables, notes and reports."""
 
 import io
 import math
 import os
 import sys
 import textwrap
-import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
@@ -82,27 +81,3 @@ def only_csv_on_stdout(active: bool) -> Iterator[Callable[[str], None]]:
         os.dup2(sys.stderr.fileno(), descriptor)
     with redirect_stdout(sys.stderr):
         yield lambda text: click.echo(text.encode(), stream, nl=False)
-
-
-@contextmanager
-def progress_bar(label: str) -> Iterator[Callable[[float], None] | None]:
-    """A function that takes the share done. The bar shows on a terminal only, once the work has taken a second."""
-    if not sys.stderr.isatty():
-        yield None
-        return
-    from tqdm import tqdm
-
-    layout = "{desc} {percentage:3.0f}%|{bar}| {elapsed}, about {remaining} left"
-    with tqdm(total=1, desc=label, delay=1, leave=False, miniters=0, smoothing=0, bar_format=layout) as bar:
-        ended = threading.Event()
-
-        def keep_clock_going() -> None:
-            while not ended.wait(0.5):
-                bar.update(0)
-
-        (clock := threading.Thread(target=keep_clock_going, daemon=True)).start()
-        try:
-            yield lambda share: bar.update(max(0, min(share, 0.999) - bar.n))
-        finally:
-            ended.set()
-            clock.join()

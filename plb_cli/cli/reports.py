@@ -116,12 +116,10 @@ def plot(
 def figures(names: tuple[str, ...], out: Path, kind: str, jobs: int) -> None:
     """Measure and draw the gallery, or the named figures, each with its CSV."""
     from plb_cli import gallery
+    from plb_cli.cli import progress
 
-    chosen, written = gallery.select(names, out, kind), []
-    with printing.progress_bar("figures") as progress:
-        for done, paths in enumerate(gallery.make(chosen, out, kind, jobs), 1):
-            written.append(paths)
-            if progress:
-                progress(done / len(chosen))
+    chosen = gallery.select(names, out, kind)
+    with progress.bar() as watcher:
+        written = gallery.make(chosen, out, kind, jobs, watcher)
     for paths in written:
         click.echo(f"Wrote {', '.join(map(str, paths))}")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -56,7 +55,7 @@ def run_sgd(**given: Any) -> None:
 @options.running("results/run.csv")
 def run(**given: Any) -> None:
     """Run any methods, built in or your own, on any instance."""
-    _run("", **given)
+    _run(experiment(given), given)
 
 
 def experiment(given: dict[str, Any]) -> Experiment:
@@ -75,45 +74,49 @@ def experiment(given: dict[str, Any]) -> Experiment:
 def _run_on_first(candidates: dict[str, str], given: dict[str, Any]) -> None:
     """Run on the instance that is named, or else on the first of some that serves the class."""
     from plb_cli.cli import choosing, following
-    from plb_cli.engine.experiment import InstanceGrid
 
+    asked = experiment(given)
     if given["name"]:
-        _run(f"{given['name']}.", **given)
+        _run(asked, given, which=f"{given['name']}.")
         return
     try:
-        grid, which = choosing.choose(InstanceGrid.of(None, given), given["budget"], candidates)
+        chosen, which = choosing.choose(asked, candidates)
     except choosing.Unserved as error:
         changes = dict.fromkeys((*CLASS_PARAMETERS, "constants")) | dict(error.nearest.classes)
         working = following.command(**changes, eps=error.nearest.eps, sweep=error.nearest.sweep)
         raise InputError(f"{error}\nThis works: {working}") from None
-    given.update(name=grid.family, constants=grid.constants)
-    _run(which, **given)
+    _run(chosen, given, which)
 
 
-def _run(which: str, out: Path, trace: Path | None, jobs: int, resume: bool, **given: Any) -> None:
+def _run(asked: Experiment, given: dict[str, Any], which: str = "") -> None:
     """`which` says what instance was taken. If there is any, the class is printed too."""
-    from plb_cli.cli import following, summary
+    from plb_cli.cli import following, progress, summary
+    from plb_cli.engine.session import Session
 
+    trace = given["trace"]
     if printing.is_stdout(trace):
         raise InputError("--trace needs a file's name")
-    file = None if printing.is_stdout(out) else out
+    file = None if printing.is_stdout(given["out"]) else given["out"]
     with printing.only_csv_on_stdout(file is None) as write:
-        written: list[schema.Row] = []
+        added: list[schema.Row] = []
 
         def write_row(row: schema.Row) -> None:
-            write(schema.to_csv([row], schema.RESULT_COLUMNS, header=not written))
-            written.append(row)
+            write(schema.to_csv([row], schema.RESULT_COLUMNS, header=not added))
+            added.append(row)
 
-        asked = experiment(given)
-        with printing.progress_bar("running") as progress:
-            report = asked.run(file, trace, jobs, resume, write_row, progress)
+        with progress.bar() as watcher:
+            session = Session(
+                out=file, trace=trace, resume=given["resume"], jobs=given["jobs"], on_row=write_row, watcher=watcher
+            )
+            rows = asked.run(session)
 
         if which:
-            click.echo(f"Instance: {which}\nClass: {summary.classes(report.rows)}.")
-        click.echo(summary.table(report.rows))
-        stored = f"; {report.skipped} already there, skipped" if report.skipped else ""
-        count = len(report.rows) - report.skipped
-        click.echo(f"{count} row(s) {f'added to {file}' if file else 'written to standard output'}{stored}.")
-        printing.notes(report.notes)
-        if commands := following.next_commands(report.rows, asked, file, trace):
+            click.echo(f"Instance: {which}\nClass: {summary.classes(rows)}.")
+        click.echo(summary.table(rows))
+        count = min(len(added), len(rows))  # a refuted minimum starts the command again
+        where = f"added to {file}" if file else "written to standard output"
+        skipped = f"; {len(rows) - count} already there, skipped" if count < len(rows) else ""
+        click.echo(f"{count} row(s) {where}{skipped}.")
+        printing.notes(session.notes)
+        if commands := following.next_commands(rows, asked, file, trace):
             click.echo(f"Next: {'  or  '.join(commands)}")

@@ -29,12 +29,13 @@ def verify(
     """Check the papers' statements, and give a verdict on each main theorem. Exits 1 if a claim fails."""
     from plb_cli.analysis import tables
     from plb_cli.claims import checking, report, table
+    from plb_cli.cli import progress
 
     for_a_paper = tables.format_of(out)
     printing.check_report(out, for_a_paper.opening(tables.OF_CLAIMS) if for_a_paper else ",".join(checking.COLUMNS[:6]))
     jobs = (1 if names else 2) if jobs is None else jobs
-    with printing.progress_bar("verify") as progress:
-        results = checking.verify(table.select(names), alpha, constants or "paper", quick, jobs, progress)
+    with progress.bar() as watcher:
+        results = checking.verify(table.select(names), alpha, constants or "paper", quick, jobs, watcher)
     if for_a_paper:
         printing.write_report(
             out, for_a_paper.write(tables.OF_CLAIMS, report.for_readers(results), [report.EARLIER_TEXT])

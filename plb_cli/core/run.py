@@ -48,6 +48,11 @@ class Run:
         """Whether no code from outside takes part, so that a stored row of this release can stand for the run."""
         return not self.names.code
 
+    @property
+    def title(self) -> str:
+        """What the progress bar calls it."""
+        return f"{self.names.method} {self.names.params} on {self.names.instance}".replace("  ", " ")
+
     def arguments_with(self, oracle: object) -> Params:
         """The arguments for one call of the method's function: a schedule's name becomes the schedule."""
         name = self.arguments.get("schedule")

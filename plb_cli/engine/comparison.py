@@ -1,33 +1,25 @@
-"""`compare`: tune each method, run the winners on fresh seeds, and write the table and the figure."""
+"""`compare`: tune each method, and run the winners on fresh seeds."""
 
 import math
-from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
-import pandas as pd
-from matplotlib.figure import Figure
-
-from plb_cli.analysis import legend, tables, verdicts
-from plb_cli.analysis.plots import comparison as drawing
-from plb_cli.analysis.plots import style
-from plb_cli.analysis.plots.layout import PlotOptions
-from plb_cli.analysis.verdicts import Result
-from plb_cli.core import Goal, Instance, Progress, Run, notation
-from plb_cli.engine import refuted, scan, search, tuning
-from plb_cli.engine.experiment import Experiment, advice, caveats
-from plb_cli.engine.plan import Options, method_names, require_applicable
-from plb_cli.engine.runner import Runner, part
-from plb_cli.engine.tuning import Entrant
+from plb_cli.analysis import legend, verdicts
+from plb_cli.analysis.verdicts import Comparison, Result
+from plb_cli.core import Goal, Instance, Run, notation
+from plb_cli.engine import entrants as tuning
+from plb_cli.engine import refuted, scan
+from plb_cli.engine.entrants import Entrant
+from plb_cli.engine.experiment import Experiment
+from plb_cli.engine.plan import Options
+from plb_cli.engine.runner import Finished, Runner
+from plb_cli.engine.session import Session
+from plb_cli.engine.tasks import Task, complete, together
+from plb_cli.engine.tuner import Tuner
 from plb_cli.engine.workers import Workers
 from plb_cli.errors import InputError, require_count
-from plb_cli.store import files, schema
-from plb_cli.store.appending import Store
-from plb_cli.user import versions
 
 SEEDS = 10
-FIGURES = ("figure.png", "figure.pdf")
 
 NO_STEP = (
     "no step was tuned, as no open parameter is called step, lr or learning_rate. To search another, list its values."
@@ -41,77 +33,67 @@ OPEN_RANGE = (
 )
 
 
-class Comparison(NamedTuple):
-    """What `compare` found."""
-
-    heading: str
-    rule: list[str]
-    table: pd.DataFrame
-    for_readers: tables.Columns
-    notes: list[str]
-    figure: Figure | None
-    """None without a folder, as the traces are then not kept."""
-
-
-def compare(
-    experiment: Experiment,
-    out: Path | None = None,
-    jobs: int = 1,
-    resume: bool = False,
-    plot: PlotOptions | None = None,
-    progress: Progress | None = None,
-) -> Comparison:
-    """Whatever can be refused is refused before the first run. Without `out`, nothing is written."""
-    if out:
-        _require_replaceable(out)
-
-    def attempt(distrusted: Collection[str]) -> Comparison:
-        return _compare(replace(experiment, distrusted=distrusted), out, jobs, resume, plot or PlotOptions(), progress)
-
-    found, notes = refuted.attempts(attempt, _run_files(out))
-    return found._replace(notes=notes + found.notes)
+def compare(experiment: Experiment, session: Session, labels: legend.Labels = ()) -> Comparison:
+    """Whatever can be refused is refused before the first run. The runs are stored if the session has a folder."""
+    files = [path for path in _run_files(session.out) if path]
+    return refuted.attempts(
+        lambda names: _compare(experiment.distrusting(names), session, labels), files, session.notes
+    )
 
 
 def _run_files(out: Path | None) -> list[Path | None]:
     return [out and out / name for name in ("tuning.csv", "runs.csv", "trace.csv")]
 
 
-def _compare(
-    experiment: Experiment, out: Path | None, jobs: int, resume: bool, plot: PlotOptions, progress: Progress | None
-) -> Comparison:
+def _compare(experiment: Experiment, session: Session, labels: legend.Labels) -> Comparison:
     entrants, options = _entered(experiment)
-    instance, figure = entrants[0].instance, None
-    tuning_file, runs_file, trace_file = _run_files(out)
-    refuted.require_unrefuted([instance], _run_files(out))
-    names = legend.of_entrants([each.method.name for each in entrants], _distinctions(entrants), plot.labels)
-    with Workers(jobs) as workers:
-        tuner = Runner(workers, tuning_file, resume=resume, measure=tuning.measure_trial)
-        runner = Runner(workers, runs_file, trace_file, resume)
-        results, runs = _tuned_and_run(entrants, names, options, tuner, runner, progress)
+    instance = entrants[0].instance
+    notes = session.notes
+    tuning_file, runs_file, trace_file = _run_files(session.out)
+    refuted.require_unrefuted([instance], [path for path in _run_files(session.out) if path])
+    entries = [entrant.entry for entrant in entrants]
+    names = legend.of_entrants([each.method.name for each in entries], [each.details for each in entries], labels)
+    tuner = Tuner(Runner(notes, tuning_file, resume=session.resume, measure=tuning.measure_trial), tuning.TUNING_SEEDS)
+    runner = Runner(notes, runs_file, trace_file, session.resume)
+    with Workers(session.jobs) as workers:
+        tasks = [_tuned_and_run(entrant, options, tuner, runner) for entrant in entrants]
+        reported = complete(together(tasks), workers, session.watcher)
 
+    results = []
+    for entrant, name, (runs, finished) in zip(entrants, names, reported, strict=True):
+        texts = notation.parse(runs[0].names.params).given
+        result = Result(
+            name=name,
+            rows=[each.row for each in finished],
+            traces=[row for each in finished for row in each.trace],
+            settings={key: texts[key] for key in entrant.winner},
+            step_name=entrant.step_name,
+            by_step=entrant.by_step,
+            step_range=entrant.step_range,
+            trials=max(len(entrant.tried), 1),
+        )
+        results.append(result)
+        notes.add(*(each.note for each in finished))
+    notes.add_caveats(reported[0][0])
+    notes.add_unfinished([row for result in results for row in result.rows])
+    notes.add(*_notes(entrants, results, options))
     table = verdicts.table(results, instance.resolution, instance.objective.random)
-    heading, rule = _heading(instance), _rule(entrants, options)
-    for_readers = verdicts.for_readers(results, table, instance.objective.measures)
-    if out:
-        files.replace_file(out / "table.csv", schema.to_csv(table.to_dict("records"), verdicts.COLUMNS).encode())
-        for suffix, kind in tables.FORMATS.items():
-            text = kind.write(tables.OF_COMPARISON, for_readers, [heading, *rule])
-            files.replace_file(out / f"table{suffix}", text.encode())
-        stored = Store(trace_file, schema.TRACE_COLUMNS).runs([run.columns() for run in runs])
-        with style.context(compact=plot.size is None or plot.size[0] < 8):
-            figure = drawing.comparison_plot(pd.DataFrame(row for rows in stored for row in rows), results, plot)
-            for name in FIGURES:
-                style.save(figure, out / name)
-    runner.report.note([*caveats(runs), *advice(runner.report.rows), *_notes(entrants, results, options)])
-    return Comparison(heading, rule, table, for_readers, runner.report.notes, figure)
+    return Comparison(
+        heading=_heading(instance),
+        rule=_rule(instance, experiment, options, len(tuner.trials(replace(reported[0][0][0], seed=0)))),
+        results=results,
+        table=table,
+        for_readers=verdicts.for_readers(results, table, instance.objective.measures),
+    )
 
 
 def _entered(experiment: Experiment) -> tuple[list[Entrant], Options]:
     """The methods on the one instance, each with the values that it may have."""
-    methods, options = experiment.resolved()
-    if not methods:
+    options = experiment.options
+    if not experiment.entries:
         raise InputError("there is nothing to compare: give at least one method")
-    instance, *others = experiment.built()
+    place, *others = experiment.built
+    instance = place.instance
     if others or instance.goal is not Goal.BUDGET or set(options.budgets) - {instance.budget}:
         raise InputError("compare takes one class and one budget, and no eps; run it once for each")
     if not instance.family.is_fixed:
@@ -119,60 +101,20 @@ def _entered(experiment: Experiment) -> tuple[list[Entrant], Options]:
             f"{instance.name} is rebuilt for each budget, so its error says little of a method. Compare on one fixed "
             "function: tapered, nonconvex, or one of your own as file.py:name"
         )
-    require_applicable(methods, options)
-    entrants: dict[object, Entrant] = {}
-    for method, name, grid in zip(methods, method_names(methods), options.grids(methods), strict=True):
-        entrants[id(method), repr(grid)] = Entrant.of(instance, replace(method, name=name), grid)
+    distinct = {(entry.method.name, entry.details): entry for entry in experiment.entries}
+    entrants = [Entrant.of(place, entry) for entry in distinct.values()]
     options = replace(options, seeds=require_count("seeds", SEEDS if options.seeds is None else options.seeds))
     require_count("seed", options.seed, 0)
-    return list(entrants.values()), options
+    return entrants, options
 
 
 def _tuned_and_run(
-    entrants: list[Entrant],
-    names: list[str],
-    options: Options,
-    tuner: Runner,
-    runner: Runner,
-    progress: Progress | None,
-) -> tuple[list[Result], list[Run]]:
-    """Each method's result, and all the reported runs. A method's rows are stored before the next is tuned."""
-    results, reported = [], []
-    for place, (entrant, name) in enumerate(zip(entrants, names, strict=True)):
-        own = part(progress, place / len(entrants), (place + 1) / len(entrants))
-        entrant.tune(tuner, part(own, 0, 0.85))
-        runs = runner.settled(entrant.runs(entrant.winner, options.seed, options.seeds))
-        rows = runner.run(runs, part(own, 0.85, 1)).rows[-len(runs) :]
-        texts = notation.parse(runs[0].names.params).given
-        settings = {key: texts[key] for key in entrant.winner}
-        trials = max(len(entrant.tried), 1)
-        results.append(Result(name, rows, settings, entrant.step_name, entrant.by_step, entrant.step_range, trials))
-        reported += runs
-    return results, reported
-
-
-def _require_replaceable(out: Path) -> None:
-    files.require_replaceable(out / "table.csv", ",".join(verdicts.COLUMNS))
-    for suffix, kind in tables.FORMATS.items():
-        files.require_replaceable(out / f"table{suffix}", kind.opening(tables.OF_COMPARISON))
-    for figure in (out / name for name in FIGURES):
-        files.require_writable(figure)
-        if figure.exists() and not style.is_ours(figure):
-            raise InputError(f"{figure} was not drawn by plb and would be overwritten; choose another folder")
-
-
-def _distinctions(entrants: list[Entrant]) -> list[str]:
-    """For each entrant, the values that set it apart from others of its method."""
-    shown = []
-    for entrant in entrants:
-        values = {name: [value] for name, value in entrant.method.bound_params.items()} | entrant.grid
-        shown.append({name: ",".join(map(versions.value_text, each)) for name, each in values.items()})
-    texts = []
-    for entrant, own in zip(entrants, shown, strict=True):
-        rivals = [other for each, other in zip(entrants, shown, strict=True) if each.method.name == entrant.method.name]
-        differing = {name: text for name, text in own.items() if any(other.get(name) != text for other in rivals)}
-        texts.append(notation.params_text(differing))
-    return texts
+    entrant: Entrant, options: Options, tuner: Tuner, runner: Runner
+) -> Task[tuple[list[Run], list[Finished]]]:
+    yield from entrant.tune(tuner)
+    runs = entrant.runs(entrant.winner, options.seed, options.seeds)
+    finished = yield from runner.run(runs)
+    return runs, finished
 
 
 def _heading(instance: Instance) -> str:
@@ -181,12 +123,11 @@ def _heading(instance: Instance) -> str:
     return f"{instance.budget:.6g} calls on {instance.name}{known}{floor}."
 
 
-def _rule(entrants: list[Entrant], options: Options) -> list[str]:
+def _rule(instance: Instance, experiment: Experiment, options: Options, seeds: int) -> list[str]:
     """The freedom that every method had, in two lines."""
-    instance = entrants[0].instance
-    batches = " or ".join(map(str, options.grid.get("batch", [tuning.shared_batch(instance)])))
-    schedules = " and ".join(map(str, options.grid.get("schedule", tuning.SCHEDULES)))
-    seeds = len(search.trial_seeds(instance, tuning.TUNING_SEEDS))
+    grid = dict(experiment.params)
+    batches = " or ".join(map(str, grid.get("batch", [tuning.shared_batch(instance)])))
+    schedules = " and ".join(map(str, grid.get("schedule", tuning.SCHEDULES)))
     return [
         f"Tuning: batch {batches}; schedules {schedules}; steps to a quarter of a decade, on {seeds} seed(s).",
         f"Results: {options.seeds} other seed(s), the same for all; worse means by a paired t-test, 5% over all pairs.",

@@ -1,33 +1,26 @@
 """What a user asks to be run. `plb run` and `plb_cli.run` both fill in an `Experiment`, and get rows and notes."""
 
 import math
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import product
-from pathlib import Path
-from typing import Any, TypeGuard
+from typing import Any
 
 import numpy as np
 
 from plb_cli import loops
-from plb_cli.core import Family, Goal, Instance, Method, Progress, Request, Run, notation
-from plb_cli.engine import refuted, search
-from plb_cli.engine.plan import Grid, Options, plan, require_few
-from plb_cli.engine.runner import Report, Runner
+from plb_cli.core import Family, Instance, Method, Request, Run
+from plb_cli.engine import best, refuted, roster
+from plb_cli.engine.plan import NamedInstance, Options, named, plan_entries, require_few
+from plb_cli.engine.roster import Entry
+from plb_cli.engine.session import Session
+from plb_cli.engine.tasks import complete
 from plb_cli.engine.workers import Workers
 from plb_cli.errors import InputError
 from plb_cli.store.schema import Row
 from plb_cli.theory import CLASS_PARAMETERS
 from plb_cli.user import loading
-
-ADVICE = {
-    (Goal.TARGET, "budget"): "Some runs spent their budget before they reached eps; --budget raises it.",
-    (Goal.TARGET, "stopped"): "In some runs the method returned before it reached eps.",
-    (Goal.BUDGET, "stopped"): "In some runs the method returned before it had spent the budget.",
-    (Goal.BUDGET, "reached"): "Some runs ended early, as near to the minimum as doubles can tell.",
-}
-DIVERGED = "Some runs diverged: a queried point or its error was NaN, infinite or astronomically large."
-NO_CALLS = "Some runs made no call at all: the method never queried the oracle, or its first batch is above the budget."
 
 
 @dataclass(frozen=True)
@@ -144,103 +137,68 @@ class Experiment:
     distrusted: Collection[str] = ()
     """The names of the functions whose found minimum a run has refuted."""
 
-    def plan(self) -> list[Run]:
-        """The runs. Whatever can be refused is refused here."""
-        chosen, options = self.resolved()
-        runs = plan(self.built(chosen), chosen, options)
-        return search.marked(runs) if self.best else runs
+    @cached_property
+    def entries(self) -> list[Entry]:
+        """The methods, each with its name and the values that it may have."""
+        return roster.resolve(self.methods, self.name, self.params, self.tuning)
 
-    def resolved(self) -> tuple[list[Method], Options]:
-        """The methods, and what is asked of their runs."""
-        if self.name is not None and len(self.methods) > 1:
-            raise InputError("name applies to a single method")
-        loaded: dict[object, Method] = {}
-        chosen, own_grids = [], []
-        for wanted, own in map(_with_own_grid, self.methods):
-            if (key := wanted if isinstance(wanted, str) else id(wanted)) not in loaded:
-                loaded[key] = loading.method(wanted, self.name)
-            chosen.append(loaded[key])
-            own_grids.append(own)
-        grid: dict[str, list[Any]] = {}
-        for name, values in self.params:
-            grid.setdefault(name, []).extend(values)
+    @property
+    def options(self) -> Options:
+        """What is asked of the runs. An instance that is built for a budget takes no other."""
         are_spent = isinstance(self.instances, InstanceGrid) and not self.instances.has_target
-        return chosen, Options(self.tuning, grid, () if are_spent else self.budgets, self.seed, self.seeds, own_grids)
+        return Options(tuning=self.tuning, budgets=() if are_spent else self.budgets, seed=self.seed, seeds=self.seeds)
 
-    def built(self, chosen: Sequence[Method] = ()) -> Sequence[Instance]:
+    @cached_property
+    def built(self) -> list[NamedInstance]:
         """The instances. A sweep's length depends on the methods that are to run on it."""
-        given = self.instances
-        if isinstance(given, InstanceGrid):
-            return given.build(self.budgets, chosen, self.distrusted)
-        return _renewed(given, self.distrusted)
+        methods = [entry.method for entry in self.entries]
+        if isinstance(self.instances, InstanceGrid):
+            return named(self.instances.build(self.budgets, methods, self.distrusted))
+        return named(_renewed(self.instances, self.distrusted))
 
-    def run(
-        self,
-        out: Path | None = None,
-        trace: Path | None = None,
-        jobs: int = 1,
-        resume: bool = False,
-        on_row: Callable[[Row], None] = lambda row: None,
-        progress: Progress | None = None,
-    ) -> Report:
-        """Make the runs. `on_row` hears of each new row, and `progress` of the share that is done."""
+    @cached_property
+    def runs(self) -> list[Run]:
+        """The planned runs. Whatever can be refused is refused here."""
+        runs = plan_entries(self.built, self.entries, self.options)
+        return best.marked(runs) if self.best else runs
 
-        def attempt(distrusted: Collection[str]) -> Report:
-            runs = replace(self, distrusted=distrusted).plan()
-            refuted.require_unrefuted((run.instance for run in runs), [out, trace])
-            with Workers(jobs) as workers:
-                runner = Runner(workers, out, trace, resume, on_row)
-                runs = runner.settled(runs)
-                report = runner.run_best(search.searches(runs), progress) if self.best else runner.run(runs, progress)
-            report.note([*caveats(runs), *advice(report.rows)])
-            return report
+    @property
+    def grid(self) -> InstanceGrid:
+        """The family and its options, for an experiment that comes from the command line."""
+        assert isinstance(self.instances, InstanceGrid)
+        return self.instances
 
-        report, notes = refuted.attempts(attempt, [out, trace])
-        report.note(notes)
-        return report
+    def on(self, **changes: Any) -> "Experiment":
+        """The same with some other fields of its `grid`."""
+        return replace(self, instances=replace(self.grid, **changes))
 
+    def refusal(self) -> InputError | None:
+        """Why it cannot run, if it cannot. What is built to find that out is kept for `run`."""
+        try:
+            self.built  # noqa: B018 (building is the test)
+        except InputError as error:
+            return error
+        return None
 
-def listed(value: Any) -> list[Any]:
-    """A list, range or array is several values. A tuple is one, as in `betas=(0.9, 0.99)`."""
-    if isinstance(value, np.ndarray) and value.ndim:
-        return value.tolist()
-    return list(value) if isinstance(value, list | range) else [value]
+    def distrusting(self, names: Collection[str]) -> "Experiment":
+        """The same, where these functions have no known minimum."""
+        return replace(self, distrusted=names) if names else self
 
+    def run(self, session: Session) -> list[Row]:
+        """Make the runs, and return their rows in the order of the plan."""
+        return refuted.attempts(lambda names: self.distrusting(names)._run(session), session.files, session.notes)
 
-def is_pair(wanted: object) -> TypeGuard[tuple[object, Mapping[str, Any]]]:
-    """Whether a method comes as `(method, params)`."""
-    return isinstance(wanted, tuple) and len(wanted) == 2 and isinstance(wanted[1], Mapping)
-
-
-def _with_own_grid(wanted: object) -> tuple[object, Grid]:
-    """A method apart from its own parameters, which follow its name or are the second of a pair."""
-    if is_pair(wanted):
-        method, grid = _with_own_grid(wanted[0])
-        return method, dict(grid) | {name: listed(value) for name, value in wanted[1].items()}
-    if not isinstance(wanted, str):
-        return wanted, {}
-    try:
-        return notation.read_method(wanted)
-    except ValueError:
-        raise InputError(f'a method with its own parameters is written "adam step=0.01,0.1", not {wanted!r}') from None
-
-
-def caveats(runs: Sequence[Run]) -> list[str]:
-    """The first instance's caveat for each family and α. The key is text, because NaN does not equal itself."""
-    first: dict[str, str] = {}
-    for run in runs:
-        first.setdefault(f"{run.names.instance} {run.instance.problem.alpha}", run.instance.caveat)
-        if run.instance.goal is Goal.BUDGET:
-            first.setdefault(run.names.instance, run.instance.family.no_ranking)
-    return list(first.values())
-
-
-def advice(rows: list[Row]) -> list[str]:
-    """Notes on the runs that did not finish, with what to try."""
-    ends = {(Goal(row["goal"]), row["status"]) for row in rows if not Goal(row["goal"]).is_finished(row)}
-    notes = [text for end, text in ADVICE.items() if end in ends]
-    if any(status == "diverged" for _, status in ends):
-        notes.append(DIVERGED)
-    if any(row["oracle_calls"] == 0 and row["status"] in ("stopped", "budget") for row in rows):
-        notes.append(NO_CALLS)
-    return notes
+    def _run(self, session: Session) -> list[Row]:
+        runs = self.runs
+        refuted.require_unrefuted((run.instance for run in runs), session.files)
+        runner = session.runner()
+        if not self.best:
+            session.watcher.expect(len(runs))
+        with Workers(session.jobs) as workers:
+            task = best.winners(runs, runner, session.notes) if self.best else runner.run(runs)
+            finished = complete(task, workers, session.watcher)
+        rows = [each.row for each in finished]
+        session.notes.add(*(each.note for each in finished))
+        session.notes.add_caveats(runs)
+        session.notes.add_unfinished(rows)
+        return rows

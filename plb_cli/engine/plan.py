@@ -1,18 +1,18 @@
 """From instances, methods and options to a list of runs. Everything that can be refused is refused here."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import product
-from typing import Any
-
-import numpy as np
+from typing import Any, NamedTuple
 
 from plb_cli import families
 from plb_cli.analysis import predictions
 from plb_cli.core import Goal, Instance, Method, Pace, Params, Run, notation, schedules
 from plb_cli.core.method import REQUIRED
 from plb_cli.core.run import Names
+from plb_cli.engine import roster
+from plb_cli.engine.roster import Entry, Grid
 from plb_cli.errors import InputError, require_count
 from plb_cli.user import loading, surroundings, versions
 
@@ -22,11 +22,13 @@ MAX_SEED = 2**53
 HAS_CODE = versions.digest("a parameter's value is an object")
 """Joins the label of a built-in method that is given code, such as a schedule."""
 
-Grid = Mapping[str, Sequence[Any]]
-"""The values of each of some parameters. Every combination runs."""
 
-Combination = tuple[Params, dict[str, str]]
-"""The value of each parameter that the user has set, and its text."""
+class Combination(NamedTuple):
+    """One value for each parameter that the user has set."""
+
+    given: Params
+    texts: dict[str, str]
+    """The text of each, and of the values that are built into the method."""
 
 
 @dataclass(frozen=True)
@@ -39,62 +41,66 @@ class Options:
     budgets: Sequence[float] = ()
     seed: int = 0
     seeds: int | None = None
-    own_grids: Sequence[Grid] = ()
-    """For each method, the values that were given for it alone. They win over `grid`."""
 
-    def grids(self, methods: Sequence[Method]) -> list[Grid]:
-        """For each method, the values of each parameter that is set for it."""
-        own_grids = self.own_grids or [{}] * len(methods)
-        return [
-            {name: values for name, values in self.grid.items() if method.takes(name)} | dict(own)
-            for method, own in zip(methods, own_grids, strict=True)
-        ]
+
+class NamedInstance(NamedTuple):
+    """An instance of one command, with the name that its rows get and the label of its source."""
+
+    instance: Instance
+    name: str
+    label: str
 
 
 def plan(instances: Iterable[Instance], methods: Sequence[Method], options: Options) -> list[Run]:
     """One run for each method, combination of parameters, distinct instance, budget and seed."""
-    named = _distinct(list(instances))
-    if not named or not methods:
+    entries = [Entry(method) for method in methods]
+    return plan_entries(named(instances), roster.completed(entries, options.grid, options.tuning), options)
+
+
+def plan_entries(instances: Sequence[NamedInstance], entries: Sequence[Entry], options: Options) -> list[Run]:
+    """The same for methods that each have their own grid, which stands for that of the options."""
+    if not instances or not entries:
         raise InputError("there is nothing to run: give at least one instance and one method")
-    require_applicable(methods, options)
     budgets = list(dict.fromkeys(require_count("budget", budget) for budget in options.budgets))
     options = replace(options, budgets=budgets)
-    grids = options.grids(methods)
-    combinations = sum(math.prod(map(len, grid.values())) for grid in grids)
-    seeds = sum(len(_seeds(instance, methods[0], options)) for instance, _ in named)
+    combinations = sum(math.prod(map(len, entry.grid.values())) for entry in entries)
+    seeds = sum(len(_seeds(each.instance, entries[0].method, options)) for each in instances)
     require_few(combinations * seeds * max(len(budgets), 1))
 
     runs: list[Run] = []
     seen = set()  # a method may stand twice, with parameters of its own each time
-    for method, name, grid in zip(methods, method_names(methods), grids, strict=True):
-        is_plain = all(notation.is_plain(_as_python(value)) for values in grid.values() for value in values)
-        code = versions.combine(method.code, "" if is_plain else HAS_CODE)
-        for combination in _combinations(method, grid):
-            if (key := (id(method), notation.params_text(combination[1]))) in seen:
+    for entry in entries:
+        method = entry.method
+        label = _label(entry)
+        for combination in _combinations(method, entry.grid):
+            setting = method.name, notation.params_text(combination.texts)
+            if setting in seen:
                 continue
-            seen.add(key)
-            for instance, (instance_name, instance_code) in named:
-                names = Names(instance_name, name, "", versions.combine(code, instance_code))
-                runs += _runs(instance, method, combination, names, options)
+            seen.add(setting)
+            for each in instances:
+                names = Names(
+                    instance=each.name, method=method.name, params="", code=versions.combine(label, each.label)
+                )
+                runs += _runs(each.instance, method, combination, names, options)
                 require_few(len(runs))
     return runs
 
 
-def _distinct(instances: list[Instance]) -> list[tuple[Instance, tuple[str, str]]]:
+def named(instances: Iterable[Instance]) -> list[NamedInstance]:
     """Each instance once, with its name and label."""
+    instances = list(instances)
     found = {}
-    for instance, name in zip(instances, loading.instance_names(instances), strict=True):
-        key = repr((name, instance.constants, instance.problem, instance.params, instance.budget))
-        found[key] = instance, name
+    for instance, (name, label) in zip(instances, loading.instance_names(instances), strict=True):
+        key = repr((name, label, instance.constants, instance.problem, instance.params, instance.budget))
+        found[key] = NamedInstance(instance, name, label)
     return list(found.values())
 
 
-def method_names(methods: Sequence[Method]) -> list[str]:
-    """Different methods of one name are told apart by the values built into them or, failing that, by a number."""
-    # Only methods that agree in both values and name get a number. The line of values is then dropped.
-    distinct = {id(method): f"{notation.params_text(_built_in_texts(method))}\n{method.name}" for method in methods}
-    whole = dict(zip(distinct, versions.told_apart(distinct.values()), strict=True))
-    return [whole[id(method)].partition("\n")[2] for method in methods]
+def _label(entry: Entry) -> str:
+    values = [roster.as_python(value) for values in entry.grid.values() for value in values]
+    if all(map(notation.is_plain, values)):
+        return entry.method.code
+    return versions.combine(entry.method.code, HAS_CODE)
 
 
 def default_budget(instance: Instance, method: Method, arguments: Params) -> int:
@@ -125,91 +131,97 @@ def require_few(runs: int) -> None:
         raise InputError(f"this asks for more than {MAX_RUNS} runs; use fewer seeds, eps or parameter values")
 
 
-def require_applicable(methods: Sequence[Method], options: Options) -> None:
-    """Refuse a parameter or a tuning that none of the methods takes."""
-    _require_taken(methods, options.grid)
-    for method, own in zip(methods, options.own_grids, strict=False):
-        _require_taken([method], own)
-    names = " or ".join(method.name for method in methods)
-    offered = list(dict.fromkeys(tuning for method in methods for tuning in method.tunings))
-    if options.tuning is not None and options.tuning not in offered:
-        choice = f"; choose from {', '.join(offered)}" if offered else ""
-        raise InputError(f"the tuning {options.tuning!r} does not apply to {names}{choice}")
-
-
-def _require_taken(methods: Sequence[Method], grid: Grid) -> None:
-    for name, values in grid.items():
-        if not any(method.takes(name) for method in methods):
-            names = " or ".join(method.name for method in methods)
-            known = ", ".join(dict.fromkeys(key for method in methods for key in method.parameters)) or "none"
-            hint = f". {loading.FACTORY_HINT}" if known == "none" and any(method.code for method in methods) else ""
-            raise InputError(f"{name} does not apply to {names}; the known parameters are: {known}{hint}")
-        if not len(values):
-            raise InputError(f"{name} is given no value")
-
-
-def _as_python(value: Any) -> Any:
-    if isinstance(value, schedules.GrowingBatch):
-        return repr(value)
-    return value.item() if isinstance(value, np.bool_) else value
-
-
-def _built_in_texts(method: Method) -> dict[str, str]:
-    return {name: versions.value_text(_as_python(value)) for name, value in method.bound_params.items()}
-
-
 def _combinations(method: Method, grid: Grid) -> list[Combination]:
-    columns = {}
-    for name, values in grid.items():
-        accepted = (method.accept(name, _as_python(value)) for value in values)
-        distinct = {notation.value_text(each) if notation.is_plain(each) else id(each): each for each in accepted}
-        names = versions.told_apart(map(versions.value_text, distinct.values()))
-        columns[name] = dict(zip(names, distinct.values(), strict=True))
-    built_in, combinations = _built_in_texts(method), []
+    columns = {name: _by_text(method, name, values) for name, values in grid.items()}
+    built_in = roster.built_in_texts(method)
+    combinations = []
     for chosen in product(*columns.values()):
         texts = dict(zip(columns, chosen, strict=True))
         given = {name: columns[name][text] for name, text in texts.items()}
         method.check(given)
-        combinations.append((given, built_in | texts))
+        combinations.append(Combination(given, built_in | texts))
     return combinations
 
 
+def _by_text(method: Method, name: str, values: Sequence[Any]) -> dict[str, Any]:
+    """The distinct values of one parameter, each under a text of its own."""
+    plain: dict[str, Any] = {}
+    objects: list[Any] = []
+    for value in values:
+        accepted = method.accept(name, roster.as_python(value))
+        if notation.is_plain(accepted):
+            plain[notation.value_text(accepted)] = accepted
+        elif not any(accepted is other for other in objects):
+            objects.append(accepted)
+    texts = versions.told_apart(map(versions.value_text, objects))
+    return plain | dict(zip(texts, objects, strict=True))
+
+
 def _runs(instance: Instance, method: Method, combination: Combination, names: Names, options: Options) -> list[Run]:
-    (given, texts), budgets = combination, list(map(int, options.budgets))
+    given = combination.given
+    _require_suitable(instance, method, options)
+    offered = [tuning for tuning in instance.family.tunings(instance) if tuning in method.tunings]
+    tuning = _chosen_tuning(instance, method, offered, options.tuning)
+    arguments = arguments_for(instance, method, tuning, given)
+    _require_affordable(instance, method, arguments)
+    needs_a_budget = method.takes_schedule and arguments.get("schedule") in schedules.NEED_A_BUDGET
+    if needs_a_budget and not (instance.budget or options.budgets):
+        raise InputError(f"the schedule {arguments['schedule']} ends at the budget, so give --budget")
+
+    facts = instance.params | _prediction(instance, method)
+    if given and tuning and tuning != offered[0]:
+        facts["tuning"] = tuning
+    params = notation.params_text(_default_schedules(method, arguments) | combination.texts, notation.texts(facts))
+    template = Run(
+        instance=instance,
+        method=method,
+        params=given,
+        arguments=arguments,
+        tuning=_tuning_in_rows(instance, method, tuning, given),
+        seed=None,
+        budget=0,
+        names=names._replace(params=params),
+        chosen_tuning=tuning,
+        torch_type=surroundings.torch_default() if names.code else None,
+    )
+    budgets = _budgets(instance, method, arguments, options)
+    seeds = _seeds(instance, method, options)
+    return [replace(template, seed=seed, budget=budget) for budget in budgets for seed in seeds]
+
+
+def _require_suitable(instance: Instance, method: Method, options: Options) -> None:
     if method.needs != "gradient samples" and not instance.exact:
         raise InputError(
             f"{method.name} needs {method.needs}, but the oracle of {instance.name} gives noisy gradients only; "
             "use a stochastic method such as sgd, or sigma2 = 0"
         )
-    if instance.goal is Goal.BUDGET and set(budgets) - {instance.budget}:
+    if instance.goal is Goal.BUDGET and set(options.budgets) - {instance.budget}:
         raise InputError(f"this instance was built for a budget of {instance.budget:g} calls, and takes no other")
-    offered = [tuning for tuning in instance.family.tunings(instance) if tuning in method.tunings]
-    tuning = options.tuning if options.tuning in method.tunings else next(iter(offered), None)
-    if tuning is not None and tuning not in offered:
-        raise InputError(
-            f"{instance.name} has no tuning {tuning!r} for {method.name}; choose from {', '.join(offered)}"
-        )
-    arguments = arguments_for(instance, method, tuning, given)
-    _require_affordable(instance, method, arguments)
-    if (
-        method.takes_schedule
-        and arguments.get("schedule") in schedules.NEED_A_BUDGET
-        and not (instance.budget or budgets)
-    ):
-        raise InputError(f"the schedule {arguments['schedule']} ends at the budget, so give --budget")
-    other_tuning = {"tuning": tuning} if given and tuning and tuning != offered[0] else {}
-    facts = notation.texts(other_tuning | instance.params | _prediction(instance, method))
-    names = names._replace(params=notation.params_text(_default_schedules(method, arguments) | texts, facts))
-    limits = [instance.budget] if instance.budget else budgets or [default_budget(instance, method, arguments)]
-    is_untuned = tuning == "tuned" and not method.code and method.name not in instance.hints().tuned_for
-    named_tuning = None if is_untuned else tuning
-    label, seeds = "custom" if given else named_tuning, _seeds(instance, method, options)
-    torch_type = surroundings.torch_default() if names.code else None
-    return [
-        Run(instance, method, given, arguments, label, seed, budget, names, tuning, torch_type)
-        for budget in limits
-        for seed in seeds
-    ]
+
+
+def _chosen_tuning(instance: Instance, method: Method, offered: list[str], asked: str | None) -> str | None:
+    if asked not in method.tunings:
+        return offered[0] if offered else None
+    if asked not in offered:
+        raise InputError(f"{instance.name} has no tuning {asked!r} for {method.name}; choose from {', '.join(offered)}")
+    return asked
+
+
+def _tuning_in_rows(instance: Instance, method: Method, tuning: str | None, given: Params) -> str | None:
+    """A row says `tuned` only for a method that we have tuned on this family."""
+    if given:
+        return "custom"
+    if tuning == "tuned" and not method.code and method.name not in instance.hints().tuned_for:
+        return None
+    return tuning
+
+
+def _budgets(instance: Instance, method: Method, arguments: Params, options: Options) -> list[int]:
+    if instance.budget:
+        return [instance.budget]
+    if options.budgets:
+        return list(map(int, options.budgets))
+    return [default_budget(instance, method, arguments)]
 
 
 def _default_schedules(method: Method, arguments: Params) -> dict[str, str]:

@@ -6,6 +6,8 @@ A step is named by its *place* k, a whole number: it is 10^(k/4) to three digits
 import math
 from collections.abc import Callable
 
+from plb_cli.engine.tasks import Task
+
 DECADE = 4
 """The places in one decade."""
 
@@ -29,17 +31,17 @@ def least(errors: Errors) -> int:
     return min(sorted(errors), key=errors.__getitem__)
 
 
-def scan(measure: Callable[[list[int]], list[float]], start: int, initial_error: float) -> Errors:
+def scan(measure: Callable[[list[int]], Task[list[float]]], start: int, initial_error: float) -> Task[Errors]:
     """Try the decades around `start`, go on while an edge is about as good as the best, and refine around the best."""
     errors: Errors = {}
     places = [start - DECADE, start, start + DECADE]
     while places := [place for place in places if abs(place - start) <= REACH]:
-        errors.update(zip(places, measure(places), strict=True))
+        errors.update(zip(places, (yield from measure(places)), strict=True))
         places = _beyond_the_edges(errors, initial_error)
     for distance in (DECADE // 2, DECADE // 4):
         if errors[best := least(errors)] < math.inf:
             places = [best - distance, best + distance]
-            errors.update(zip(places, measure(places), strict=True))
+            errors.update(zip(places, (yield from measure(places)), strict=True))
     return errors
 
 

@@ -6,18 +6,14 @@ import queue
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
-from functools import partial
-from typing import IO, Any, Self, TypeVar
+from typing import IO, Any, Self
 
 from plb_cli.core import Progress
 from plb_cli.errors import InputError, RunError, require_count
 from plb_cli.user import code
-
-Task = TypeVar("Task")
-Result = TypeVar("Result")
 
 START = "import sys; sys.path[:] = sys.argv[1:]; from plb_cli.engine.workers import serve; serve()"
 
@@ -32,6 +28,7 @@ class Workers:
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
         self.count = min(require_count("jobs", jobs), cores or 1)
         self.processes: list[subprocess.Popen[bytes]] = []
+        self.idle: queue.SimpleQueue[subprocess.Popen[bytes]] = queue.SimpleQueue()
         self.waiters = ThreadPoolExecutor(self.count)
 
     def __enter__(self) -> Self:
@@ -45,42 +42,34 @@ class Workers:
             with suppress(OSError):
                 process.communicate()  # which closes its pipes
 
-    def map(
-        self,
-        work: Callable[[Task, Progress | None], Result],
-        tasks: Sequence[Task],
-        progress: Progress | None = None,
-        effort: Callable[[Task], float] = lambda task: 1,
-    ) -> Iterator[tuple[Task, Result]]:
-        """Yield each task with its result, the moment that it ends. `progress` hears the share of the effort made."""
-        total, made = sum(map(effort, tasks)), 0.0
+    def takes(self, is_alone: bool) -> bool:
+        """Whether a job is to go to a worker. One that has no other beside it is not worth starting a process."""
+        return self.count > 1 and not (is_alone and not self.processes)
 
-        def report(task: Task, share: float) -> None:
-            if progress:
-                progress((made + share * effort(task)) / total)
-
-        if min(self.count, len(tasks)) > 1:
-            results = self._in_parallel(work, tasks)
-        else:
-            results = ((task, work(task, partial(report, task) if progress else None)) for task in tasks)
-        for task, result in results:
-            yield task, result
-            report(task, 1)
-            made += effort(task)
-
-    def _in_parallel(self, work: Callable[..., Any], tasks: Sequence[Any]) -> Iterator[tuple[Any, Any]]:
-        while len(self.processes) < min(self.count, len(tasks)):
+    def submit(self, work: Callable[[Progress | None], Any]) -> Future[Any]:
+        """Hand a job to an idle worker. No more than `count` may be under way."""
+        parcel = _parcel(work)
+        if self.idle.empty() and len(self.processes) < self.count:
             self.processes.append(_start())
-        idle, waiting = list(self.processes), list(reversed(tasks))
-        running: dict[Future[Any], tuple[Any, subprocess.Popen[bytes]]] = {}
-        while waiting or running:
-            while waiting and idle:
-                task, process = waiting.pop(), idle.pop()
-                running[self.waiters.submit(_exchange, process, _parcel(work, task))] = task, process
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
-                task, process = running.pop(future)
-                idle.append(process)
-                yield task, future.result()
+            self.idle.put(self.processes[-1])
+        return self.waiters.submit(self._exchange, self.idle.get(), parcel)
+
+    def first_to_end(self, futures: Collection[Future[Any]]) -> Future[Any]:
+        """Wait until one of some jobs has ended."""
+        return next(iter(wait(futures, return_when=FIRST_COMPLETED).done))
+
+    def _exchange(self, process: subprocess.Popen[bytes], parcel: bytes) -> Any:
+        assert process.stdin and process.stdout
+        try:
+            _send(process.stdin, parcel)
+            result = pickle.load(process.stdout)
+        except (OSError, EOFError, pickle.UnpicklingError):
+            raise RunError("a worker process died; the finished runs are kept, and --resume skips them") from None
+        finally:
+            self.idle.put(process)
+        if isinstance(result, BaseException):
+            raise result
+        return result
 
 
 def _start() -> subprocess.Popen[bytes]:
@@ -94,23 +83,11 @@ def _start() -> subprocess.Popen[bytes]:
     )
 
 
-def _parcel(work: Callable[..., Any], task: Any) -> bytes:
+def _parcel(work: Callable[..., Any]) -> bytes:
     try:
-        return code.pickled((work, task))
+        return code.pickled(work)
     except Exception as error:
         raise InputError(f"jobs above 1 must copy your code to other processes, and cannot: {error}") from None
-
-
-def _exchange(process: subprocess.Popen[bytes], parcel: bytes) -> Any:
-    assert process.stdin and process.stdout
-    try:
-        _send(process.stdin, parcel)
-        result = pickle.load(process.stdout)
-    except (OSError, EOFError, pickle.UnpicklingError):
-        raise RunError("a worker process died; the finished runs are kept, and --resume skips them") from None
-    if isinstance(result, BaseException):
-        raise result
-    return result
 
 
 def _send(pipe: IO[bytes], message: object) -> None:
@@ -134,9 +111,9 @@ def serve() -> None:
 
     threading.Thread(target=listen, daemon=True).start()
     while True:
-        work, task = pickle.loads(parcels.get())
+        work = pickle.loads(parcels.get())
         try:
-            result = work(task, None)
+            result = work(None)
         except (InputError, RunError, KeyboardInterrupt) as error:
             result = error
         sys.stdout.flush()

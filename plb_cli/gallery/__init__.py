@@ -1,6 +1,6 @@
 """The table of figures that `plb figures` draws. docs/gallery.md has their captions."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 
 from plb_cli.analysis.plots import convergence, rates, style
 from plb_cli.analysis.plots.layout import PlotOptions
+from plb_cli.engine.tasks import Watcher
 from plb_cli.engine.workers import Workers
 from plb_cli.errors import unknown
 from plb_cli.gallery import anatomy, exponents, noise, table1
@@ -92,14 +93,17 @@ def select(names: Sequence[str], folder: Path, kind: str) -> list[str]:
     return list(dict.fromkeys(names or FIGURES))
 
 
-def make(names: Sequence[str], folder: Path, kind: str, jobs: int) -> Iterator[tuple[Path, Path]]:
-    """Measure and draw each figure, and yield the paths of its picture and its table."""
+def make(names: Sequence[str], folder: Path, kind: str, jobs: int, watcher: Watcher) -> list[tuple[Path, Path]]:
+    """Measure and draw each figure. Returns the paths of each picture and its table."""
+    watcher.expect(len(names))
     with Workers(jobs) as workers:
         lab = Lab(workers)
         for name in names:
+            watcher.start(name)
             picture, data = _paths(name, folder, kind)
             with matplotlib.style.context("default"), style.context():  # the same bytes, whatever the user's style
                 table, figure = FIGURES[name](lab)
                 style.save(figure, picture)
             files.replace_file(data, schema.to_csv(table.to_dict("records"), list(table)).encode())
-            yield picture, data
+            watcher.finish()
+    return [_paths(name, folder, kind) for name in names]

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
 from plb_cli import theory
-from plb_cli.analysis import fit_rate
+from plb_cli.analysis import fit_rate, folder
 from plb_cli.analysis.plots.layout import PlotOptions
 from plb_cli.claims.ours import perturbed
 from plb_cli.core import Instance, Method, Oracle, Run, Vector
@@ -21,8 +21,11 @@ from plb_cli.core.schedules import Batch, Schedule
 from plb_cli.engine import comparison
 from plb_cli.engine.experiment import Experiment
 from plb_cli.engine.measure import measure
+from plb_cli.engine.notes import Notes
 from plb_cli.engine.plan import Options, plan
 from plb_cli.engine.runner import Runner, to_row, to_trace
+from plb_cli.engine.session import Session
+from plb_cli.engine.tasks import complete
 from plb_cli.engine.workers import Workers
 from plb_cli.families import request
 from plb_cli.families.arjevani import function as arjevani
@@ -91,7 +94,8 @@ class Lab:
         self.workers = workers
 
     def _rows(self, runs: list[Run]) -> pd.DataFrame:
-        return pd.DataFrame(Runner(self.workers).run(runs).rows)
+        finished = complete(Runner(Notes()).run(runs), self.workers)
+        return pd.DataFrame([each.row for each in finished])
 
     @cached_property
     def gd_rates(self) -> pd.DataFrame:
@@ -153,11 +157,10 @@ class Lab:
     def all_methods(self, title: str) -> tuple[pd.DataFrame, Figure]:
         """The table and the figure of `compare` on the rotated form."""
         instance = request("tapered", 1.5, rotate=True).for_budget(1e5)
-        experiment, plot = Experiment([instance], ["sgd", "sgd-momentum", "adam", SGLD]), PlotOptions((9, 4.2), title)
-        with tempfile.TemporaryDirectory() as folder:
-            found = comparison.compare(experiment, Path(folder), self.workers.count, plot=plot)
-        assert found.figure
-        return found.table, found.figure
+        experiment = Experiment([instance], ["sgd", "sgd-momentum", "adam", SGLD])
+        with tempfile.TemporaryDirectory() as out:
+            found = comparison.compare(experiment, Session(out=Path(out), jobs=self.workers.count))
+            return found.table, folder.write(found, Path(out), PlotOptions((9, 4.2), title))
 
     def link(self) -> pd.DataFrame:
         """One block of `tapered` in the plane, with its gate open and its direction along the first axis."""

@@ -13,11 +13,9 @@ from plb_cli.errors import InputError
 from plb_cli.store import schema
 from plb_cli.store.migrate import migrate
 from plb_cli.store.reader import Table, read_table
+from plb_cli.store.schema import FACTS
 
 KNOWN = (*schema.RESULT_COLUMNS, "calls", "error", "source")
-
-FACTS = ("minimum", "noise")
-"""The facts in `params` that set an instance apart."""
 
 DERIVED = ("x", "given", "predicted_slope", *FACTS)
 """The columns that `normalised` adds."""

@@ -30,6 +30,9 @@ CURVE = (*_NAMES, *_CLASS, "params", "goal")
 RUN = (*CURVE, "code", "eps", "budget", "seed", "version")
 """What makes two rows the same run by the same release."""
 
+FACTS = ("minimum", "noise")
+"""The facts in `params` that set an instance apart."""
+
 FORMULA_STARTS = ("=", "+", "-", "@", "'")
 """Text that starts so is written behind an apostrophe, which keeps a spreadsheet from running it."""
 
@@ -49,6 +52,11 @@ def parsed_params(params: str | None) -> Row:
         "minimum": facts.get("minimum", ""),
         "noise": facts.get("noise", ""),
     }
+
+
+def curve_params(row: Row) -> str:
+    """What the rows of one curve share of `params`. The winners of a search share only the parameters' names."""
+    return " ".join(row["given"]) if row["tuning"] == "best" else row["params"]
 
 
 def filled(row: Row) -> Row:

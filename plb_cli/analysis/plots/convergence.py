@@ -107,9 +107,9 @@ def convergence_plot(frame: pd.DataFrame, options: PlotOptions) -> tuple[Figure,
     if RULED_OUT in keys and FOR_THE_MEAN in keys:  # one shade has one entry
         del keys[FOR_THE_MEAN]
         keys[RULED_OUT] = style.forbidden_key("ruled out (with noise, for the mean)")
-    colours_of = {id(trace): series.colour for panel in panels for trace, series in panel.runs}
+    colours_of = {trace: series.colour for panel in panels for trace, series in panel.runs}
     if not options.each_seed and (banded := next(filter(_has_mean, by_series(found)), None)):
-        band: Row = {"facecolor": colours_of[id(banded[0])], "alpha": BAND_OPACITY, "linewidth": 0}
+        band: Row = {"facecolor": colours_of[banded[0]], "alpha": BAND_OPACITY, "linewidth": 0}
         keys["band"] = Patch(label="95% band of the mean", **band)
     if any(_fell_short(trace) for trace in found):
         keys["unfinished"] = style.line_key("unfinished run", **style.CENSORED)
@@ -209,10 +209,10 @@ def bounds(axes: Axes, panel: Panel, brief: bool, with_ceiling: bool = True) -> 
 
 def _runs(axes: Axes, panel: Panel, sheet: Sheet) -> list[Artist]:
     """Draw each run, and return the series' entries for the legend."""
-    series_of_run = {id(trace): series for trace, series in panel.runs}
+    series_of_run = dict(panel.runs)
     entries: list[Artist] = []
     for runs in by_series([trace for trace, _ in panel.runs]):
-        series = series_of_run[id(runs[0])]
+        series = series_of_run[runs[0]]
         look: Row = {"color": series.colour, "linestyle": series.dashes}
         draw_series(axes, runs, look, sheet.options.each_seed)
         free = panel.bound and not all(trace.end["lower_bound"] > 0 for trace in runs)

@@ -8,15 +8,18 @@ only if the result is the same.
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from plb_cli.core import Outcome, Progress, Request, Run, notation
 from plb_cli.engine.measure import measure
+from plb_cli.engine.notes import Notes
 from plb_cli.engine.plan import arguments_for
-from plb_cli.engine.workers import Workers
+from plb_cli.engine.tasks import Job, Task
 from plb_cli.errors import InputError, RunError
 from plb_cli.store import schema
 from plb_cli.store.appending import Store
+from plb_cli.store.keys import CurveKey, RunKey, run_key
 from plb_cli.store.schema import Row
 from plb_cli.user import versions
 from plb_cli.user.functions.given import BelowMinimum
@@ -28,14 +31,6 @@ OTHER_RESULT = (
     "a stored run gave another result when it was repeated, so the new rows are a new version. If your code and its "
     "data are unchanged, it draws random numbers that plb has not seeded: take them from oracle.rng."
 )
-
-
-class Settled(NamedTuple):
-    """The runs with their `code`, the outcomes that are known already by each run's `id`, and notes."""
-
-    runs: list[Run]
-    outcomes: dict[int, Outcome]
-    notes: list[str]
 
 
 class _Curve(NamedTuple):
@@ -51,42 +46,46 @@ class _Curve(NamedTuple):
         return min(reversed(rows), key=lambda row: (row["status"] == "diverged" or not _calls(row), _calls(row)))
 
 
-def settle(runs: Sequence[Run], results: Store, traces: Store, resume: bool, workers: Workers) -> Settled:
-    """Decide each run's version, before any row is written. With `resume`, the labels need not agree."""
-    curves = _stored_curves([run for run in runs if not run.is_built_in], results, traces)
-    repeats = {}
-    for curve in curves:
-        stored_code, label = curve.stored[-1]["code"], curve.runs[0].names.code
-        if stored_code and (resume or versions.label_in(stored_code) == label) and (repeat := _as_run(curve)):
-            repeats[id(curve)] = repeat
-    outcomes = {id(run): outcome for run, outcome in workers.map(_repeat, list(repeats.values())) if outcome}
+class Versions:
+    """Decides the version of each curve, before any of its rows is written. With `resume`, labels need not agree."""
 
-    codes: dict[int, str] = {}
-    notes: list[str] = []
-    for curve in curves:
-        names, repeat = curve.runs[0].names, repeats.get(id(curve))
-        outcome = outcomes.get(id(repeat)) if repeat else None
-        if outcome and _is_same(outcome, curve.cheapest):
-            code = curve.stored[-1]["code"]
-        else:
-            code = versions.new_version(names.code, (row["code"] or "" for row in curve.stored))
-            notes += [f"{names.method} on {names.instance}: {OTHER_RESULT}"] if outcome else []
-        codes |= {id(run): code for run in curve.runs}
-    settled = [replace(run, names=run.names._replace(code=codes.get(id(run), run.names.code))) for run in runs]
-    known = {id(new): outcomes[id(old)] for new, old in zip(settled, runs, strict=True) if id(old) in outcomes}
-    return Settled(settled, known, notes)
+    def __init__(self, results: Store, traces: Store, resume: bool, notes: Notes) -> None:
+        self.results = results
+        self.traces = traces
+        self.resume = resume
+        self.notes = notes
+        self.codes: dict[CurveKey, str] = {}
+        self.repeated: dict[RunKey, Outcome] = {}
+        """The runs that were made to settle a version, and need not be made again."""
 
+    def settled(self, runs: Sequence[Run]) -> Task[list[Run]]:
+        """The runs, each with the version under which it is stored."""
+        keys = [None if run.is_built_in else run_key(run.columns()).curve for run in runs]
+        unsettled: dict[CurveKey, list[Run]] = {}
+        for key, run in zip(keys, runs, strict=True):
+            if key and key not in self.codes:
+                unsettled.setdefault(key, []).append(run)
+        planned = [own[0].columns() for own in unsettled.values()]
+        stored = zip(unsettled.values(), self.traces.curves(planned), self.results.curves(planned), strict=True)
+        codes = yield [self._code(_Curve(own, [*ends, *rows])) for own, ends, rows in stored]
+        self.codes.update(zip(unsettled, codes, strict=True))
+        return [
+            replace(run, names=run.names._replace(code=self.codes[key])) if key else run
+            for key, run in zip(keys, runs, strict=True)
+        ]
 
-def _stored_curves(runs: list[Run], results: Store, traces: Store) -> list[_Curve]:
-    planned = [run.columns() for run in runs]
-    curves: dict[int, _Curve] = {}
-    for run, rows, ends in zip(runs, results.curves(planned), traces.curves(planned), strict=True):
-        if rows or ends:
-            key = id(rows or ends)  # the runs of one curve get one and the same list
-            if key not in curves:
-                curves[key] = _Curve([], [*ends, *rows])
-            curves[key].runs.append(run)
-    return list(curves.values())
+    def _code(self, curve: _Curve) -> Task[str]:
+        names = curve.runs[0].names
+        stored_code = curve.stored[-1]["code"] if curve.stored else None
+        may_continue = stored_code and (self.resume or versions.label_in(stored_code) == names.code)
+        if may_continue and (repeat := _as_run(curve)):
+            (outcome,) = yield [Job(partial(_repeat, repeat), repeat.title)]
+            if outcome:
+                self.repeated[run_key(repeat.columns())] = outcome
+                if _is_same(outcome, curve.cheapest):
+                    return str(stored_code)
+                self.notes.add(f"{names.method} on {names.instance}: {OTHER_RESULT}")
+        return versions.new_version(names.code, (row["code"] or "" for row in curve.stored))
 
 
 def _as_run(curve: _Curve) -> Run | None:

@@ -2,17 +2,18 @@
 
 import math
 import warnings
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import product
-from statistics import fmean
 
-from plb_cli.core import Instance, Method, Outcome, Params, Progress, Run
+from plb_cli.core import Instance, Outcome, Params, Progress, Run
 from plb_cli.core.schedules import GrowingBatch, TakesNoSchedule
 from plb_cli.engine import scan
 from plb_cli.engine.measure import measure
-from plb_cli.engine.plan import MAX_SEED, Grid, Options, plan
-from plb_cli.engine.runner import Runner
-from plb_cli.engine.search import trial_runs
+from plb_cli.engine.plan import MAX_SEED, NamedInstance, Options, plan_entries
+from plb_cli.engine.roster import Entry
+from plb_cli.engine.tasks import Task
+from plb_cli.engine.tuner import Tuner
 from plb_cli.errors import RunError
 from plb_cli.user.functions.given import BelowMinimum
 
@@ -22,9 +23,6 @@ GROWING_BATCH, CONSTANT_BATCH = "growing:40", 32
 
 TUNING_SEEDS = (MAX_SEED, MAX_SEED + 2, MAX_SEED + 4)
 """No reported row can have these. They are even, so that doubles tell them apart."""
-
-USUAL_TRIALS = 9
-"""About how many steps one scan tries. Only the progress bar goes by it."""
 
 
 def shared_batch(instance: Instance) -> int | str:
@@ -49,8 +47,8 @@ def measure_trial(run: Run, progress: Progress | None) -> Outcome:
 class Entrant:
     """A method in a comparison, with all the values that it may have. `tune` fills in what was found."""
 
-    instance: Instance
-    method: Method
+    place: NamedInstance
+    entry: Entry
     grid: dict[str, list[object]]
     step_name: str | None
     """Its parameter that is a step, if it has one."""
@@ -59,14 +57,17 @@ class Entrant:
     step_range: float = math.nan
 
     @classmethod
-    def of(cls, instance: Instance, method: Method, given: Grid) -> "Entrant":
+    def of(cls, place: NamedInstance, entry: Entry) -> "Entrant":
         """What the user gave stays as it is, and the rule fills in the batch and the schedules."""
+        instance = place.instance
+        method = entry.method
+        given = entry.grid
         open_names = method.parameters.keys() - method.bound_params.keys()
         rule: dict[str, list[object]] = {"batch": [shared_batch(instance)]} if "batch" in open_names else {}
         if method.takes_schedule and "schedule" in open_names:
             rule["schedule"] = list(SCHEDULES)
         grid = rule | {name: list(values) for name, values in given.items()}
-        entrant = cls(instance, method, grid, next((name for name in STEP_NAMES if name in open_names), None))
+        entrant = cls(place, entry, grid, next((name for name in STEP_NAMES if name in open_names), None))
         first_step = {str(entrant.step_name): scan.step_at(entrant.first_place)} if entrant.is_scanned else {}
         runs = [entrant.runs(setting | first_step, seeds=1)[0] for setting in entrant.settings]  # it may be refused
         try:
@@ -76,6 +77,11 @@ class Entrant:
                 raise
             del grid["schedule"]
         return entrant
+
+    @property
+    def instance(self) -> Instance:
+        """What it runs on."""
+        return self.place.instance
 
     @property
     def is_scanned(self) -> bool:
@@ -108,44 +114,29 @@ class Entrant:
 
     def runs(self, setting: Params, seed: int = 0, seeds: int | None = None) -> list[Run]:
         """The runs of one setting, as `plb run` would plan them."""
-        options = Options(grid={name: [value] for name, value in setting.items()}, seed=seed, seeds=seeds)
-        return plan([self.instance], [self.method], options)
+        entry = replace(self.entry, grid={name: [value] for name, value in setting.items()})
+        return plan_entries([self.place], [entry], Options(seed=seed, seeds=seeds))
 
-    def tune(self, runner: Runner, progress: Progress | None) -> None:
+    def tune(self, tuner: Tuner) -> Task[None]:
         """Try every setting, each with a scan of its own if the step is open. A scan starts where the last ended."""
         settings = self.settings
-
-        def errors_of(candidates: list[Params]) -> list[float]:
-            errors = self._errors(runner, candidates)
-            self.tried += zip(candidates, errors, strict=True)
-            if progress:
-                progress(min(len(self.tried) / len(settings) / (USUAL_TRIALS if self.is_scanned else 1), 1))
-            return errors
-
         if not self.is_scanned:
             if len(settings) > 1:
-                errors_of(settings)
+                yield from self._errors(tuner, settings)
             return
-        start, scans = self.first_place, []
+        start = self.first_place
+        scans = []
         for setting in settings:
-
-            def at(places: list[int], setting: Params = setting) -> list[float]:
-                return errors_of([setting | {str(self.step_name): scan.step_at(place)} for place in places])
-
-            scans.append(errors := scan.scan(at, start, self.instance.initial_error))
+            errors = yield from scan.scan(partial(self._at, tuner, setting), start, self.instance.initial_error)
+            scans.append(errors)
             if min(errors.values()) < math.inf:
                 start = scan.DECADE * round(scan.least(errors) / scan.DECADE)
         self.step_range = scan.step_range(min(scans, key=lambda errors: min(errors.values())))
 
-    def _errors(self, runner: Runner, settings: list[Params]) -> list[float]:
-        """Below the instance's resolution, rounding decides, so all errors there count as equal."""
-        groups = [trial_runs(self.runs(setting, seeds=1)[0], TUNING_SEEDS) for setting in settings]
-        runs = runner.settled([run for group in groups for run in group])
-        rows = iter(runner.run(runs).rows[-len(runs) :])
-        finals = [[next(rows) for _ in group] for group in groups]
-        return [
-            math.inf
-            if any(row["status"] == "diverged" for row in group)
-            else max(fmean(row["final_error"] for row in group), self.instance.resolution)
-            for group in finals
-        ]
+    def _at(self, tuner: Tuner, setting: Params, places: list[int]) -> Task[list[float]]:
+        return self._errors(tuner, [setting | {str(self.step_name): scan.step_at(place)} for place in places])
+
+    def _errors(self, tuner: Tuner, settings: list[Params]) -> Task[list[float]]:
+        errors = yield from tuner.errors([self.runs(setting, seeds=1)[0] for setting in settings])
+        self.tried += zip(settings, errors, strict=True)
+        return errors

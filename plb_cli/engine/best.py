@@ -1,0 +1,125 @@
+"""`--best`: for each method and instance, search the grid that the user gave, and run the winner."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from plb_cli.core import Goal, Run
+from plb_cli.core.notation import value_text
+from plb_cli.engine import roster
+from plb_cli.engine.notes import Notes
+from plb_cli.engine.plan import MAX_SEED
+from plb_cli.engine.runner import Finished, Runner
+from plb_cli.engine.tasks import Task
+from plb_cli.engine.tuner import Tuner
+from plb_cli.errors import InputError
+from plb_cli.store.keys import run_key
+
+SEARCH_SEEDS = (MAX_SEED, MAX_SEED + 1, MAX_SEED + 2)
+
+
+@dataclass(frozen=True)
+class Search:
+    """The runs of one method on one instance, for each candidate combination of parameters."""
+
+    candidates: list[list[Run]]
+
+    @property
+    def first_run(self) -> Run:
+        """It has the method and the instance that all the runs share."""
+        return self.candidates[0][0]
+
+    def edges(self, index: int) -> list[str]:
+        """The parameters in which a winner has the least or the greatest value that was tried. Below 0 lies nothing."""
+        winner = self.candidates[index][0]
+        found = []
+        for name, value in winner.params.items():
+            tried = [runs[0].params.get(name) for runs in self.candidates]
+            numbers = [other for other in tried if isinstance(other, int | float) and not isinstance(other, bool)]
+            if len(numbers) < len(tried) or len(set(numbers)) == 1 or value == 0:
+                continue
+            sides = {min(numbers): "smaller", max(numbers): "larger"}
+            if value in sides:
+                found.append(f"{winner.names.method} at {name} = {value_text(value)} (try a {sides[value]} one)")
+        return found
+
+
+class _Found(NamedTuple):
+    """How a search ended. Where all candidates diverged there is no winner, and the first is reported."""
+
+    winner: int | None
+    finished: list[Finished]
+
+
+def marked(runs: Sequence[Run]) -> list[Run]:
+    """The runs, with the tuning `best` wherever a search has several candidates."""
+    for run in runs:
+        instance = run.instance
+        if instance.goal is Goal.BUDGET and instance.family.no_ranking:
+            raise InputError(f"best cannot choose on {instance.name} for a budget. {instance.family.no_ranking}")
+    whole = []
+    for search in _searches(runs):
+        own = [run for candidate in search.candidates for run in candidate]
+        whole += [replace(run, tuning="best") for run in own] if len(search.candidates) > 1 else own
+    return whole
+
+
+def _searches(runs: Sequence[Run]) -> list[Search]:
+    groups: defaultdict[object, defaultdict[str, list[Run]]] = defaultdict(lambda: defaultdict(list))
+    for run in runs:
+        key = run_key(run.columns())
+        built_in = tuple(roster.built_in_texts(run.method).items())
+        place = key.curve.subject, built_in, key.eps, run.instance.budget, run.instance.dimension
+        groups[place][run.names.params].append(run)
+    searches = [Search(list(candidates.values())) for candidates in groups.values()]
+    for search in searches:
+        if any(len({run.budget for run in candidate}) > 1 for candidate in search.candidates):
+            raise InputError("best takes one budget for each eps")
+    if all(len(search.candidates) == 1 for search in searches):
+        raise InputError("best needs a grid to search: give some parameter several values, as in --param beta=0.9,0.99")
+    return searches
+
+
+def winners(runs: Sequence[Run], runner: Runner, notes: Notes) -> Task[list[Finished]]:
+    """Each search, and then its winner. A winner's rows are stored at once, so an interruption loses none."""
+    searches = _searches((yield from runner.versions.settled(runs)))
+    tuner = Tuner(Runner(notes), SEARCH_SEEDS)
+    last_winners: dict[str, int] = {}
+    found: list[_Found] = yield [_search(search, tuner, runner, last_winners) for search in searches]
+
+    edges = []
+    lost = []
+    for search, each in zip(searches, found, strict=True):
+        if each.winner is None:
+            lost.append(search.first_run.names.method)
+        else:
+            edges += search.edges(each.winner)
+    if edges:
+        listed = "; ".join(dict.fromkeys(edges))
+        notes.add(f"Some winners lie on the grid's edge, so a value beyond it may do better: {listed}.")
+    if lost:
+        listed = ", ".join(dict.fromkeys(lost))
+        notes.add(f"{listed}: in some searches all candidates diverged; the first is reported.")
+    return [finished for each in found for finished in each.finished]
+
+
+def _search(search: Search, tuner: Tuner, runner: Runner, last_winners: dict[str, int]) -> Task[_Found]:
+    """`last_winners` has the latest winner of each method, which is likely to win here too."""
+    method = search.first_run.names.method
+    winner = 0 if len(search.candidates) == 1 else _stored_winner(search, runner)
+    if winner is None:
+        candidates = [runs[0] for runs in search.candidates]
+        winner = yield from tuner.winner(candidates, lambda: last_winners.get(method, 0))
+    last_winners[method] = winner or 0
+    finished = yield from runner.run(search.candidates[winner or 0])
+    return _Found(winner, finished)
+
+
+def _stored_winner(search: Search, runner: Runner) -> int | None:
+    """With `resume`, the candidate that has a row already. Its search was finished."""
+    if not runner.resume:
+        return None
+    return next(
+        (index for index, runs in enumerate(search.candidates) if any(runner.stored(runner.results, runs))), None
+    )

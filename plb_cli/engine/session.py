@@ -1,0 +1,34 @@
+"""How one command is carried out: where it stores its rows, who does the work, and who hears of it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from plb_cli.engine.notes import Notes
+from plb_cli.engine.runner import Runner
+from plb_cli.engine.tasks import Watcher
+from plb_cli.store.schema import Row
+
+
+@dataclass(frozen=True)
+class Session:
+    """None of this changes a result."""
+
+    out: Path | None = None
+    """The file of results, or the folder of a comparison."""
+    trace: Path | None = None
+    resume: bool = False
+    jobs: int = 1
+    on_row: Callable[[Row], None] = lambda row: None
+    """Hears of each new row."""
+    watcher: Watcher = field(default_factory=Watcher)
+    notes: Notes = field(default_factory=Notes)
+
+    @property
+    def files(self) -> list[Path]:
+        """Those that `runner` adds to."""
+        return [path for path in (self.out, self.trace) if path]
+
+    def runner(self) -> Runner:
+        """The runner that stores this command's runs."""
+        return Runner(self.notes, self.out, self.trace, self.resume, self.on_row)
