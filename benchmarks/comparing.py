@@ -49,7 +49,7 @@ def _against_a_grid(method: str) -> list[Target]:
     errors = grid["final_error"].where(grid["status"] != "diverged", np.inf).groupby(grid["params"]).mean()
     return [
         Target(f"The error of `compare` for `{method}`, over the least on a grid", error, errors.min(), 1.1, False),
-        Target("Its runs, over those of that grid", runs, len(errors) * len(tuning.TUNING_SEEDS), 1 / 3, False),
+        Target("Its runs, over those of that grid", runs, len(errors) * 3, 1 / 3, False),
     ]
 
 

@@ -9,6 +9,9 @@ from traceback import StackSummary, TracebackException
 from typing import Any
 
 PACKAGE = Path(__file__).parent
+SLIPS = (NameError, AttributeError, ImportError, TypeError, LookupError)
+"""The errors that come from a mistake in the code, and that no other step would mend."""
+
 EASIER_GOAL = "a larger eps (or a smaller budget, where that sets eps)"
 """What a refusal advises when the instance asked for is too large."""
 
@@ -27,6 +30,17 @@ class NoInstance(InputError):
 
 class RunError(RuntimeError):
     """Work that began and could not finish. The command exits with status 1."""
+
+
+class Failure(RunError):
+    """A user's code has failed in a way that a bad step can cause, such as a NaN or the logarithm of 0."""
+
+    brief = ""
+    """The cause in one line, where the message has a traceback."""
+
+
+class Interruption(RunError):
+    """Something outside the user's code has ended the work, so that the same command can take it up again."""
 
 
 class DataWarning(UserWarning):
@@ -74,4 +88,11 @@ def crash(what: str, error: BaseException) -> RunError:
     report = TracebackException.from_exception(error)
     frames = [f for f in report.stack if PACKAGE not in Path(f.filename).parents and "<frozen" not in f.filename]
     report.stack = StackSummary.from_list(frames)
-    return RunError(f"{what} failed:\n{''.join(report.format()).rstrip()}")
+    message = f"{what} failed:\n{''.join(report.format()).rstrip()}"
+    if isinstance(error, SLIPS):
+        return RunError(message)
+    failure = Failure(message)
+    failure.brief = f"{type(error).__name__}: {error}"
+    if frames:
+        failure.brief += f" ({Path(frames[-1].filename).name}, line {frames[-1].lineno})"
+    return failure

@@ -203,3 +203,73 @@ def test_a_function_that_fails_at_a_large_step_is_still_compared():
     function = plb_cli.Function(lambda x: x[0] - math.log(x[0]), gradient, [3.0], minimum=1)
     table = plb_cli.compare(function, ["gd", "nesterov"], budget=30)
     assert (table["error"] < 1e-9).all()
+
+
+@pytest.mark.parametrize(
+    "line", [f"{C} --method sgd", "run --instance yfl --alpha 1.5 --eps 1e-3 --best --step 0.01,9"]
+)
+@pytest.mark.parametrize(("slip", "status"), [("misspelt", 1), ("{}[0]", 1), ("math.sqrt(-1)", 0)])
+def test_a_slip_in_a_trial_ends_the_command_and_another_error_is_shown(plb, line, slip, status):
+    Path("m.py").write_text(
+        "import math\ndef it(oracle, step, batch):\n    x = oracle.x0\n    while True:\n"
+        f"        x = x - step * oracle.gradient(x, batch)\n        if step > 0.9: {slip}"
+    )
+    said = " ".join(plb(f"{line} --method m.py:it", status).stderr.split())
+    assert ("Traceback" if status else "The first error: ValueError: math domain error (m.py, line 6), at") in said
+
+
+def test_a_nan_on_a_reported_seed_leaves_the_others_their_table():
+    def gradient(x):
+        return 2 * x if x[0] > -5 else x * np.nan
+
+    def unlucky(oracle, step):
+        if oracle.rng.random() < 0.3:
+            oracle.gradient(oracle.x0 - 9)
+
+    function = plb_cli.Function(lambda x: x @ x, gradient, [1.0])
+    with pytest.warns(plb_cli.DataWarning, match="unlucky: .* failed.* is NaN at"):
+        table = plb_cli.compare(function, [(unlucky, {"step": 1}), "gd"], budget=10)
+    assert table["verdict"].tolist() == ["diverged", "best"]
+
+
+def test_resume_after_ctrl_c_repeats_one_run_and_gives_the_table_of_an_unbroken_command(plb):
+    Path("m.py").write_text(
+        "import os\ndef it(oracle, step, batch):\n    x = oracle.x0\n    x -= step * oracle.gradient(x, batch)\n"
+        "    with open('log', 'a') as log: log.write('.')\n"
+        "    if os.path.exists('stop') and os.path.getsize('log') == 12: raise KeyboardInterrupt\n"
+        "    while True: x -= step * oracle.gradient(x, batch)"
+    )
+    line = f"{C} --method m.py:it --method 'sgd step=0.1' --out"
+    plb(f"{line} unbroken")
+    runs = len(Path("log").read_text())
+    Path("log").unlink()
+    Path("stop").touch()
+    plb(f"{line} broken", 130)
+    plb(f"{line} broken --resume")
+    assert len(Path("log").read_text()) == runs + 2  # the run that was cut off, and the repeat
+    for name in ("table.csv", "table.tex", "runs.csv", "tuning.csv", "figure.png"):
+        assert Path("broken", name).read_bytes() == Path("unbroken", name).read_bytes()
+
+
+def test_a_figure_is_whole_whatever_another_command_adds_to_its_folder(plb):
+    Path("m.py").write_text(
+        "import pathlib\ndef it(oracle):\n    trace = pathlib.Path('a/trace.csv')\n"
+        "    if trace.exists():\n        last = trace.read_text().splitlines()[-1].split(',')\n"
+        "        with trace.open('a') as file: print(*last[:-3], 'other', *last[-2:], sep=',', file=file)\n"
+        "    x = oracle.x0\n    while True: x -= oracle.gradient(x) / 9"
+    )
+    for folder in "ba":
+        plb(f"{C} --method 'sgd step=0.1' --method m.py:it --out {folder}")
+    assert Path("a/figure.png").read_bytes() == Path("b/figure.png").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("line", "advises"),
+    [("verify", False), ("run-gd --alpha 1.5 --eps 1e-3 --out -", False), (f"{C} --method sgd", True)],
+)
+def test_resume_is_advised_only_where_it_works(plb, monkeypatch, line, advises):
+    def interrupt(*arguments):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(Workers, "__enter__", interrupt)
+    assert ("--resume" in plb(line, 130).stderr) == advises

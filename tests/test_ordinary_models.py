@@ -440,3 +440,31 @@ def test_no_stored_row_is_measured_from_a_refuted_minimum(plb, rows):
     Path("m.py").write_text(HIDDEN_WELL.format("3"))
     assert "have moved to s.csv.refuted" in plb(f"{line} --method m.py:jump --out s.csv", 1).stderr
     assert rows("s.csv") == []
+
+
+@pytest.mark.parametrize("method", ["'gd step=0.1'", "m.py:stay"])
+def test_a_refuted_minimum_takes_only_its_own_versions_rows_and_stays_refuted(plb, rows, method):
+    stay = "def stay(oracle):\n    oracle.gradient(oracle.x0)\n"
+    line = f"run --instance m.py:it --budget 5 --method {method}"
+    Path("m.py").write_text(HIDDEN_WELL.format("3").replace("return 2 * np.exp", "return 0 * np.exp") + stay)
+    plb(line)
+    (valid,) = rows("results/run.csv")
+    Path("m.py").write_text(HIDDEN_WELL.format("3") + stay)
+    plb(line)
+    assert (
+        "1 row(s) that were measured from it" in plb("run --instance m.py:it --budget 5 --method m.py:jump", 1).stderr
+    )
+    assert "An earlier run went below the stated minimum" in plb(line, 1).stderr
+    assert rows("results/run.csv") == [valid]
+
+
+@pytest.mark.slow
+def test_a_registered_dataclass_in_a_worker_gets_the_true_cause(plb):
+    pytest.importorskip("jax")
+    Path("m.py").write_text(
+        "import dataclasses, jax, numpy, plb_cli\n@jax.tree_util.register_dataclass\n@dataclasses.dataclass\n"
+        "class P:\n    w: object\nit = plb_cli.Function.from_jax(lambda p: (p.w**2).sum(), P(numpy.ones(2)), minimum=0)"
+    )
+    assert (
+        "cannot load its copy" in plb("run --instance m.py:it --method gd --step 0.1,0.2 --budget 5 --jobs 2", 2).stderr
+    )

@@ -249,14 +249,15 @@ def test_resume_after_an_edit_runs_the_method_that_ctrl_c_never_reached(plb, row
     assert [row["oracle_calls"] for row in rows("results/run.csv")] == ["119", "119", "863", "863"]
 
 
-def test_resume_waives_the_label_and_a_planned_run_serves_as_the_repeat(plb, rows):
+def test_resume_never_waives_the_label_and_a_planned_run_serves_as_the_repeat(plb, rows):
     logging = METHOD.replace("    x = oracle.x0", "    print(oracle.problem.eps)\n    x = oracle.x0")
     save("a literal", logging, "37")
     plb(f"{R} --method m.py:it")
     assert plb(f"{R} --eps 2e-3 --method m.py:it").stdout.startswith("0.001\n0.002\nm.py")
-    save("a global", logging, "37")
     assert "2 already there" in plb(f"{R} --eps 2e-3 --eps 1e-4 --method m.py:it --resume").stdout
-    assert len({row["code"] for row in rows("results/run.csv")}) == 1
+    save("a global", logging, "37")
+    assert "already there" not in plb(f"{R} --eps 2e-3 --method m.py:it --resume").stdout
+    assert len({row["code"] for row in rows("results/run.csv")}) == 2
 
 
 def test_an_installed_package_is_not_the_users_however_it_is_reached(plb):
@@ -357,3 +358,69 @@ def test_the_command_and_the_function_give_the_same_rows_and_notes(plb, name, me
         plb_cli.run(plb_cli.build(name, **class_options), method, out="function.csv", **run_options)
     assert Path("function.csv").read_text() == Path("command.csv").read_text()
     assert " ".join(f"Note: {warning.message}" for warning in caught) == " ".join(printed.split())
+
+
+LATE = """
+import itertools, json, pathlib
+def it(oracle, step=1 / 370, batch=1):
+    x, gain = oracle.x0, {}
+    for t in itertools.count():
+        x = x - step * (gain if t >= 600 else 1) * oracle.gradient(x, batch)
+"""
+
+
+@pytest.mark.parametrize("resume", ["", "--resume"])
+@pytest.mark.parametrize("where", ["the source", "a data file"])
+def test_a_change_that_acts_only_late_in_a_run_starts_a_new_version(plb, rows, where, resume):
+    for gain, more in ((1, "--eps 1e-2"), (2, "--eps 5e-4")):
+        Path("gain.json").write_text(str(gain))
+        read = "json.loads(pathlib.Path('gain.json').read_text())"
+        Path("m.py").write_text(LATE.format(gain if where == "the source" else read))
+        plb(f"{R} {more} --method m.py:it {resume}")
+    (curve,), _ = curves(plb_cli.read("results/run.csv"))
+    assert curve.points["x"].tolist() == [5e-4, 1e-3]
+    assert curve.points["y"][1] == pytest.approx(600 + (863 - 600) / 2, abs=10)
+
+
+def test_one_repeat_serves_all_parameters_and_takes_the_nearest_goal_that_is_as_hard(plb):
+    Path("m.py").write_text(METHOD.replace("oracle):", "oracle, step=1):\n    print(oracle.problem.eps, step)"))
+    Path("m.py").write_text(Path("m.py").read_text().replace("/ divisor()", "* step"))
+    line = "run --instance yfl --alpha 1.5 --method m.py:it"
+    plb(f"{line} --eps 1e-2,1e-3,1e-4 --step 0.01,0.02,9")
+    assert plb(f"{line} --eps 2e-3 --step 0.015,0.025").stdout.startswith("0.001 0.01\n0.002 0.015\n0.002 0.025\nm.py")
+    assert plb(f"{line} --eps 5e-5 --step 0.025").stdout.startswith("0.0001 0.01\n5e-05 0.025\nm.py")
+    assert plb_cli.read("results/run.csv")["code"].nunique() == 1
+
+
+def test_resume_searches_again_when_the_grid_has_changed(plb, rows):
+    Path("m.py").write_text(METHOD.replace("oracle):", "oracle, step):").replace("/ divisor()", "* step"))
+    for steps in ("0.002,0.004", "0.002,0.004,0.027"):
+        plb(f"{R} --method m.py:it --best --step {steps} --resume")
+    assert [row["oracle_calls"] for row in rows("results/run.csv")] == ["595", "119"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("method", "rate"), [("torch.optim:AdamW", "lr"), ("optax:adam", "learning_rate")])
+def test_a_loop_over_eps_with_a_librarys_optimizer_gives_one_curve(plb, method, rate):
+    pytest.importorskip(method[:5])
+    Path("s.py").write_text(
+        "import plb_cli\nfor eps in (1e-2, 5e-3, 2e-3):\n    instance = plb_cli.build('yfl', alpha=1.5, eps=eps)\n"
+        f"    plb_cli.run(instance, '{method}', params={{'{rate}': 1e-3}}, out='r.csv')"
+    )
+    subprocess.run([sys.executable, "s.py"], check=True)
+    assert plb_cli.read("r.csv").groupby("code").size().tolist() == [3]
+
+
+@pytest.mark.parametrize("draw", ["numpy.random.rand(2)", pytest.param("torch.rand(2)", marks=pytest.mark.slow)])
+def test_an_instances_file_makes_the_same_start_in_each_command(plb, draw):
+    pytest.importorskip(library := draw.partition(".")[0])
+    Path("m.py").write_text(
+        f"import plb_cli, {library}\nit = plb_cli.Function(lambda x: x @ x, lambda x: 2 * x, {draw}.tolist())"
+    )
+    line = [
+        sys.executable,
+        "-m",
+        "plb_cli",
+        *["run", "--instance", "m.py:it", "--method", "gd", "--step", "0.1", "--budget", "3", "--out", "-"],
+    ]
+    assert subprocess.check_output(line) == subprocess.check_output(line)

@@ -8,8 +8,8 @@ from typing import Any
 
 import click
 
-from plb_cli.cli import compare, describe, estimate, reports, runs, verify
-from plb_cli.errors import InputError, RunError
+from plb_cli.cli import compare, describe, estimate, printing, reports, runs, verify
+from plb_cli.errors import InputError, Interruption, RunError
 from plb_cli.version import __version__
 
 
@@ -34,13 +34,14 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
+        except Interruption as error:
+            click.echo(f"Error: {error}.{printing.resume_advice(ctx)}", err=True)
+            sys.exit(1)
         except (InputError, RunError) as error:
             click.echo(f"Error: {error}", err=True)
             sys.exit(2 if isinstance(error, InputError) else 1)
         except KeyboardInterrupt:
-            click.echo(
-                "\nInterrupted. Rows already written are kept, and the same command with --resume skips them.", err=True
-            )
+            click.echo(f"\nInterrupted.{printing.resume_advice(ctx)}", err=True)
             sys.exit(130)
 
 

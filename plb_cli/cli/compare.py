@@ -38,6 +38,7 @@ def compare(out: Path, jobs: int, resume: bool, labels: tuple[str, ...], size: A
     experiment = runs.experiment(given | {"budget": [given["budget"]]})
     plot = PlotOptions(size)
     folder.require_replaceable(out)
+    printing.allow_resume()
     with progress.bar() as watcher:
         session = Session(out=out, resume=resume, jobs=jobs, watcher=watcher)
         found = comparison.compare(experiment, session, labels)

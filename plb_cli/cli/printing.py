@@ -81,3 +81,15 @@ def only_csv_on_stdout(active: bool) -> Iterator[Callable[[str], None]]:
         os.dup2(sys.stderr.fileno(), descriptor)
     with redirect_stdout(sys.stderr):
         yield lambda text: click.echo(text.encode(), stream, nl=False)
+
+
+def allow_resume() -> None:
+    """Say that the present command stores its rows as it goes, and takes `--resume`."""
+    click.get_current_context().meta["plb.can_resume"] = True
+
+
+def resume_advice(context: click.Context) -> str:
+    """What to tell a user whose command has been cut off."""
+    if context.meta.get("plb.can_resume"):
+        return " Rows already written are kept, and the same command with --resume skips them."
+    return ""

@@ -97,6 +97,8 @@ def _run(asked: Experiment, given: dict[str, Any], which: str = "") -> None:
     if printing.is_stdout(trace):
         raise InputError("--trace needs a file's name")
     file = None if printing.is_stdout(given["out"]) else given["out"]
+    if file:
+        printing.allow_resume()
     with printing.only_csv_on_stdout(file is None) as write:
         added: list[schema.Row] = []
 

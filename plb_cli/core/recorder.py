@@ -41,6 +41,8 @@ class Outcome:
     """(calls, error) pairs."""
     note: str = ""
     """What the user must be told of this run, such as why the instance's bound was withheld."""
+    failure: str = ""
+    """The error of the user's code for which the run counts as diverged."""
 
 
 class Recorder:

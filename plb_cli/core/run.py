@@ -1,6 +1,6 @@
 """The one description of a run."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -52,6 +52,10 @@ class Run:
     def title(self) -> str:
         """What the progress bar calls it."""
         return f"{self.names.method} {self.names.params} on {self.names.instance}".replace("  ", " ")
+
+    def with_code(self, code: str) -> "Run":
+        """The same run, as one of this version."""
+        return replace(self, names=self.names._replace(code=code))
 
     def arguments_with(self, oracle: object) -> Params:
         """The arguments for one call of the method's function: a schedule's name becomes the schedule."""

@@ -2,21 +2,21 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from plb_cli.core import Goal, Run
 from plb_cli.core.notation import value_text
 from plb_cli.engine import roster
+from plb_cli.engine.measure import measure_leniently
 from plb_cli.engine.notes import Notes
-from plb_cli.engine.plan import MAX_SEED
 from plb_cli.engine.runner import Finished, Runner
 from plb_cli.engine.tasks import Task
 from plb_cli.engine.tuner import Tuner
 from plb_cli.errors import InputError
 from plb_cli.store.keys import run_key
-
-SEARCH_SEEDS = (MAX_SEED, MAX_SEED + 1, MAX_SEED + 2)
+from plb_cli.store.searches import SearchLog
+from plb_cli.user import versions
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,12 @@ class Search:
     def first_run(self) -> Run:
         """It has the method and the instance that all the runs share."""
         return self.candidates[0][0]
+
+    def record(self, index: int) -> str:
+        """A digest which says that this candidate has won against these others, in this version of the code."""
+        keys = sorted(repr(run_key(runs[0].columns())._replace(seed=None)) for runs in self.candidates)
+        winner = self.candidates[index][0]
+        return versions.digest(repr((keys, winner.names)))
 
     def edges(self, index: int) -> list[str]:
         """The parameters in which a winner has the least or the greatest value that was tried. Below 0 lies nothing."""
@@ -50,6 +56,7 @@ class _Found(NamedTuple):
 
     winner: int | None
     finished: list[Finished]
+    failures: list[str]
 
 
 def marked(runs: Sequence[Run]) -> list[Run]:
@@ -83,18 +90,21 @@ def _searches(runs: Sequence[Run]) -> list[Search]:
 
 def winners(runs: Sequence[Run], runner: Runner, notes: Notes) -> Task[list[Finished]]:
     """Each search, and then its winner. A winner's rows are stored at once, so an interruption loses none."""
-    searches = _searches((yield from runner.versions.settled(runs)))
-    tuner = Tuner(Runner(notes), SEARCH_SEEDS)
-    last_winners: dict[str, int] = {}
-    found: list[_Found] = yield [_search(search, tuner, runner, last_winners) for search in searches]
+    searches = _searches(runs)
+    searcher = _Searcher(runner, Runner(notes, measure=measure_leniently), SearchLog(runner.results.path))
+    found: list[_Found] = yield list(map(searcher.search, searches))
 
+    failures: defaultdict[str, list[str]] = defaultdict(list)
     edges = []
     lost = []
     for search, each in zip(searches, found, strict=True):
+        failures[search.first_run.names.method] += each.failures
         if each.winner is None:
             lost.append(search.first_run.names.method)
         else:
             edges += search.edges(each.winner)
+    for method, own in failures.items():
+        notes.add_failure(method, own)
     if edges:
         listed = "; ".join(dict.fromkeys(edges))
         notes.add(f"Some winners lie on the grid's edge, so a value beyond it may do better: {listed}.")
@@ -104,22 +114,34 @@ def winners(runs: Sequence[Run], runner: Runner, notes: Notes) -> Task[list[Fini
     return [finished for each in found for finished in each.finished]
 
 
-def _search(search: Search, tuner: Tuner, runner: Runner, last_winners: dict[str, int]) -> Task[_Found]:
-    """`last_winners` has the latest winner of each method, which is likely to win here too."""
-    method = search.first_run.names.method
-    winner = 0 if len(search.candidates) == 1 else _stored_winner(search, runner)
-    if winner is None:
-        candidates = [runs[0] for runs in search.candidates]
-        winner = yield from tuner.winner(candidates, lambda: last_winners.get(method, 0))
-    last_winners[method] = winner or 0
-    finished = yield from runner.run(search.candidates[winner or 0])
-    return _Found(winner, finished)
+@dataclass(frozen=True)
+class _Searcher:
+    """What the searches of one command share."""
 
+    runner: Runner
+    trial_runner: Runner
+    log: SearchLog
+    last_winners: dict[str, int] = field(default_factory=dict)
+    """The latest winner of each method, which is likely to win its next search too."""
 
-def _stored_winner(search: Search, runner: Runner) -> int | None:
-    """With `resume`, the candidate that has a row already. Its search was finished."""
-    if not runner.resume:
+    def search(self, search: Search) -> Task[_Found]:
+        method = search.first_run.names.method
+        tuner = Tuner(self.trial_runner)
+        winner = 0 if len(search.candidates) == 1 else self._stored_winner(search)
+        if winner is None:
+            candidates = [runs[0] for runs in search.candidates]
+            winner = yield from tuner.winner(candidates, favourite=self.last_winners.get(method, 0))
+            if winner is not None:
+                self.log.add(search.record(winner))
+        self.last_winners[method] = winner or 0
+        finished = yield from self.runner.run(search.candidates[winner or 0])
+        return _Found(winner, finished, tuner.failures)
+
+    def _stored_winner(self, search: Search) -> int | None:
+        """With `resume`, the candidate that has won this very search before, and has a row."""
+        if not self.runner.resume:
+            return None
+        for index, runs in enumerate(search.candidates):
+            if any(self.runner.stored(self.runner.results, runs)) and search.record(index) in self.log:
+                return index
         return None
-    return next(
-        (index for index, runs in enumerate(search.candidates) if any(runner.stored(runner.results, runs))), None
-    )

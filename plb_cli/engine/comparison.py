@@ -8,14 +8,15 @@ from plb_cli.analysis import legend, verdicts
 from plb_cli.analysis.verdicts import Comparison, Result
 from plb_cli.core import Goal, Instance, Run, notation
 from plb_cli.engine import entrants as tuning
-from plb_cli.engine import refuted, scan
+from plb_cli.engine import refuted, repeats, scan
 from plb_cli.engine.entrants import Entrant
 from plb_cli.engine.experiment import Experiment
+from plb_cli.engine.measure import measure_leniently
 from plb_cli.engine.plan import Options
 from plb_cli.engine.runner import Finished, Runner
 from plb_cli.engine.session import Session
 from plb_cli.engine.tasks import Task, complete, together
-from plb_cli.engine.tuner import Tuner
+from plb_cli.engine.tuner import Tuner, failures_of
 from plb_cli.engine.workers import Workers
 from plb_cli.errors import InputError, require_count
 
@@ -36,9 +37,7 @@ OPEN_RANGE = (
 def compare(experiment: Experiment, session: Session, labels: legend.Labels = ()) -> Comparison:
     """Whatever can be refused is refused before the first run. The runs are stored if the session has a folder."""
     files = [path for path in _run_files(session.out) if path]
-    return refuted.attempts(
-        lambda names: _compare(experiment.distrusting(names), session, labels), files, session.notes
-    )
+    return refuted.attempts(experiment, lambda asked: _compare(asked, session, labels), files, session)
 
 
 def _run_files(out: Path | None) -> list[Path | None]:
@@ -50,17 +49,22 @@ def _compare(experiment: Experiment, session: Session, labels: legend.Labels) ->
     instance = entrants[0].instance
     notes = session.notes
     tuning_file, runs_file, trace_file = _run_files(session.out)
-    refuted.require_unrefuted([instance], [path for path in _run_files(session.out) if path])
     entries = [entrant.entry for entrant in entrants]
     names = legend.of_entrants([each.method.name for each in entries], [each.details for each in entries], labels)
-    tuner = Tuner(Runner(notes, tuning_file, resume=session.resume, measure=tuning.measure_trial), tuning.TUNING_SEEDS)
-    runner = Runner(notes, runs_file, trace_file, session.resume)
+    trial_runner = Runner(notes, tuning_file, resume=session.resume, measure=measure_leniently)
+    runner = Runner(notes, runs_file, trace_file, session.resume, measure=measure_leniently)
+    tuners = [Tuner(trial_runner) for _ in entrants]
     with Workers(session.jobs) as workers:
-        tasks = [_tuned_and_run(entrant, options, tuner, runner) for entrant in entrants]
+        first_runs = [entrant.first_run for entrant in entrants]
+        first_runs = complete(repeats.settled(first_runs, [runner, trial_runner], session), workers, session.watcher)
+        for entrant, run in zip(entrants, first_runs, strict=True):
+            entrant.code = run.names.code
+        tasks = [_tuned_and_run(each, options, tuner, runner) for each, tuner in zip(entrants, tuners, strict=True)]
         reported = complete(together(tasks), workers, session.watcher)
 
     results = []
-    for entrant, name, (runs, finished) in zip(entrants, names, reported, strict=True):
+    for entrant, tuner, name, (runs, finished) in zip(entrants, tuners, names, reported, strict=True):
+        notes.add_failure(name, tuner.failures + failures_of(finished))
         texts = notation.parse(runs[0].names.params).given
         result = Result(
             name=name,

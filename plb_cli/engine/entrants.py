@@ -1,28 +1,22 @@
 """Tuning one method of a comparison. Every method gets the same batch, the same schedules and the same scan."""
 
 import math
-import warnings
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import product
 
-from plb_cli.core import Instance, Outcome, Params, Progress, Run
+from plb_cli.core import Instance, Params, Run
 from plb_cli.core.schedules import GrowingBatch, TakesNoSchedule
 from plb_cli.engine import scan
-from plb_cli.engine.measure import measure
-from plb_cli.engine.plan import MAX_SEED, NamedInstance, Options, plan_entries
+from plb_cli.engine.measure import measure_leniently
+from plb_cli.engine.plan import NamedInstance, Options, plan_entries
 from plb_cli.engine.roster import Entry
 from plb_cli.engine.tasks import Task
 from plb_cli.engine.tuner import Tuner
-from plb_cli.errors import RunError
-from plb_cli.user.functions.given import BelowMinimum
 
 STEP_NAMES = ("step", "lr", "learning_rate")
 SCHEDULES = ("constant", "linear")
 GROWING_BATCH, CONSTANT_BATCH = "growing:40", 32
-
-TUNING_SEEDS = (MAX_SEED, MAX_SEED + 2, MAX_SEED + 4)
-"""No reported row can have these. They are even, so that doubles tell them apart."""
 
 
 def shared_batch(instance: Instance) -> int | str:
@@ -30,17 +24,6 @@ def shared_batch(instance: Instance) -> int | str:
     if instance.exact:
         return 1
     return GROWING_BATCH if isinstance(instance.hints().growing_batch, GrowingBatch) else CONSTANT_BATCH
-
-
-def measure_trial(run: Run, progress: Progress | None) -> Outcome:
-    """A scan tries absurd steps. Code that fails at one of them, or that warns of it, has only shown it to be bad."""
-    try:
-        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-            return measure(run, progress)
-    except BelowMinimum:
-        raise
-    except RunError:
-        return Outcome("diverged", 0, math.nan, None, None, None, [])
 
 
 @dataclass
@@ -55,6 +38,9 @@ class Entrant:
     tried: list[tuple[Params, float]] = field(default_factory=list)
     """Each setting with its mean error on the tuning seeds."""
     step_range: float = math.nan
+    code: str | None = None
+    """The version of its rows, once that is settled."""
+    first_run: Run = field(init=False)
 
     @classmethod
     def of(cls, place: NamedInstance, entry: Entry) -> "Entrant":
@@ -70,8 +56,9 @@ class Entrant:
         entrant = cls(place, entry, grid, next((name for name in STEP_NAMES if name in open_names), None))
         first_step = {str(entrant.step_name): scan.step_at(entrant.first_place)} if entrant.is_scanned else {}
         runs = [entrant.runs(setting | first_step, seeds=1)[0] for setting in entrant.settings]  # it may be refused
+        entrant.first_run = runs[0]
         try:
-            measure(runs[-1], cutoff=0)  # so a method that cannot start fails now, before any other has run
+            measure_leniently(runs[-1], cutoff=0)  # so a method that cannot start fails now, before any other has run
         except TakesNoSchedule:
             if "schedule" in given:
                 raise
@@ -115,7 +102,8 @@ class Entrant:
     def runs(self, setting: Params, seed: int = 0, seeds: int | None = None) -> list[Run]:
         """The runs of one setting, as `plb run` would plan them."""
         entry = replace(self.entry, grid={name: [value] for name, value in setting.items()})
-        return plan_entries([self.place], [entry], Options(seed=seed, seeds=seeds))
+        runs = plan_entries([self.place], [entry], Options(seed=seed, seeds=seeds))
+        return runs if self.code is None else [run.with_code(self.code) for run in runs]
 
     def tune(self, tuner: Tuner) -> Task[None]:
         """Try every setting, each with a scan of its own if the step is open. A scan starts where the last ended."""

@@ -5,13 +5,13 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import product
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from plb_cli import loops
 from plb_cli.core import Family, Instance, Method, Request, Run
-from plb_cli.engine import best, refuted, roster
+from plb_cli.engine import best, refuted, repeats, roster
 from plb_cli.engine.plan import NamedInstance, Options, named, plan_entries, require_few
 from plb_cli.engine.roster import Entry
 from plb_cli.engine.session import Session
@@ -180,23 +180,24 @@ class Experiment:
             return error
         return None
 
-    def distrusting(self, names: Collection[str]) -> "Experiment":
-        """The same, where these functions have no known minimum."""
-        return replace(self, distrusted=names) if names else self
+    def distrusting(self, name: str) -> Self:
+        """The same, where one more function has no known minimum."""
+        return replace(self, distrusted={*self.distrusted, name})
 
     def run(self, session: Session) -> list[Row]:
         """Make the runs, and return their rows in the order of the plan."""
-        return refuted.attempts(lambda names: self.distrusting(names)._run(session), session.files, session.notes)
+        return refuted.attempts(self, lambda asked: asked._run(session), session.files, session)
 
     def _run(self, session: Session) -> list[Row]:
         runs = self.runs
-        refuted.require_unrefuted((run.instance for run in runs), session.files)
         runner = session.runner()
-        if not self.best:
-            session.watcher.expect(len(runs))
         with Workers(session.jobs) as workers:
-            task = best.winners(runs, runner, session.notes) if self.best else runner.run(runs)
-            finished = complete(task, workers, session.watcher)
+            runs = complete(repeats.settled(runs, [runner], session), workers, session.watcher)
+            if self.best:
+                finished = complete(best.winners(runs, runner, session.notes), workers, session.watcher)
+            else:
+                session.watcher.expect(len(runs))
+                finished = complete(runner.run(runs), workers, session.watcher)
         rows = [each.row for each in finished]
         session.notes.add(*(each.note for each in finished))
         session.notes.add_caveats(runs)

@@ -1,12 +1,15 @@
 """One run, from its plan to its outcome."""
 
+import math
 import sys
+import warnings
 
 from plb_cli import loops
 from plb_cli.core import Outcome, Progress, Recorder, Run
 from plb_cli.core.loop import drive
 from plb_cli.engine.mean import mean_outcome
 from plb_cli.engine.single import through_oracle
+from plb_cli.errors import Failure
 from plb_cli.user import code
 
 
@@ -20,6 +23,24 @@ def measure(run: Run, progress: Progress | None = None, cutoff: int | None = Non
     if not had_torch and "torch" in sys.modules:  # the method imported it, too late for its generator to be seeded
         return _measure(run, progress, cutoff)
     return outcome
+
+
+def measure_leniently(run: Run, progress: Progress | None = None, cutoff: int | None = None) -> Outcome:
+    """The same for a setting that a tuner has chosen, and that may be absurd. A `Failure` counts as diverged."""
+    try:
+        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+            return measure(run, progress, cutoff)
+    except Failure as failure:
+        return Outcome(
+            status="diverged",
+            oracle_calls=0,
+            final_error=math.nan,
+            lower_bound=None,
+            error_at_bound=None,
+            left_sublevel=None,
+            trace=[(0, math.nan)],
+            failure=failure.brief or str(failure),
+        )
 
 
 def _measure(run: Run, progress: Progress | None, cutoff: int | None) -> Outcome:

@@ -30,6 +30,11 @@ class Notes:
             if text:
                 self._texts[text] = None
 
+    def add_failure(self, method: str, failures: Sequence[str]) -> None:
+        """Show the first of the errors that a method's runs have met."""
+        if failures:
+            self.add(f"{method}: {len(failures)} run(s) failed, and count as diverged. The first error: {failures[0]}.")
+
     def add_caveats(self, runs: Sequence[Run]) -> None:
         """Add the caveat of the first instance of each family and α."""
         seen = set()

@@ -79,7 +79,7 @@ def plan_entries(instances: Sequence[NamedInstance], entries: Sequence[Entry], o
             seen.add(setting)
             for each in instances:
                 names = Names(
-                    instance=each.name, method=method.name, params="", code=versions.combine(label, each.label)
+                    instance=each.name, method=method.name, params="", code=versions.of_run(label, each.label)
                 )
                 runs += _runs(each.instance, method, combination, names, options)
                 require_few(len(runs))

@@ -1,28 +1,28 @@
-"""Whether new runs of a user's code continue a stored curve, or start a new version of it.
+"""Whether new runs of a user's code continue a stored version, or start a new one.
 
 A run's *label* is a digest of the user's source text. It misses a change in a data file or in a global. So before a
-command adds to a curve, it repeats the cheapest stored run of that curve's latest version. It continues that version
-only if the result is the same.
+command adds to a version, it *repeats* one stored run of it, and continues the version only if the result is the same.
+A version belongs to a method on an instance, whatever its parameters.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from plb_cli.core import Outcome, Progress, Request, Run, notation
-from plb_cli.engine.measure import measure
-from plb_cli.engine.notes import Notes
-from plb_cli.engine.plan import arguments_for
+from plb_cli.core import Goal, Instance, Outcome, Progress, Request, Run, notation
+from plb_cli.engine import roster
+from plb_cli.engine.plan import NamedInstance, Options, plan_entries
+from plb_cli.engine.roster import Entry
+from plb_cli.engine.runner import Runner
+from plb_cli.engine.session import Session
 from plb_cli.engine.tasks import Job, Task
 from plb_cli.errors import InputError, RunError
 from plb_cli.store import schema
-from plb_cli.store.appending import Store
-from plb_cli.store.keys import CurveKey, RunKey, run_key
+from plb_cli.store.keys import RunKey, Subject, run_key
 from plb_cli.store.schema import Row
 from plb_cli.user import versions
-from plb_cli.user.functions.given import BelowMinimum
 
 SAME_RESULT = 1e-6
 """The relative difference up to which two errors are one. A library's threads can move the last digits."""
@@ -33,104 +33,198 @@ OTHER_RESULT = (
 )
 
 
-class _Curve(NamedTuple):
-    """The planned runs and the stored rows of one curve. The last stored row has the latest version."""
+class _Owner(NamedTuple):
+    """What a version belongs to."""
 
-    runs: list[Run]
-    stored: list[Row]
+    subject: Subject
+    built_in_values: str
+    label: str
+
+
+class _Stored(NamedTuple):
+    """A row of results, or the last row of a trace, with the runner whose file has it."""
+
+    row: Row
+    key: RunKey
+    runner: Runner
 
     @property
-    def cheapest(self) -> Row:
-        """Of the latest version. A run that diverged or made no call would show little, so it comes last."""
-        rows = [row for row in self.stored if row["code"] == self.stored[-1]["code"]]
-        return min(reversed(rows), key=lambda row: (row["status"] == "diverged" or not _calls(row), _calls(row)))
+    def calls(self) -> float:
+        return self.row.get("oracle_calls", self.row.get("calls")) or 0
+
+    @property
+    def error(self) -> float:
+        error = self.row.get("final_error", self.row.get("error"))
+        return math.nan if error is None else error
+
+    @property
+    def code(self) -> str:
+        return self.row["code"] or ""
 
 
-class Versions:
-    """Decides the version of each curve, before any of its rows is written. With `resume`, labels need not agree."""
-
-    def __init__(self, results: Store, traces: Store, resume: bool, notes: Notes) -> None:
-        self.results = results
-        self.traces = traces
-        self.resume = resume
-        self.notes = notes
-        self.codes: dict[CurveKey, str] = {}
-        self.repeated: dict[RunKey, Outcome] = {}
-        """The runs that were made to settle a version, and need not be made again."""
-
-    def settled(self, runs: Sequence[Run]) -> Task[list[Run]]:
-        """The runs, each with the version under which it is stored."""
-        keys = [None if run.is_built_in else run_key(run.columns()).curve for run in runs]
-        unsettled: dict[CurveKey, list[Run]] = {}
-        for key, run in zip(keys, runs, strict=True):
-            if key and key not in self.codes:
-                unsettled.setdefault(key, []).append(run)
-        planned = [own[0].columns() for own in unsettled.values()]
-        stored = zip(unsettled.values(), self.traces.curves(planned), self.results.curves(planned), strict=True)
-        codes = yield [self._code(_Curve(own, [*ends, *rows])) for own, ends, rows in stored]
-        self.codes.update(zip(unsettled, codes, strict=True))
-        return [
-            replace(run, names=run.names._replace(code=self.codes[key])) if key else run
-            for key, run in zip(keys, runs, strict=True)
-        ]
-
-    def _code(self, curve: _Curve) -> Task[str]:
-        names = curve.runs[0].names
-        stored_code = curve.stored[-1]["code"] if curve.stored else None
-        may_continue = stored_code and (self.resume or versions.label_in(stored_code) == names.code)
-        if may_continue and (repeat := _as_run(curve)):
-            (outcome,) = yield [Job(partial(_repeat, repeat), repeat.title)]
-            if outcome:
-                self.repeated[run_key(repeat.columns())] = outcome
-                if _is_same(outcome, curve.cheapest):
-                    return str(stored_code)
-                self.notes.add(f"{names.method} on {names.instance}: {OTHER_RESULT}")
-        return versions.new_version(names.code, (row["code"] or "" for row in curve.stored))
+def settled(runs: Sequence[Run], runners: Sequence[Runner], session: Session) -> Task[list[Run]]:
+    """The runs, each with the version under which it is stored. A later runner's rows count as the later ones."""
+    owners = [None if run.is_built_in else _owner(run) for run in runs]
+    planned: dict[_Owner, list[Run]] = {}
+    for owner, run in zip(owners, runs, strict=True):
+        if owner:
+            planned.setdefault(owner, []).append(run)
+    found = yield [_version(own, _stored(own[0], runners), session) for own in planned.values()]
+    codes = dict(zip(planned, found, strict=True))
+    return [run.with_code(codes[owner]) if owner else run for owner, run in zip(owners, runs, strict=True)]
 
 
-def _as_run(curve: _Curve) -> Run | None:
-    """The cheapest stored run. If it is among the planned ones it is that very one, and need not be made twice."""
-    row, first = curve.cheapest, curve.runs[0]
-    goal, texts = first.instance.goal, notation.parse(row["params"]).given
+def _owner(run: Run) -> _Owner:
+    built_in_values = notation.params_text(roster.built_in_texts(run.method))
+    return _Owner(run_key(run.columns()).curve.subject, built_in_values, run.names.code)
+
+
+def _stored(run: Run, runners: Sequence[Runner]) -> list[_Stored]:
+    """The finished runs of this method on this instance, of every version."""
+    found = []
+    for runner in runners:
+        for store in (runner.traces, runner.results):
+            found += [_Stored(row, run_key(row), runner) for row in store.of_subject(run.columns())]
+    return found
+
+
+def _version(planned: list[Run], stored: list[_Stored], session: Session) -> Task[str]:
+    names = planned[0].names
+    who = f"{names.method} on {names.instance}"
+    new_code = versions.new_version(names.code, (each.code for each in stored))
+    chosen = _to_repeat(planned, stored)
+    if chosen is None:
+        return new_code
+    earlier, repeat = chosen
+    (outcome,) = yield [Job(partial(_repeat, earlier.runner.measure, repeat), repeat.title)]
+    if isinstance(outcome, str):
+        session.notes.add(f"{who}: a stored run failed when it was repeated, so this is a new version: {outcome}")
+    else:
+        earlier.runner.repeated[run_key(repeat.columns())] = outcome
+        if _is_same(outcome, earlier):
+            return earlier.code
+        session.notes.add(f"{who}: {outcome.failure or OTHER_RESULT}")
+    session.superseded.update(each.code for each in stored if versions.have_one_label(each.code, names.code))
+    return new_code
+
+
+def _to_repeat(planned: list[Run], stored: list[_Stored]) -> tuple[_Stored, Run] | None:
+    """The stored run that is likeliest to show a change, and its plan. None if there is no version to continue."""
+    label = planned[0].names.code
+    planned_by_key = {run_key(run.columns()): run for run in planned}
+    latest_codes = {each.key.curve: each.code for each in stored}
+    if not all(versions.have_one_label(latest_codes.get(key.curve, label), label) for key in planned_by_key):
+        return None
+
+    settings = _Settings(planned)
+    candidates = [each for each in stored if versions.have_one_label(each.code, label) and settings.of(each.row)]
+    candidates = [each for each in candidates if each.code == candidates[-1].code]
+    for each in _most_telling_first(candidates, planned_by_key):
+        repeat = planned_by_key.get(each.key) or _planned_again(each.row, planned, settings)
+        if repeat:
+            return each, repeat
+    return None
+
+
+def _hardness(key: RunKey) -> float:
+    """A smaller ε or a larger budget is harder."""
+    if key.curve.subject.goal is Goal.TARGET:
+        return -(key.eps or 0)
+    return key.budget or 0
+
+
+def _most_telling_first(candidates: list[_Stored], planned: dict[RunKey, Run]) -> Iterator[_Stored]:
+    """First the nearest goal that is as hard as all that is planned, or else the hardest. There, the longest run.
+
+    Among equally long ones, a run that is planned anyway costs nothing, and the least error has got furthest.
+    """
+    asked = max(map(_hardness, planned))
+
+    def rank(each: _Stored) -> tuple[object, ...]:
+        shows_little = each.row["status"] == "diverged" or each.calls == 0
+        hardness = _hardness(each.key)
+        goal = (0, hardness) if hardness >= asked else (1, -hardness)
+        return shows_little, goal, -each.calls, each.key not in planned, each.error
+
+    return iter(sorted(candidates, key=rank))
+
+
+class _Settings:
+    """Reads back what the user had set for a stored run."""
+
+    def __init__(self, planned: list[Run]) -> None:
+        self.first = planned[0]
+        self.built_in = roster.built_in_texts(self.first.method)
+        self.values: dict[tuple[str, str], Any] = {}
+        """By name and text, the values of the planned runs. An object can be had in no other way."""
+        for run in planned:
+            texts = notation.parse(run.names.params).given
+            self.values |= {(name, texts[name]): value for name, value in run.params.items()}
+
+    def of(self, row: Row) -> Entry | None:
+        """The method with those values, or None if the row has one that cannot be had again."""
+        method = self.first.method
+        texts = notation.parse(row["params"]).given
+        if self.built_in.keys() - texts.keys():
+            return None
+        grid = {}
+        for name, text in texts.items():
+            if (name, text) in self.values:
+                grid[name] = [self.values[name, text]]
+            elif self.built_in.get(name) == text or name in (*self.first.instance.params, "tuning", "regime"):
+                continue
+            elif name in self.built_in or "#" in text or not method.takes(name):
+                return None
+            else:
+                grid[name] = [text]
+        return Entry(method, grid)
+
+
+def _planned_again(row: Row, planned: list[Run], settings: _Settings) -> Run | None:
+    """The run behind a stored row, or None if today's code refuses it."""
+    first = planned[0]
+    entry = settings.of(row)
+    assert entry is not None
     if row["seed"] is None and first.seed is not None:
         return None
-    alike = [run for run in curve.runs if _agrees(run, row, goal.given)]
-    if planned := [run for run in alike if _agrees(run, row, "budget", "params") and run.seed == row["seed"]]:
-        return planned[0]
+    tuning = notation.parse(row["params"]).given.get("tuning", row["tuning"])
     try:
-        instance = alike[0].instance if alike else Request.behind(first.instance).for_goal(goal, row[goal.given])
-        given = first.params
-        if first.tuning == "best":  # the stored winner need not be in the present grid
-            given = {name: first.method.accept(name, notation.read_value(texts[name])) for name in given}
-        arguments = arguments_for(instance, first.method, first.chosen_tuning, given)
-    except ValueError:  # what cannot be repeated is not continued
+        grid = {name: [_as_value(value)] for name, (value,) in entry.grid.items()}
+        place = NamedInstance(_instance_for(row, planned), first.names.instance, first.names.code)
+        options = Options(tuning=tuning, budgets=[row["budget"]], seeds=1)
+        (run,) = plan_entries([place], [replace(entry, grid=grid)], options)
+    except ValueError:
         return None
-    seed = None if row["seed"] is None else int(row["seed"])
-    return replace(first, instance=instance, params=given, arguments=arguments, seed=seed, budget=int(row["budget"]))
+    return replace(run, seed=None if row["seed"] is None else int(row["seed"]), tuning=row["tuning"])
 
 
-def _agrees(run: Run, row: Row, *columns: str) -> bool:
-    planned = run.columns()
-    return all(schema.rounded(planned[name]) == schema.rounded(row[name]) for name in columns)
+def _as_value(value: Any) -> Any:
+    return notation.read_value(value) if isinstance(value, str) else value
 
 
-def _repeat(run: Run, progress: Progress | None) -> Outcome | None:
-    """Code that now fails on a stored run is another version. Its own runs will show whether it fails there too."""
+def _instance_for(row: Row, planned: list[Run]) -> Instance:
+    goal = planned[0].instance.goal
+    for run in planned:
+        if schema.rounded(run.columns()[goal.given]) == schema.rounded(row[goal.given]):
+            return run.instance
+    return Request.behind(planned[0].instance).for_goal(goal, row[goal.given])
+
+
+def _repeat(measure: Callable[[Run, Progress | None], Outcome], run: Run, progress: Progress | None) -> Outcome | str:
+    """The outcome or, if the code now fails on this run, the error. Its own runs will show whether they fail too."""
     try:
-        return measure(run)
-    except BelowMinimum:
-        raise
-    except (InputError, RunError):
-        return None
+        return measure(run, None)
+    except (InputError, RunError) as error:
+        return str(error)
 
 
-def _calls(row: Row) -> float:
-    return row.get("oracle_calls", row.get("calls")) or 0
-
-
-def _is_same(outcome: Outcome, row: Row) -> bool:
-    """Whether an outcome is that of a row of results, or of the last row of a trace."""
-    calls, error = (outcome.oracle_calls, outcome.final_error) if "oracle_calls" in row else outcome.trace[-1]
-    stored_error = row.get("final_error", row.get("error"))
-    is_close = math.isnan(error) if stored_error is None else math.isclose(error, stored_error, rel_tol=SAME_RESULT)
-    return is_close and (outcome.status, schema.rounded(calls)) == (row["status"], schema.rounded(_calls(row)))
+def _is_same(outcome: Outcome, stored: _Stored) -> bool:
+    if "oracle_calls" in stored.row or not outcome.trace:
+        calls, error = outcome.oracle_calls, outcome.final_error
+    else:
+        calls, error = outcome.trace[-1]
+    if outcome.status != stored.row["status"] or schema.rounded(calls) != schema.rounded(stored.calls):
+        return False
+    if math.isnan(stored.error):
+        return math.isnan(error)
+    return math.isclose(error, stored.error, rel_tol=SAME_RESULT)

@@ -8,13 +8,14 @@ from typing import NamedTuple
 from plb_cli.core import Outcome, Progress, Run
 from plb_cli.engine.measure import measure
 from plb_cli.engine.notes import Notes
-from plb_cli.engine.repeats import Versions
 from plb_cli.engine.tasks import Job, Task
 from plb_cli.errors import InputError
 from plb_cli.store import schema
 from plb_cli.store.appending import Store
-from plb_cli.store.keys import run_key
+from plb_cli.store.keys import RunKey, run_key
 from plb_cli.store.schema import Row
+
+STORED_FAILURE = "one that an earlier command met; leave out --resume to see it"
 
 
 class Finished(NamedTuple):
@@ -24,6 +25,8 @@ class Finished(NamedTuple):
     trace: list[Row]
     """Empty unless traces are stored."""
     note: str = ""
+    failure: str = ""
+    """The error of the user's code for which it counts as diverged."""
 
 
 class Runner:
@@ -50,12 +53,12 @@ class Runner:
         self.measure = measure
         self.results = Store(out, schema.RESULT_COLUMNS)
         self.traces = Store(trace, schema.TRACE_COLUMNS)
-        self.versions = Versions(self.results, self.traces, resume, notes)
+        self.repeated: dict[RunKey, Outcome] = {}
+        """The runs that were made to settle a version, and need not be made again."""
         notes.add(*self.results.notes, *self.traces.notes)
 
     def run(self, runs: Sequence[Run]) -> Task[list[Finished]]:
         """Each of these runs, in their order."""
-        runs = yield from self.versions.settled(runs)
         rows = self.stored(self.results, runs)
         traces = self.stored(self.traces, runs)
         finished = yield list(map(self._finish, runs, rows, traces))
@@ -72,8 +75,10 @@ class Runner:
     def _finish(self, run: Run, stored_rows: list[Row], stored_trace: list[Row]) -> Task[Finished]:
         is_tracing = self.traces.path is not None
         if stored_rows and (stored_trace or not is_tracing):
-            return Finished(stored_rows[-1], stored_trace)
-        outcome = self.versions.repeated.get(run_key(run.columns()))
+            row = stored_rows[-1]
+            has_failed = row["status"] == "diverged" and row["oracle_calls"] == 0 and row["final_error"] is None
+            return Finished(row, stored_trace, failure=STORED_FAILURE if has_failed else "")
+        outcome = self.repeated.get(run_key(run.columns()))
         if outcome is None:
             (outcome,) = yield [Job(partial(self.measure, run), run.title)]
         row = to_row(run, outcome)
@@ -82,7 +87,7 @@ class Runner:
             self.on_row(row)
         trace = to_trace(row, outcome) if is_tracing else []
         self.traces.add(trace)
-        return Finished(stored_rows[-1] if stored_rows else row, trace, outcome.note)
+        return Finished(stored_rows[-1] if stored_rows else row, trace, note=outcome.note, failure=outcome.failure)
 
 
 def _last_record(rows: list[Row]) -> list[Row]:

@@ -23,6 +23,8 @@ class Session:
     """Hears of each new row."""
     watcher: Watcher = field(default_factory=Watcher)
     notes: Notes = field(default_factory=Notes)
+    superseded: set[str] = field(default_factory=set)
+    """The stored versions of the user's code that a repeat has shown to be earlier ones."""
 
     @property
     def files(self) -> list[Path]:

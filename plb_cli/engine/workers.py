@@ -12,7 +12,7 @@ from contextlib import suppress
 from typing import IO, Any, Self
 
 from plb_cli.core import Progress
-from plb_cli.errors import InputError, RunError, require_count
+from plb_cli.errors import InputError, Interruption, RunError, require_count
 from plb_cli.user import code
 
 START = "import sys; sys.path[:] = sys.argv[1:]; from plb_cli.engine.workers import serve; serve()"
@@ -64,7 +64,7 @@ class Workers:
             _send(process.stdin, parcel)
             result = pickle.load(process.stdout)
         except (OSError, EOFError, pickle.UnpicklingError):
-            raise RunError("a worker process died; the finished runs are kept, and --resume skips them") from None
+            raise Interruption("a worker process died") from None
         finally:
             self.idle.put(process)
         if isinstance(result, BaseException):
@@ -90,6 +90,13 @@ def _parcel(work: Callable[..., Any]) -> bytes:
         raise InputError(f"jobs above 1 must copy your code to other processes, and cannot: {error}") from None
 
 
+def _unpacked(parcel: bytes) -> Any:
+    try:
+        return pickle.loads(parcel)
+    except Exception as error:
+        raise InputError(f"a worker cannot load its copy of your code: {type(error).__name__}: {error}") from None
+
+
 def _send(pipe: IO[bytes], message: object) -> None:
     pipe.write(pickle.dumps(message))
     pipe.flush()
@@ -111,9 +118,9 @@ def serve() -> None:
 
     threading.Thread(target=listen, daemon=True).start()
     while True:
-        work = pickle.loads(parcels.get())
+        parcel = parcels.get()
         try:
-            result = work(None)
+            result = _unpacked(parcel)(None)
         except (InputError, RunError, KeyboardInterrupt) as error:
             result = error
         sys.stdout.flush()

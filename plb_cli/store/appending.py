@@ -11,7 +11,7 @@ from typing import IO, TYPE_CHECKING
 
 import portalocker
 
-from plb_cli.errors import InputError, RunError
+from plb_cli.errors import InputError, Interruption
 from plb_cli.store import files, schema
 from plb_cli.store.schema import Row
 
@@ -57,13 +57,13 @@ class Store:
 
         return stored_runs(self.frame, planned)
 
-    def curves(self, planned: Sequence[Row]) -> list[list[Row]]:
-        """For each planned run, the finished runs of its curve. Of a trace, that is its last row."""
-        if self.frame is None or not planned:
-            return [[] for _ in planned]
-        from plb_cli.store.identity import stored_curves
+    def of_subject(self, planned: Row) -> list[Row]:
+        """The finished runs of a planned run's method on its instance. Of a trace, that is its last row."""
+        if self.frame is None:
+            return []
+        from plb_cli.store.identity import stored_subject
 
-        return stored_curves(self.frame[self.frame["status"].notna()], planned)
+        return stored_subject(self.frame[self.frame["status"].notna()], planned)
 
     def add(self, rows: Sequence[Row]) -> None:
         """Append rows under a lock, so that processes that share the file cannot mix or lose lines."""
@@ -73,22 +73,20 @@ class Store:
             self.path.parent.mkdir(parents=True, exist_ok=True)
             if self.outdated:
                 self._upgrade(self.path)
-            with _locked(self.path) as file:
+            with locked(self.path) as file:
                 size, prefix, newline = self._mend_tail(file, self.columns)
                 text = schema.to_csv(rows, self.columns, header=size == 0, newline=newline)
                 _append(file, size, prefix + text.encode(errors="backslashreplace"))
         except (OSError, portalocker.LockException) as error:
             cause = getattr(error, "strerror", None) or error
-            raise RunError(
-                f"cannot add to {self.shown}: {cause}; its rows are intact, and --resume skips them"
-            ) from None
+            raise Interruption(f"cannot add to {self.shown}: {cause}; its rows are intact") from None
 
     def _upgrade(self, path: Path) -> None:
         """Put a whole file of format 2 in the place of the old one. Until then the old one is not touched."""
         from plb_cli.store.migrate import upgraded
         from plb_cli.store.reader import read_table
 
-        with _locked(path) as file:
+        with locked(path) as file:
             file.seek(0)
             table = read_table(path, file)
             if table.columns == self.old_columns:  # or another process has been quicker
@@ -116,40 +114,6 @@ class Store:
         return size, b"\n" if last.endswith(b"\r") else newline.encode(), newline
 
 
-def aside(path: Path) -> Path:
-    """Where the rows of a file go that were measured from a refuted minimum. No fit reads it unasked."""
-    return path.with_name(f"{path.name}.refuted")
-
-
-def _heading(function: str, initial_gap: float) -> bytes:
-    return f"# A run went below the minimum of {function} that gives delta0 = {initial_gap:.9g}.\n".encode()
-
-
-def is_set_aside(path: Path, function: str, initial_gap: float) -> bool:
-    """Whether `set_aside` has been called for this minimum."""
-    return aside(path).is_file() and _heading(function, initial_gap) in aside(path).read_bytes()
-
-
-def set_aside(path: Path, function: str, initial_gap: float) -> int:
-    """Move a function's rows that have this initial gap, and return how many. They are copied before they go."""
-    from plb_cli.store.reader import read_table
-
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with _locked(path) as file:
-        file.seek(0)
-        lines, moved = file.read().splitlines(keepends=True), set()
-        if len(lines) > 1:
-            frame = read_table(path).frame
-            names = frame["instance"].astype(str).str.replace(r"#\d+$", "", regex=True)
-            moved = set(frame.index[(names == function) & ((frame["delta0"] / initial_gap - 1).abs() < 1e-9)] - 1)
-        if moved or not is_set_aside(path, function, initial_gap):
-            with aside(path).open("ab") as other:
-                other.writelines([_heading(function, initial_gap), *lines[:1], *(lines[i] for i in sorted(moved))])
-        if moved:
-            files.replace_file(path, b"".join(line for i, line in enumerate(lines) if i not in moved))
-    return len(moved)
-
-
 def _require_locks(path: Path) -> None:
     """Refuse a file system without locks now, and not when a finished run is to be stored."""
     try:
@@ -160,7 +124,7 @@ def _require_locks(path: Path) -> None:
 
 
 @contextmanager
-def _locked(path: Path) -> Iterator[IO[bytes]]:
+def locked(path: Path) -> Iterator[IO[bytes]]:
     """The file under an exclusive lock. If an upgrade replaced it during the wait, the new one is taken."""
     while True:
         with path.open("a+b", buffering=0) as file:

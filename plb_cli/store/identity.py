@@ -10,13 +10,11 @@ import pandas as pd
 
 from plb_cli.core import Vector
 from plb_cli.store import schema
-from plb_cli.store.rows import FACTS, normalised, numbered
-from plb_cli.store.schema import CURVE, RUN, Row
+from plb_cli.store.keys import CLASS_COLUMNS
+from plb_cli.store.rows import normalised, numbered
+from plb_cli.store.schema import CURVE, FACTS, RUN, Row
 
-EARLIER_VERSION = (
-    "come from an earlier version of your code and are left out; if only its text has changed, add runs with "
-    "--resume (resume=True), which continues the stored version"
-)
+EARLIER_VERSION = "come from an earlier version of your code and are left out"
 
 
 def with_curves(table: pd.DataFrame, others: Sequence[str] = ()) -> pd.DataFrame:
@@ -86,10 +84,11 @@ def stored_runs(frame: pd.DataFrame, planned: Sequence[Row]) -> list[list[Row]]:
     return _grouped(stored, counting, run)
 
 
-def stored_curves(frame: pd.DataFrame, planned: Sequence[Row]) -> list[list[Row]]:
-    """For each planned run, all stored rows of its curve, of every version."""
-    stored, both = _beside(frame, planned)
-    return _grouped(stored, stored.index, with_curves(both)["curve"].to_numpy())
+def stored_subject(frame: pd.DataFrame, planned: Row) -> list[Row]:
+    """All stored rows of a planned run's method on its instance, whatever their parameters and their version."""
+    stored, both = _beside(frame, [planned])
+    subject = numbered(both, ("instance", "method", *CLASS_COLUMNS, *FACTS, "goal"))
+    return _grouped(stored, stored.index, subject)[0]
 
 
 def _grouped(stored: pd.DataFrame, among: pd.Index, numbers: Vector) -> list[list[Row]]:

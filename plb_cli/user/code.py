@@ -3,9 +3,9 @@
 import pkgutil
 import sys
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, field
-from importlib import invalidate_caches
+from importlib import import_module, invalidate_caches
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from importlib.util import decode_source
 from operator import attrgetter
@@ -15,7 +15,7 @@ from typing import Any
 
 from plb_cli.errors import InputError, RunError, crash
 from plb_cli.user import surroundings
-from plb_cli.user.ownership import imported_files, is_users_path, users_file
+from plb_cli.user.ownership import imported_files, imports, is_users_path, users_file
 
 
 def is_spec(text: str) -> bool:
@@ -103,25 +103,40 @@ class UserCode:
             with surroundings.undisturbed():
                 yield
         finally:
-            own = [name for name in sys.modules.keys() - known if _home(sys.modules[name])]
+            own = [name for name in sys.modules.keys() - known if _home(sys.modules[name]) and name != "__mp_main__"]
             self.modules = {name: sys.modules.pop(name) for name in own}
             sys.meta_path[:] = [finder for finder in sys.meta_path if finder is not self]
             sys.path, sys.argv = saved
             sys.modules.update(hidden)
 
     @contextmanager
-    def loaded(self) -> Iterator[Any]:
-        """The object, within `running`. A file is executed afresh, and so are the helpers in its folder."""
+    def loaded(self, seed: int | None = None) -> Iterator[Any]:
+        """The object, within `running`. A file is executed afresh, and so are the helpers in its folder.
+
+        With a seed, what the code draws from the global generators as it loads is the same each time.
+        """
         if self.source is not None:
             self.modules = {name: module for name, module in self.modules.items() if not self._is_neighbour(module)}
+        if seed is not None and any(imports(text, "torch") for text in (self.source or b"", *self.helpers.values())):
+            with suppress(ImportError):  # the code's own import will say so
+                import_module("torch")  # or its generator would come too late to be seeded
         with self.running():
             known = set(sys.modules)
-            with surroundings.generators_kept():  # or a seed at the top of the file would make all runs alike
+            # Both put the generators back, or a seed at the top of the file would make all runs alike.
+            with surroundings.generators_kept() if seed is None else surroundings.seeded(seed, None):
                 found = self._look_up()
-            for file in filter(None, (users_file(sys.modules[name]) for name in sys.modules.keys() - known)):
-                if file.resolve() not in (*self.helpers, self.folder / Path(self.place).name):
-                    self.helpers[file.resolve()] = file.read_bytes()  # no `import` statement names it
+            for name in sys.modules.keys() - known:
+                self._keep_as_helper(name)
             yield found
+
+    def _keep_as_helper(self, name: str) -> None:
+        """Take in a module of the user's that no `import` statement names."""
+        module = sys.modules[name]
+        file = users_file(module)
+        if file is None or module.__name__ != name:  # multiprocessing gives the caller's script a second name
+            return
+        if file.resolve() not in (*self.helpers, self.folder / Path(self.place).name):
+            self.helpers[file.resolve()] = file.read_bytes()
 
     def _is_neighbour(self, module: ModuleType | None) -> bool:
         home = _home(module)

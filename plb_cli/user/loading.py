@@ -51,7 +51,7 @@ def request(wanted: object, *, rotate: bool = False, **options: Any) -> Request:
 
 def _family_in(origin: UserCode) -> object:
     """A `Function` is named after its place. A family keeps the name that it declares."""
-    with origin.loaded() as found:
+    with origin.loaded(seed=0) as found:
         if not isinstance(found, Family):
             return found
         origin.label, found = versions.of_code(origin, found), copy.copy(found)

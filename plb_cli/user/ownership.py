@@ -53,6 +53,11 @@ def imported_files(source: bytes, folder: Path) -> list[Path]:
     return found
 
 
+def imports(source: bytes, module: str) -> bool:
+    """Whether some source imports a module, anywhere in it."""
+    return (module, 0) in _imported_names(source)
+
+
 def _imported_names(source: bytes) -> Iterator[tuple[str, int]]:
     """Each name that may be an imported module, with the number of dots before it."""
     try:

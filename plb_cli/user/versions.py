@@ -1,13 +1,14 @@
 """The column `code`, which keeps the versions of a user's code apart.
 
 A *label* is a digest of source text. It sees no data file and no global, so equal labels do not show that two runs
-come from one version. `engine/continuing.py` settles that by repeating a stored run.
+come from one version. `engine/repeats.py` settles that by repeating a stored run.
 """
 
 import ast
 import hashlib
 import inspect
 import json
+import re
 import sys
 import textwrap
 from collections import Counter
@@ -41,9 +42,21 @@ def new_version(label: str, stored: Iterable[str]) -> str:
     return f"{label}-{digest(earlier)}" if earlier else label
 
 
-def label_in(code: str) -> str:
-    """The label that a `code` starts with."""
-    return code.partition("-")[0]
+def of_run(method: str, instance: str) -> str:
+    """The label of a run. Where both its parts have one, it ends with a dot and the instance's."""
+    both = combine(method, instance)
+    return f"{both}.{instance}" if method and instance else both
+
+
+def have_one_label(code: str, other: str) -> bool:
+    """Whether two values of `code` come from the same source text."""
+    return re.split("[.-]", code)[0] == re.split("[.-]", other)[0]
+
+
+def instance_label(code: str) -> str:
+    """The label of the user's function behind a `code`."""
+    label = code.partition("-")[0]
+    return label.rpartition(".")[2]
 
 
 def of_code(code: UserCode, found: Any) -> str:

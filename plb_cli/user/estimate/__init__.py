@@ -4,6 +4,8 @@ All points lie in the initial sublevel set. What is found for τ and L is attain
 in the function's own results, so it is a lower estimate.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from plb_cli.core import Instance
@@ -27,12 +29,16 @@ def estimate(instance: Instance) -> list[Estimate]:
         path = probe.descend()
         chosen = [path[index] for index in np.unique(np.linspace(0, len(path) - 1, SAMPLES).astype(int))]
         points = chosen + [near for point in chosen for near in probe.around(point)]
-        gradient, smoothness = checks.gradient_error(probe, points), checks.smoothness(probe, points)
-        found = [gradient, smoothness]
+        gradient = checks.gradient_error(probe, points)
+        smoothness = checks.smoothness(probe, points)
+        others = []
         if instance.objective.measures == "gap":
             alpha, deeper = exponent.alpha(probe, path)
-            found[1:1] = alpha, checks.tau(probe, path + points + deeper, alpha)
-        return [*found, samples.variance(probe, chosen)] if instance.params.get("noise") == "sampled" else found
+            others += [alpha, checks.tau(probe, path + points + deeper, alpha)]
+        others.append(smoothness)
+        if instance.params.get("noise") == "sampled":
+            others.append(samples.variance(probe, chosen))
+    return [replace(gradient, note=f"{gradient.note} {probe.remark}".strip()), *others]
 
 
 def shown_alpha(instance: Instance) -> float:

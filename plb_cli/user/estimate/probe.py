@@ -7,10 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from plb_cli.core import Instance, Vector
-from plb_cli.errors import RunError
+from plb_cli.errors import Failure
 from plb_cli.store.schema import Row
 from plb_cli.user import rounding
-from plb_cli.user.functions.given import BelowMinimum
 
 DEPTH = 1e-12
 """GD's path ends at this share of the initial gap."""
@@ -63,23 +62,29 @@ class Probe:
         self.instance, self.rng = instance, instance.stream(0, "estimate")
         known = instance.objective.measures != "gradient norm"
         self.minimum = instance.minimum if known else instance.value(instance.x0) - instance.problem.delta0
+        self.remark = ""
+        """On the first error of the user's code, if there was any."""
         self.start = self.at(instance.x0)
 
     def gap(self, x: Vector) -> float:
         """f(x) − f*."""
         try:
             return self.instance.value(x) - self.minimum
-        except BelowMinimum:
-            raise
-        except RunError:
+        except Failure as failure:
+            self._note(failure)
             return math.inf
 
     def gradient(self, x: Vector) -> Vector:
         """∇f(x)."""
         try:
             return self.instance.gradient(x)
-        except RunError:
+        except Failure as failure:
+            self._note(failure)
             return np.full(len(x), math.nan)
+
+    def _note(self, failure: Failure) -> None:
+        if not self.remark:
+            self.remark = f"Points where the function fails were left out: {failure.brief or failure}."
 
     def at(self, x: Vector) -> Point:
         """Both."""

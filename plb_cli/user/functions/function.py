@@ -129,6 +129,11 @@ class Function(UsersFunction):
     def defaults(self, alpha: float, constants: str) -> dict[str, float]:
         return self.stated if self.sample else self.stated | {"sigma2": 0.0}
 
+    @property
+    def initial_gap(self) -> float:
+        """The error at x0, once an instance has been built."""
+        return float(self.found["instance"].initial_error)
+
     def exact_instance(self, problem: Problem) -> Instance:
         if not self.found:
             with code.around(self.origin), np.errstate(all="ignore"):
@@ -162,18 +167,21 @@ class Function(UsersFunction):
         if self.source == "stated":
             return given, ""
         least, reason = given.raw_value(given.start), f"The minimum of {self.name} is not known"
+        remark = ""
         if self.source == "find":
             found = finding.find(given)
             if found.is_trusted:
                 return replace(given, least=found.least, source="found"), (
                     f"The minimum of {self.name}, {found.least:.12g}, was found by L-BFGS in {found.steps} steps, and "
                     f"from {finding.STARTS} starts alike. Gaps are measured from it, and the true minimum may be lower."
+                    f"{found.remark}"
                 )
             least = found.least
             reason += f": searches from {finding.STARTS} starts ended between {least:.4g} and {found.greatest:.4g}"
+            remark = found.remark
         if least < 0:
             raise InputError(f"{reason}, and it gets to {least:.4g}; {NEGATIVE}")
-        return replace(given, source="unknown"), f"{reason}. So the error is the loss itself, and is no gap."
+        return replace(given, source="unknown"), f"{reason}. So the error is the loss itself, and is no gap.{remark}"
 
     def _require_exact(self, given: Given) -> None:
         given.raw_value(given.start)

@@ -10,7 +10,7 @@ import numpy as np
 
 from plb_cli.core import Layout, Objective, Vector
 from plb_cli.core.objective import as_array
-from plb_cli.errors import InputError, RunError, crash
+from plb_cli.errors import Failure, InputError, RunError, crash
 from plb_cli.user import rounding
 
 ROUNDING = 1e-13
@@ -27,14 +27,12 @@ NEGATIVE = "a loss that is drawn on log axes must not be negative, so add a cons
 
 
 class BelowMinimum(RunError):
-    """A value lies below the minimum, by more than its own precision explains.
+    """A value lies below the minimum, by more than its own precision explains."""
 
-    Rows that were measured from that minimum have the function's name, and the initial gap as their `delta0`.
-    """
-
-    def __init__(self, message: str, name: str, source: str, initial_gap: float) -> None:
-        super().__init__(message, name, source, initial_gap)
-        self.name, self.source, self.initial_gap = name, source, initial_gap
+    def __init__(self, message: str, name: str, source: str) -> None:
+        super().__init__(message, name, source)
+        self.name = name
+        self.source = source
 
     def __str__(self) -> str:
         return str(self.args[0])
@@ -102,10 +100,7 @@ class Given(Objective):
             seen = f"{self.name} has the value {value!r} at {shown(y)}"
             if self.source == "unknown":
                 raise RunError(f"{seen}; {NEGATIVE}")
-            gap = self.raw_value(self.start) - self.minimum
-            raise BelowMinimum(
-                f"{seen}, below its {self.source} minimum {self.minimum!r}.", self.name, self.source, gap
-            )
+            raise BelowMinimum(f"{seen}, below its {self.source} minimum {self.minimum!r}.", self.name, self.source)
         return max(value, self.minimum)
 
     def _noise(self, y: Vector) -> float:
@@ -143,7 +138,7 @@ class Given(Objective):
             raise RunError(f"the {part} of {self.name} must be {wanted}, but at {shown(y)} it is {got}")
         if np.isnan(array).any():
             if np.abs(y).max() < ASTRONOMICAL:
-                raise RunError(f"the {part} of {self.name} is NaN at {shown(y)}")
+                raise Failure(f"the {part} of {self.name} is NaN at {shown(y)}")
             return np.full(shape, math.inf)
         return np.array(array, float)
 
