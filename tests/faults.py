@@ -176,6 +176,7 @@ PATCHES = {
     "a next link that keeps too much": (tapered_sizes, "WITHOUT_REVEAL", 10.5),
     "a floor of tapered too high": wrap(Sizes, "floor", lambda floor, *_: 2 * floor),
     "waits too short": (Sizes, "waits", property(lambda self: np.arange(len(self.gradients) + 1.0))),
+    "the last norm for the least": (Instance, "keeps_least", False),
     "links too short": wrap(tapered_sizes, "without_pl", lambda links, *_: replace(links, L=1.3 * links.L)),
     "forces too weak at α = 2": wrap(
         tapered_sizes,
@@ -315,6 +316,7 @@ EXPOSES = {
     "a next link that keeps too much": ["ours:tapered-gap"],
     "a floor of tapered too high": ["ours:tapered-floor", "ours:classes-floor"],
     "waits too short": ["ours:tapered-rate", "ours:classes-rate"],
+    "the last norm for the least": ["ours:classes-least"],
     "links too short": ["ours:classes-smooth"],
     "forces too weak at α = 2": ["ours:classes-pl"],
     "a floor through every point": ["ours:classes-gradient", "ours:printed-nonconvex"],

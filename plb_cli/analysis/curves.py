@@ -16,7 +16,7 @@ from plb_cli.analysis.seeds import Point
 from plb_cli.core import Goal
 from plb_cli.errors import InputError
 from plb_cli.store import identity, rows
-from plb_cli.store.schema import CURVE, Row
+from plb_cli.store.schema import CURVE, FACTS, Row, fact_text
 
 NO_PROGRESS = 1 - 1e-9
 """An error at or above this share of the initial one has not fallen."""
@@ -157,7 +157,7 @@ def curves(frame: pd.DataFrame, remarks: bool = True) -> tuple[list[Curve], list
 
 def shared_settings(row: Row, others: list[str]) -> Row:
     """What a row shares with the rest of its curve, with None for what is missing."""
-    shared = {name: row["searched" if name == "params" else name] for name in (*CURVE, *rows.FACTS)}
+    shared = {name: row["curve_params" if name == "params" else name] for name in (*CURVE, *FACTS)}
     shared |= {name: row[name] and f"{name} = {row[name]}" for name in others}
     return {name: None if value == "" or pd.isna(value) else value for name, value in shared.items()}
 
@@ -177,8 +177,8 @@ def distinctions(settings: list[Row], shown: tuple[str, ...]) -> list[str]:
 
 
 def _setting_text(name: str, value: Any) -> str:
-    if name in rows.FACTS:
-        return f"{name}={value}"
+    if name in FACTS:
+        return fact_text(name, value)
     return value if isinstance(value, str) else f"{name} = {value:.12g}"
 
 
@@ -261,8 +261,9 @@ def still_falling(first: float, last: float, fit: Line, predicted: float) -> lis
     if not (is_off and last < first):
         return []
     return [
-        f"its ratio to the bound is still falling, from {first:.3g} to {last:.3g}, and cannot fall below 1. So this "
-        "slope does not beat the proved one: it is not yet the method's rate."
+        f"its ratio to the bound is still falling, from {first:.3g} to {last:.3g}. Its expectation cannot fall below "
+        "1, though a mean of few seeds can. So this slope does not beat the proved one: it is not yet the "
+        "method's rate."
     ]
 
 

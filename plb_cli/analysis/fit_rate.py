@@ -10,11 +10,12 @@ import pandas as pd
 from plb_cli import families, methods
 from plb_cli.analysis import legend, tables, trace_fit
 from plb_cli.analysis.curves import NO_POWER_LAW, Fit, curves, distinctions
+from plb_cli.analysis.line import positive_low
 from plb_cli.analysis.tables import Math
 from plb_cli.analysis.traces import traces
 from plb_cli.errors import InputError, require_positive
 from plb_cli.store import rows
-from plb_cli.store.schema import FACTS, Row
+from plb_cli.store.schema import FACTS, Row, fact_text
 
 NAMING = ("instance", "method", "tuning", "alpha")
 FIT_COLUMNS = (*NAMING, "slope", "slope_low", "slope_high", "predicted", "points", "censored")
@@ -83,7 +84,7 @@ def as_table(found: Sequence[Fit], labels: legend.Labels) -> pd.DataFrame:
     for each, (settings, apart) in zip(found, _shown(found, labels), strict=True):
         numbers = each.line.slope, each.line.low, each.line.high, each.predicted, each.points, each.censored
         lines.append([*(settings[column] for column in NAMING), *numbers])
-        facts = " ".join(f"{name}={settings[name]}" for name in FACTS if settings[name])
+        facts = " ".join(fact_text(name, settings[name]) for name in FACTS if settings[name])
         span = "{:.3g} to {:.3g}".format(*each.span) if each.span else ""
         details.append(", ".join(filter(None, [each.kind, span, NO_POWER_LAW * each.is_bent, apart, facts])))
     table = pd.DataFrame(lines, columns=FIT_COLUMNS)
@@ -91,7 +92,7 @@ def as_table(found: Sequence[Fit], labels: legend.Labels) -> pd.DataFrame:
     if any(each.span for each in found):
         table["final_error"] = [each.final_error for each in found]
     ratios, margins = np.array([(each.ratio, each.ratio_margin) for each in found]).T
-    return table.assign(ratio=ratios, ratio_low=np.maximum(ratios - margins, 0), ratio_high=ratios + margins)
+    return table.assign(ratio=ratios, ratio_low=positive_low(ratios, margins), ratio_high=ratios + margins)
 
 
 def for_readers(found: Sequence[Fit], labels: legend.Labels) -> tables.Columns:

@@ -1,9 +1,11 @@
 """What a reader calls each series, in a legend or a table. A series is one method with one set of parameters."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from itertools import takewhile
 
 from plb_cli import methods
 from plb_cli.analysis.curves import distinctions
+from plb_cli.core import notation
 from plb_cli.errors import InputError
 from plb_cli.store.schema import FACTS, Row
 
@@ -39,31 +41,41 @@ def _brief(settings: Sequence[Row]) -> Sequence[Row]:
 
 
 def _name(settings: Row, extra: str) -> str:
-    tuning, params = settings["tuning"], settings["params"]
+    tuning = settings["tuning"]
+    params = settings["params"]
     if tuning == "best":
-        tuning, params = f"best {(params or '').replace(' ', ' and ')}".strip(), None
-    words = [methods.title(settings["method"]), None if tuning == "custom" and params else tuning, params, extra]
-    return ", ".join(word for word in words if word) or "measured"
+        searched = takewhile(lambda word: "=" not in word, (params or "").split())
+        tuning = f"best {' and '.join(searched)}".strip()
+        params = notation.params_text(notation.parse(params).given)
+    elif tuning == "custom" and params:
+        tuning = None
+    words = [methods.title(settings["method"]), tuning, params, extra]
+    return ", ".join(filter(None, words)) or "measured"
+
+
+def _by_method(labels: Labels, known: Collection[str]) -> Labels:
+    """Labels that are written `METHOD=TEXT`, as a mapping. A label such as `β=0.9` names no method, and stays."""
+    if isinstance(labels, Mapping):
+        return labels
+    labels = [labels] if isinstance(labels, str) else labels
+    spellings = {text.lower() for name in known for text in (name, name.rpartition(":")[2], methods.title(name))}
+    if not any("=" in label and label.partition("=")[0].lower() in spellings for label in labels):
+        return labels
+    if plain := [label for label in labels if "=" not in label]:
+        raise InputError(f"some labels are written METHOD=TEXT, but {plain[0]!r} is not; write all in one way")
+    return dict(label.split("=", 1) for label in labels)
 
 
 def _relabelled(series: list[Row], names: list[str], labels: Labels) -> list[str]:
     """Labels replace the names in their order. `METHOD=TEXT`, or a mapping, renames a method wherever it appears."""
-    labels = [labels] if isinstance(labels, str) else labels
-    known = {each["method"] for each in series}
-    if (
-        not isinstance(labels, Mapping)
-        and labels
-        and all(label.partition("=")[0] in known and "=" in label for label in labels)
-    ):
-        labels = dict(label.split("=", 1) for label in labels)
+    known = {each["method"] for each in series if each["method"]}
+    labels = _by_method(labels, known)
     if not isinstance(labels, Mapping):
         if labels and len(labels) != len(names):
             raise InputError(f"give one label for each of these {len(names)}, in this order: {'; '.join(names)}")
         return list(labels or names)
     if strange := labels.keys() - known:
-        raise InputError(
-            f"no method {min(strange)!r} is in these rows; they have {', '.join(sorted(filter(None, known)))}"
-        )
+        raise InputError(f"no method {min(strange)!r} is in these rows; they have {', '.join(sorted(known))}")
     renamed = []
     for each, name in zip(series, names, strict=True):
         method = each["method"]

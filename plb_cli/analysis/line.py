@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +13,11 @@ def half_width(standard_error: float, degrees_of_freedom: int, level: float = 0.
     from scipy import special
 
     return float(special.stdtrit(degrees_of_freedom, 1 - level / 2) * standard_error)
+
+
+def positive_low(mean: Any, margin: Any) -> Any:
+    """The lower end of a positive mean's interval. It lies below by the factor by which mean + margin lies above."""
+    return mean / (1 + margin / mean)
 
 
 @dataclass(frozen=True)

@@ -74,9 +74,15 @@ def _regime(family: Any, row: Row) -> Regime:
 
 def error_label(classes: Sequence[Row]) -> str:
     """What the error is in some classes, if they agree on that."""
-    named = (families.of_rows(each["instance"]) for each in classes)
-    labels = {family.error_label if family else "error" for family in named}
-    if unknown := [each["minimum"] == "unknown" for each in classes].count(True):
-        return "loss" if unknown == len(classes) else "gap or loss"
-    is_found = any(each["minimum"] == "found" for each in classes)
-    return (labels.pop() if len(labels) == 1 else "error") + (" (f* found)" if is_found else "")
+    is_loss = [each["minimum"] == "unknown" for each in classes]
+    if any(is_loss):
+        return "loss" if all(is_loss) else "gap or loss"
+    labels = set(map(_error_label, classes))
+    label = labels.pop() if len(labels) == 1 else "error"
+    return f"{label} (f* found)" if any(each["minimum"] == "found" for each in classes) else label
+
+
+def _error_label(settings: Row) -> str:
+    family = families.of_rows(settings["instance"])
+    label = family.error_label_in(settings["alpha"] or math.nan) if family else "error"
+    return f"least {label}" if settings["error_kind"] == "least" else label

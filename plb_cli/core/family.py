@@ -151,7 +151,11 @@ class Request:
     def for_budget(self, budget: float) -> Instance:
         """The instance on which to spend a budget."""
         calls = require_count("budget", budget)
-        return replace(self.family.for_budget(self, calls), budget=calls)
+        instance = replace(self.family.for_budget(self, calls), budget=calls)
+        if self.family.is_fixed and instance.objective.measures == "gradient norm":
+            # Theorems for the class without PŁ speak of the least norm so far.
+            return replace(instance, params=instance.params | {"error": "least"})
+        return instance
 
     def for_goal(self, goal: Goal, value: float) -> Instance:
         """The instance for a target, or for a budget."""

@@ -43,6 +43,8 @@ class Hints(NamedTuple):
     """Settings for PAGE and SPIDER, where SGD's do not suit them."""
     waiting_batch: int | Vector = 1
     """A batch that wastes few calls while a method waits for a reveal, or one such batch for each link."""
+    units: tuple[float, float] | None = None
+    """A length and a value that are typical of the whole way down, where `length` and the scale S are not."""
 
 
 class Regime(NamedTuple):

@@ -49,6 +49,10 @@ class Traits(ABC):
     origin: Any = None
     """The `UserCode` of a family that was named as `file.py:name`. plb sets it."""
 
+    def error_label_in(self, alpha: float) -> str:
+        """Its error's name in the class of some α. That is NaN for a class without a PŁ condition."""
+        return self.error_label
+
     def hints(self, instance: Instance, batch: int | None = None) -> Hints:
         """What a tuning may know. If a batch is given, the steps suit that batch."""
         return Hints(1 / instance.problem.L, batch or instance.textbook_batch, instance.radius)
@@ -133,6 +137,11 @@ class Instance:
     def goal(self) -> Goal:
         """What its runs aim at."""
         return Goal.TARGET if self.budget is None else Goal.BUDGET
+
+    @property
+    def keeps_least(self) -> bool:
+        """Whether a run's error is the least so far, and not that of its last point."""
+        return self.params.get("error") == "least"
 
     @property
     def dimension(self) -> int:
@@ -244,6 +253,8 @@ class Instance:
     def stream(self, seed: int, purpose: str) -> np.random.Generator:
         """The random stream of one run. The method does not enter, so methods meet the same draws."""
         seed = operator.index(seed)  # NumPy's integers print otherwise, and would name another stream
+        if purpose == "instance" and self.objective.draws_start:
+            return sampling.stream("start", seed)
         if self.stream_name:
             return sampling.stream(self.stream_name, self.problem.eps, seed, purpose)
         is_the_function = purpose == "instance" and self.family.is_fixed

@@ -8,8 +8,11 @@ from fractions import Fraction
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
-FACT = re.compile(r"predicted_slope=[^'\s]+|minimum=(found|unknown)|noise=sampled")
-"""What plb itself writes into `params`, about the instance. A user's parameter that would read so is put in quotes."""
+FACT = re.compile(
+    r"predicted_slope=[^'\s]+|minimum=(found|unknown)|noise=sampled|error=least|start=drawn|mode=training"
+    r"|searched=[\w,]+"
+)
+"""What plb itself writes into `params`. A user's parameter that would read so is put in quotes."""
 
 _ASSIGNMENT = re.compile(r"""([^\s=]+)=((?:'[^']*'|"[^"]*"|\S)*)""")
 

@@ -63,6 +63,9 @@ class Objective(ABC):
     random: bool = False
     """Whether the seed matters, through `draw` or `fresh`."""
 
+    draws_start: bool = False
+    """Whether `fresh` draws a start. That then depends on the seed alone."""
+
     costly_error: bool = False
     """Whether the error costs far more than a noisy answer. It is then measured only at the points of the trace."""
 

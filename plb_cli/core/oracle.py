@@ -112,6 +112,11 @@ class Oracle:
         return self._budget
 
     @property
+    def has_target(self) -> bool:
+        """Whether the run ends at an error of `problem.eps`. If not, what counts is its answer at the budget."""
+        return self._instance.budget is None
+
+    @property
     def layout(self) -> Layout:
         """The shapes of the arrays that a point is made of, such as a model's weights."""
         return self._instance.objective.layout
@@ -211,6 +216,10 @@ class Oracle:
         self.report(x)
         self._recorder.status = "stopped"
         self._ending.leave()
+
+    def declare(self, trait: str) -> None:
+        """For plb's adapters: pass on something that is known of an optimizer only once it has been made."""
+        self._recorder.declared.add(trait)
 
     def __enter__(self) -> Self:
         self._ending.thread = threading.current_thread()

@@ -43,6 +43,8 @@ class Outcome:
     """What the user must be told of this run, such as why the instance's bound was withheld."""
     failure: str = ""
     """The error of the user's code for which the run counts as diverged."""
+    declared: frozenset[str] = frozenset()
+    """What an adapter has found out about its optimizer, such as `OWN_SCHEDULE`."""
 
 
 class Recorder:
@@ -55,7 +57,9 @@ class Recorder:
         self.target = target / instance.error_unit
         self.bound = math.floor(instance.lower_bound or 0)
         self.bound_applies = instance.lower_bound is not None
+        self.keeps_least = instance.keeps_least
         self.notes: list[str] = []
+        self.declared: set[str] = set()
         self.status: Status | None = None
 
         self.initial = float(instance.objective.error(instance.objective.start))
@@ -71,7 +75,11 @@ class Recorder:
 
     def observe(self, index: int, calls: int, error: float) -> None:
         """Take in the error of the run's `index`-th point, which was chosen after `calls` calls."""
-        self.index, self.calls, self.error = index, calls, error
+        if self.keeps_least and self.error < error < DIVERGED_ABOVE:
+            error = self.error
+        self.index = index
+        self.calls = calls
+        self.error = error
         if calls <= self.bound:
             self.error_at_bound = error
         if self.target < error <= self.highest and index < self.next_traced:
@@ -130,6 +138,7 @@ class Recorder:
             error_at_bound=self.error_at_bound * unit if self.bound_applies and not self._cut_before_bound() else None,
             left_sublevel=self._left_sublevel(),
             trace=[(calls, error * unit) for calls, error in self.points().items()],
+            declared=frozenset(self.declared),
             note=" ".join(dict.fromkeys(self.notes)),
         )
 

@@ -1,9 +1,11 @@
 """The one description of a run."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any, NamedTuple
 
+from plb_cli.core import notation
 from plb_cli.core.instance import Instance
 from plb_cli.core.method import Method, Params
 from plb_cli.core.schedules import step_schedule
@@ -56,6 +58,13 @@ class Run:
     def with_code(self, code: str) -> "Run":
         """The same run, as one of this version."""
         return replace(self, names=self.names._replace(code=code))
+
+    def as_winner(self, searched: Collection[str]) -> "Run":
+        """The same run, as the winner of a search over some parameters. Its row names them, unless they are all."""
+        given, facts = notation.parse(self.names.params)
+        if given.keys() - set(searched):
+            facts["searched"] = ",".join(sorted(searched))
+        return replace(self, tuning="best", names=self.names._replace(params=notation.params_text(given, facts)))
 
     def arguments_with(self, oracle: object) -> Params:
         """The arguments for one call of the method's function: a schedule's name becomes the schedule."""

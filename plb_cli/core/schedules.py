@@ -22,6 +22,9 @@ FACTORS: dict[str, Callable[[float, int], float]] = {
 }
 """Each schedule's factor on the step size, from the share of the budget that is spent, and the step's number."""
 
+OWN_SCHEDULE = "its own"
+"""An optimizer that changes its own step declares this, and a table shows it."""
+
 NEED_A_BUDGET = ("linear", "cosine")
 
 Schedule = Callable[[], float]

@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
-from plb_cli.core import Goal, Run
+from plb_cli.core import Goal, Run, notation
 from plb_cli.core.notation import value_text
 from plb_cli.engine import roster
 from plb_cli.engine.measure import measure_leniently
@@ -29,6 +30,13 @@ class Search:
     def first_run(self) -> Run:
         """It has the method and the instance that all the runs share."""
         return self.candidates[0][0]
+
+    @cached_property
+    def searched(self) -> list[str]:
+        """The parameters in which the candidates differ."""
+        texts = [notation.parse(runs[0].names.params).given for runs in self.candidates]
+        names = {name for each in texts for name in each}
+        return [name for name in names if any(each.get(name) != texts[0].get(name) for each in texts)]
 
     def record(self, index: int) -> str:
         """A digest which says that this candidate has won against these others, in this version of the code."""
@@ -68,7 +76,7 @@ def marked(runs: Sequence[Run]) -> list[Run]:
     whole = []
     for search in _searches(runs):
         own = [run for candidate in search.candidates for run in candidate]
-        whole += [replace(run, tuning="best") for run in own] if len(search.candidates) > 1 else own
+        whole += [run.as_winner(search.searched) for run in own] if len(search.candidates) > 1 else own
     return whole
 
 

@@ -21,6 +21,7 @@ class Gaussian(Objective):
     def __post_init__(self) -> None:
         object.__setattr__(self, "length", self.inner.length)
         object.__setattr__(self, "measures", self.inner.measures)
+        object.__setattr__(self, "draws_start", self.inner.draws_start)
 
     @property
     def minimum(self) -> float:

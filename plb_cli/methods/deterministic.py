@@ -66,14 +66,69 @@ WITHOUT_GRADIENTS = ("nelder-mead", "powell", "cobyla", "cobyqa")
 LIMITS = {"tnc": ("maxfun",), "l-bfgs-b": ("maxiter", "maxfun"), "cobyqa": ("maxiter", "maxfev")}
 """The options by which each of SciPy's methods would give up, where that is not `maxiter` alone."""
 
+COUNT_VALUES = {"nelder-mead": "maxfev", "powell": "maxfev", "cobyla": "maxiter", "cobyqa": "maxfev"}
+"""The option that stops a method at an exact count. These move their answer between two callbacks."""
 
-def minimize(oracle: Oracle, method: str = "BFGS", scale: float = 1.0, hess: Any = None, **options: Any) -> object:
+
+def minimize(oracle: Oracle, method: str = "BFGS", value_unit: float = 1.0, hess: Any = None, **options: Any) -> object:
     """`scipy.optimize.minimize` with its stopping rules switched off. Further keywords are its `options`.
 
-    SciPy expects lengths and values near 1, so it sees x in units of `oracle.hints.length` and f in units of `scale`.
+    SciPy expects lengths and values near 1, so it sees x in units of a hinted length, and f in units of `value_unit`.
+    For a budget, its answer is the last point that it has accepted, and never a trial point of its line search.
     """
-    length = oracle.hints.length
-    start = oracle.x0 / length
+    _require_possible(hess, options)
+    length = oracle.hints.units[0] if oracle.hints.units else oracle.hints.length
+    kind = str(method).lower()
+
+    def value(y: Vector) -> float:
+        return oracle.value(length * y) / value_unit
+
+    def value_and_gradient(y: Vector) -> tuple[float, Vector]:
+        height, gradient = oracle.value_and_gradient(length * y)
+        return height / value_unit, gradient * (length / value_unit)
+
+    def accept(y: Vector, *state: object) -> None:
+        oracle.report(length * y)
+
+    ours: Params = dict.fromkeys(LIMITS.get(kind, ("maxiter",)), 10**6 if kind == "cobyla" else 2**31 - 1)
+    if kind == "powell":
+        ours["xtol"] = 1e-4  # SciPy's default: it is no stopping rule, but the precision of a line search
+    if not oracle.has_target:
+        oracle.report(oracle.x0)
+        if kind in COUNT_VALUES:
+            ours[COUNT_VALUES[kind]] = min(oracle.budget, ours["maxiter"])
+    form: Params = {"fun": value} if kind in WITHOUT_GRADIENTS else {"fun": value_and_gradient, "jac": True}
+    if not oracle.has_target:
+        form |= _accepting_with_gradients(value_and_gradient, accept) if kind == "slsqp" else {"callback": accept}
+    result = scipy_minimize(x0=oracle.x0 / length, hess=hess, method=method, tol=1e-100, options=ours | options, **form)
+    result.x = length * result.x
+    if not oracle.has_target and oracle.calls == oracle.budget:
+        oracle.report(result.x)
+        oracle.value(result.x)  # which ends the run as one that has spent its budget
+    return result
+
+
+def _accepting_with_gradients(
+    value_and_gradient: Callable[[Vector], tuple[float, Vector]], accept: Callable[[Vector], None]
+) -> Params:
+    """SLSQP calls back at trial points. But it asks for a gradient only where it has just accepted a value."""
+    gradients: dict[bytes, Vector] = {}
+
+    def value(y: Vector) -> float:
+        gradients.clear()
+        height, gradients[y.tobytes()] = value_and_gradient(y)
+        return height
+
+    def gradient(y: Vector) -> Vector:
+        accept(y)
+        if y.tobytes() not in gradients:
+            value(y)
+        return gradients[y.tobytes()]
+
+    return {"fun": value, "jac": gradient}
+
+
+def _require_possible(hess: Any, options: Params) -> None:
     if taken := options.keys() & {"args", "bounds", "callback", "constraints", "hessp", "jac", "tol"}:
         raise InputError(
             f"minimize cannot be given {min(taken)}: plb supplies the function and ends the run, and has no constraints"
@@ -81,32 +136,20 @@ def minimize(oracle: Oracle, method: str = "BFGS", scale: float = 1.0, hess: Any
     if callable(hess):
         raise InputError("the oracle gives no Hessians; use hess=2-point, whose differences are counted")
 
-    def value(y: Vector) -> float:
-        return oracle.value(length * y) / scale
-
-    def value_and_gradient(y: Vector) -> tuple[float, Vector]:
-        height, gradient = oracle.value_and_gradient(length * y)
-        return height / scale, gradient * (length / scale)
-
-    kind = str(method).lower()
-    function: Callable[[Vector], object] = value if kind in WITHOUT_GRADIENTS else value_and_gradient
-    options = dict.fromkeys(LIMITS.get(kind, ("maxiter",)), 10**6 if kind == "cobyla" else 2**31 - 1) | options
-    if kind == "powell":
-        options.setdefault("xtol", 1e-4)  # SciPy's default: it is no stopping rule, but the precision of a line search
-    jacobian = None if kind in WITHOUT_GRADIENTS else True
-    result = scipy_minimize(function, start, jac=jacobian, hess=hess, method=method, tol=1e-100, options=options)
-    result.x = length * result.x
-    return result
-
 
 def inverse_smoothness(instance: Instance, tuning: str | None, given: Params) -> Params:
     """Step 1/L."""
     return {"step": 1 / instance.problem.L}
 
 
-def value_unit(instance: Instance, tuning: str | None, given: Params) -> Params:
-    """S, the unit of f."""
-    return {"scale": instance.scale}
+def typical_value(instance: Instance) -> float:
+    """The unit in which SciPy sees f."""
+    units = instance.hints().units
+    return units[1] if units else instance.scale
+
+
+def _tune_scale(instance: Instance, tuning: str | None, given: Params) -> Params:
+    return {"scale": typical_value(instance)}
 
 
 def _known_minimum(instance: Instance, tuning: str | None, given: Params) -> Params:
@@ -145,6 +188,6 @@ METHODS = [
     _method("heavy-ball", "heavy ball", heavy_ball, check=requiring(momentum=require_fraction), coordinatewise=True),
     _method("nesterov", "Nesterov", nesterov, coordinatewise=True),
     _method("polyak", "Polyak step", polyak, tune=_known_minimum, needs="function values"),
-    _method("lbfgs", "L-BFGS", lbfgs, tune=value_unit, needs="function values", check=_check_scipy),
-    _method("cg", "CG", cg, tune=value_unit, needs="function values", check=_check_scipy),
+    _method("lbfgs", "L-BFGS", lbfgs, tune=_tune_scale, needs="function values", check=_check_scipy),
+    _method("cg", "CG", cg, tune=_tune_scale, needs="function values", check=_check_scipy),
 ]

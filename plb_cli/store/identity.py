@@ -20,11 +20,15 @@ EARLIER_VERSION = "come from an earlier version of your code and are left out"
 def with_curves(table: pd.DataFrame, others: Sequence[str] = ()) -> pd.DataFrame:
     """The table with `curve`, which numbers the curves. `others` are further columns that set curves apart.
 
-    The winners of a search form one curve, so there `searched` has the parameters' names in place of `params`.
+    The winners of a search form one curve, so `curve_params` has what they share in place of `params`.
     """
-    searched, is_best = table["params"].astype(object), table["tuning"] == "best"
-    table = table.assign(searched=searched.mask(is_best, table["given"][is_best].map(" ".join)))
-    table["curve"] = numbered(table, ["searched" if name == "params" else name for name in (*CURVE, *FACTS, *others)])
+    shared = table["params"].to_numpy(object, copy=True)
+    is_best = (table["tuning"] == "best").to_numpy()
+    winners = table.loc[is_best, ["tuning", "params", "given", "searched"]].to_dict("records")
+    shared[is_best] = [schema.curve_params(row) for row in winners]
+    table = table.assign(curve_params=shared)
+    columns = ["curve_params" if name == "params" else name for name in (*CURVE, *FACTS, *others)]
+    table["curve"] = numbered(table, columns)
     return table
 
 

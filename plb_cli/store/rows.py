@@ -17,7 +17,7 @@ from plb_cli.store.schema import FACTS
 
 KNOWN = (*schema.RESULT_COLUMNS, "calls", "error", "source")
 
-DERIVED = ("x", "given", "predicted_slope", *FACTS)
+DERIVED = ("x", "given", "predicted_slope", "searched", *FACTS)
 """The columns that `normalised` adds."""
 
 

@@ -30,8 +30,8 @@ CURVE = (*_NAMES, *_CLASS, "params", "goal")
 RUN = (*CURVE, "code", "eps", "budget", "seed", "version")
 """What makes two rows the same run by the same release."""
 
-FACTS = ("minimum", "noise")
-"""The facts in `params` that set an instance apart."""
+FACTS = {"minimum": "minimum", "noise": "noise", "error_kind": "error", "start": "start", "mode": "mode"}
+"""The facts in `params` that set an instance apart: the column that each gets in a fit, and its name in the text."""
 
 FORMULA_STARTS = ("=", "+", "-", "@", "'")
 """Text that starts so is written behind an apostrophe, which keeps a spreadsheet from running it."""
@@ -49,14 +49,27 @@ def parsed_params(params: str | None) -> Row:
         "params": notation.params_text(given) if facts else params or "",
         "given": given,
         "predicted_slope": float(facts.get("predicted_slope", math.nan)),
-        "minimum": facts.get("minimum", ""),
-        "noise": facts.get("noise", ""),
+        "searched": facts.get("searched", ""),
+        **{column: facts.get(name, "") for column, name in FACTS.items()},
     }
 
 
 def curve_params(row: Row) -> str:
-    """What the rows of one curve share of `params`. The winners of a search share only the parameters' names."""
-    return " ".join(row["given"]) if row["tuning"] == "best" else row["params"]
+    """What the rows of one curve share of `params`.
+
+    The winners of a search share the names of what was searched, and then the values of the rest. Unless a row says
+    what was searched, everything was.
+    """
+    if row["tuning"] != "best":
+        return str(row["params"])
+    searched = row["searched"].split(",") if row["searched"] else list(row["given"])
+    fixed = {name: text for name, text in row["given"].items() if name not in searched}
+    return " ".join([*searched, notation.params_text(fixed)]).strip()
+
+
+def fact_text(column: str, value: str) -> str:
+    """A fact as `params` has it."""
+    return f"{FACTS[column]}={value}"
 
 
 def filled(row: Row) -> Row:

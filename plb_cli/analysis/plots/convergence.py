@@ -15,7 +15,7 @@ from plb_cli import families, methods, theory
 from plb_cli.analysis import predictions, trace_fit
 from plb_cli.analysis.curves import NO_POWER_LAW
 from plb_cli.analysis.legend import PANEL_SETTINGS
-from plb_cli.analysis.line import half_width
+from plb_cli.analysis.line import half_width, positive_low
 from plb_cli.analysis.plots import layout, style
 from plb_cli.analysis.plots.layout import PlotOptions, Sheet
 from plb_cli.analysis.plots.looks import Series, class_colours, series_of
@@ -254,8 +254,8 @@ def draw_series(axes: Axes, runs: list[Trace], look: Row, each_seed: bool = Fals
     grid = np.geomspace(first, max(first, min(cut_off, default=last)), 400)
     errors = np.array([run.at(grid) for run in runs])
     mean, margin = errors.mean(axis=0), half_width(1, len(runs) - 1) * errors.std(axis=0, ddof=1) / math.sqrt(len(runs))
-    factor = 1 + margin / mean  # the same factor down as up, since a log axis has no room for mean − margin
-    axes.fill_between(grid, mean / factor, mean * factor, facecolor=look["color"], alpha=BAND_OPACITY, linewidth=0)
+    low = positive_low(mean, margin)
+    axes.fill_between(grid, low, mean + margin, facecolor=look["color"], alpha=BAND_OPACITY, linewidth=0)
     axes.plot(grid, mean, **look)
     if cut_off:
         axes.plot(grid[-1], mean[-1], color=look["color"], zorder=5, **style.CENSORED)

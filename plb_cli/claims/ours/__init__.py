@@ -41,6 +41,7 @@ USES = {
     "ours:classes-oracle": "ours:tapered-noise",
     "ours:classes-mss": "ours:classes-smooth ours:classes-noise ours:tapered-noise",
     "ours:classes-floor": "ours:classes-hidden ours:tapered-luck ours:classes-gradient",
+    "ours:classes-least": "ours:classes-floor",
     "ours:classes-rate": "ours:classes-oracle ours:classes-mss ours:classes-floor",
     "ours:star": "C.1",
     "ours:proved-sgd": "ours:star ours:schedule",

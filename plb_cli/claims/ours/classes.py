@@ -12,7 +12,7 @@ from plb_cli.claims.evidence.base import PROVED, Extreme, Finding, Scope, Sectio
 from plb_cli.claims.evidence.interval import derivative
 from plb_cli.claims.ours.tapered import PIECES, compiled_agrees, points, shortened, unbiased_within_variance
 from plb_cli.claims.ours.tapered_floor import ideal_keeps_to_the_floor, leaks_nothing
-from plb_cli.core import Instance, Request, Vector
+from plb_cli.core import Instance, Oracle, Request, Vector
 from plb_cli.families import request
 from plb_cli.families.tapered import function as tapered
 from plb_cli.families.tapered.function import Tapered
@@ -148,6 +148,34 @@ def _floor(scope: Scope) -> Finding:
     """On the three, the mean error and the mean calls of ideal keep to the floor, to within three standard errors."""
     asked = [request("tapered", 2, sigma2=0.01), *(request(name, sigma2=0.1) for name in WITHOUT_PL)]
     return all_of(*(ideal_keeps_to_the_floor(each, scope.pick(15, 200)) for each in asked))
+
+
+def _least_norm(instance: Instance, seed: int) -> tuple[float, float, float]:
+    """For a run of SGD: the error in its row, the least norm on its path, and G_(K+1) for the K at its end."""
+    norms = []
+    with Oracle(instance, instance.budget or 0, seed) as oracle:
+        x = oracle.x0
+        while True:
+            norms.append(instance.error(x))
+            revealed = np.count_nonzero(x)
+            x = x - oracle.hints.step * oracle.gradient(x, 2)
+    chain = instance.objective
+    assert isinstance(chain, Tapered)
+    return oracle.outcome.final_error, min(norms), instance.gradient_unit * chain.units[revealed]
+
+
+@SECTION.claim("ours:classes-least", "sampled", found="the least ratio of a run's error to that level")
+def _least(scope: Scope) -> Finding:
+    """Without PŁ, a run for a budget measures its least gradient norm so far. The count K of revealed links never
+    falls, so that too is at least G_(K+1) for the K at its end.
+    """
+    shares = []
+    mismatches = []
+    for name, seed in product(WITHOUT_PL, range(scope.pick(2, 8))):
+        measured, least, level = _least_norm(request(name, sigma2=0.01).for_budget(160), seed)
+        shares.append(Extreme(measured / level, f"{name}, seed {seed}"))
+        mismatches.append(Extreme(abs(measured / least - 1), f"the error in the row of {name}, seed {seed}"))
+    return all_of(at_least(1, *shares), at_most(1e-9, *mismatches))
 
 
 @SECTION.claim("ours:classes-rate", "sampled", found="the largest relative difference from those formulas")

@@ -37,6 +37,11 @@ SLOPE_WITHIN = 0.02
 """The sweeps of the further classes lie where the bound's slope is this near to the class's."""
 
 
+def _power_of_two(value: float) -> float:
+    """The nearest one. Dividing by it does not round."""
+    return 2.0 ** round(math.log2(value))
+
+
 class TaperedChain(Family):
     """What all tapered chains share. A subclass gives the links of its class."""
 
@@ -147,8 +152,12 @@ class TaperedChain(Family):
         step, waits, slowness = 1 / links.L, 1 / links.reveal_probabilities, float(links.slowness[needed - 1])
         constant = batch or math.ceil(CONSTANT_BATCH * float(waits[needed - 1]) / slowness)
         length = TARGET * float(links.gradients[needed - 1]) / links.L * slowness
+        units = _power_of_two(math.sqrt(links.first_gap / links.L)), _power_of_two(links.first_gap)
+        adam = 2 * step * instance.gradient_unit, instance.gradient_unit  # later links get a step of 2/L
         if instance.exact:
-            return Hints(step, constant, length)
+            if instance.goal is Goal.BUDGET:  # the floor's last link may be smaller than the first by many decades
+                length = TARGET * instance.radius
+            return Hints(step, constant, length, adam=adam, units=units)
         differences = Differences(step / 2, constant, small_batch=constant)  # where the oracle jumps, it needs them all
         if self.mean_squared_smooth:
             large = math.ceil(REFRESHING_BATCH * float(waits[needed - 1]))
@@ -162,7 +171,7 @@ class TaperedChain(Family):
             growing_batch=GrowingBatch(GROWING_BATCH * waits, links.slowness),
             tuned_for=("sgd", "sgd-momentum", "adam", *("page", "spider") * self.mean_squared_smooth),
             momentum_gain=3,
-            adam=(2 * step * instance.gradient_unit, instance.gradient_unit),  # later links get a step of 2/L
+            adam=adam,
             differences=differences,
             waiting_batch=np.maximum(1, np.floor(WAITING_BATCH * waits)),
         )

@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
-from plb_cli.core import Objective, Vector
+from plb_cli.core import Layout, Objective, Vector
 from plb_cli.core.sampling import Coins
 
 TARGET = 13
@@ -150,6 +150,13 @@ class Tapered(Objective):
     @property
     def dimension(self) -> int:
         return (self.within_reach or self.length) * self.block
+
+    @property
+    def layout(self) -> Layout:
+        """Rotated, a point is a matrix with a row for each link."""
+        if self.block == 1:
+            return super().layout
+        return Layout(((self.dimension // self.block, self.block),))
 
     @property
     def optimum(self) -> Vector | None:

@@ -66,9 +66,7 @@ def adapt(found: Any, name: str) -> Method | None:
         method = optax_method(found)
     elif scipy and inner is scipy.minimize:
         fixed = {key: value for key, value in fixed.items() if key != "options"} | fixed.get("options", {})
-        method = Method(
-            name, partial(deterministic.minimize, **fixed), deterministic.value_unit, needs="function values"
-        )
+        method = Method(name, partial(deterministic.minimize, **fixed), _tune_scipy, needs="function values")
     else:
         return None
     is_librarys = home in (*EXTRAS, "scipy")
@@ -96,6 +94,10 @@ def _with_the_librarys_reason(name: str, function: Callable[..., object], oracle
 
 def _tune(instance: Instance, tuning: str | None, given: Params) -> Params:
     return {"batch": usual_batch(instance, given)}
+
+
+def _tune_scipy(instance: Instance, tuning: str | None, given: Params) -> Params:
+    return {"value_unit": deterministic.typical_value(instance)}
 
 
 def _tune_torch(instance: Instance, tuning: str | None, given: Params) -> Params:

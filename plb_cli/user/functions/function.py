@@ -19,7 +19,11 @@ from plb_cli.user import code
 from plb_cli.user.functions import minimum as finding
 from plb_cli.user.functions.given import NEGATIVE, ROUNDING, Given
 from plb_cli.user.functions.models import Model
+from plb_cli.user.functions.starts import Maker, as_start
 from plb_cli.user.versions import name_of
+
+SEEDS = 5
+"""The default, where each seed is one run that can differ from the others."""
 
 SAME_GRADIENT = 1e-3
 """The relative difference between two gradients at one point that rounding, in any precision, cannot explain."""
@@ -31,7 +35,7 @@ class Function(UsersFunction):
     Args:
         value: From a point, an array in the shape of `x0`, to the function's value.
         gradient: From a point to the exact gradient, in the same shape.
-        x0: The starting point.
+        x0: The starting point, or `make(rng)`, which draws one for each seed with the NumPy generator `rng`.
         minimum: The least value f*, or "find" to search for it. If searches disagree, or if it is "unknown", the
             error is the loss itself.
         L, alpha, tau: Its class, as far as it is known. Default steps and batches, and GD's bound, follow from them.
@@ -45,7 +49,7 @@ class Function(UsersFunction):
         self,
         value: Callable[[Vector], Any],
         gradient: Callable[[Vector], Any],
-        x0: ArrayLike,
+        x0: ArrayLike | Callable[[np.random.Generator], ArrayLike],
         minimum: float | Literal["find", "unknown"] = 0.0,
         L: float | None = None,
         alpha: float | None = None,
@@ -61,16 +65,14 @@ class Function(UsersFunction):
             raise InputError(
                 "sigma2 states the variance of a Function's sample; for Gaussian noise, give it to the run"
             )
-        try:
-            self.x0 = np.array(x0, float)
-        except (TypeError, ValueError) as error:
-            raise InputError(f"x0 must be an array of real numbers: {error}") from None
+        self.maker = Maker(x0) if callable(x0) else None
+        self.x0 = as_start(self.maker.first() if self.maker else x0)
         self.source = minimum if isinstance(minimum, str) and minimum in ("find", "unknown") else "stated"
         self.minimum = require_number("minimum", minimum) if self.source == "stated" else 0.0
-        if not (self.x0.size and np.isfinite(self.x0).all() and math.isfinite(self.minimum)):
-            raise InputError("x0 and minimum must be finite, and x0 must not be empty")
+        if not math.isfinite(self.minimum):
+            raise InputError("minimum must be finite")
         self.value, self.gradient, self.sample = value, gradient, sample
-        self.parts: tuple[Any, ...] = (value, gradient, sample)
+        self.parts: tuple[Any, ...] = (value, gradient, sample, x0) if self.maker else (value, gradient, sample)
         """What the user wrote. Its source gives the label."""
         self.model: Model | None = None
         self.found: dict[str, Any] = {}
@@ -88,7 +90,8 @@ class Function(UsersFunction):
         """The loss of a PyTorch model as a function of its trainable parameters, in double precision.
 
         Args:
-            model: A `torch.nn.Module`. Its weights are the starting point, and it is left as it is.
+            model: A `torch.nn.Module`. Its weights are the starting point, and it is left as it is. Or `make()`,
+                which returns a new module. Each seed then starts from the weights of one of its own.
             loss: `loss(model, *arrays)` is the mean loss on some rows of the data.
             data: A tuple of arrays, such as `(X, y)`, with one row for each example. A gradient sample is one row,
                 drawn with replacement. Without data, the function is exact.
@@ -96,7 +99,8 @@ class Function(UsersFunction):
         """
         from plb_cli.user.functions.torch_model import TorchModel
 
-        return cls._from_model(TorchModel(model, loss, data), {"name": type(model).__name__} | options)
+        made = TorchModel(model, loss, data)
+        return cls._from_model(made, {"name": type(made.model).__name__} | options)
 
     @classmethod
     def from_jax(cls, loss: Callable[..., Any], params: Any, data: Any = None, **options: Any) -> Self:
@@ -104,7 +108,8 @@ class Function(UsersFunction):
 
         Args:
             loss: `loss(params, *arrays)` is the mean loss on some rows of the data. It is compiled by `jax.jit`.
-            params: Any pytree, or an Equinox module. Its floating-point arrays are the starting point.
+            params: Any pytree, or an Equinox module. Its floating-point arrays are the starting point. Or
+                `make(key)`, which returns one. Each seed then has a key of its own.
             data, **options: As for `from_torch`.
         """
         from plb_cli.user.functions.jax_model import JaxModel
@@ -115,7 +120,9 @@ class Function(UsersFunction):
     def _from_model(cls, model: Model, options: dict[str, Any]) -> Self:
         options = {"minimum": "find", "sample": model.sample if model.data else None} | options
         function = cls(model.value, model.gradient, model.x0, **options)
-        function.model, function.parts = model, (model.loss,)
+        function.model = model
+        function.maker = model.maker
+        function.parts = (model.loss, model.make) if model.maker else (model.loss,)
         return function
 
     def for_command(self) -> Self:
@@ -146,21 +153,32 @@ class Function(UsersFunction):
         source: Any = copy.copy(self.model) if self.model else self  # the copy has no compiled loss from before
         layout = self.model.layout if self.model else None
         functions = {name: getattr(source, name) for name in ("value", "gradient", "sample")}
-        given = Given(self.name, functions, self.x0, self.minimum, arrays=layout)
+        make_start = self._draw_start if self.maker else None
+        given = Given(self.name, functions, self.x0, least=self.minimum, arrays=layout, make_start=make_start)
         self._require_exact(given)
         given, caveat = self._with_minimum(given)
         if not 0 < (error := given.error(given.start)) < 1e90:
             raise InputError(
                 f"at x0, {self.name} must lie above its minimum by less than 1e90, but the gap is {error:g}"
             )
+        facts = {} if given.source == "stated" else {"minimum": given.source}
+        if self.maker:
+            facts["start"] = "drawn"
+        has_one_gap = given.measures == "gap" and not self.maker
         return Instance(
-            self,
-            replace(problem, delta0=error if given.measures == "gap" else math.nan),
-            given,
+            family=self,
+            problem=replace(problem, delta0=error if has_one_gap else math.nan),
+            objective=given,
             resolution=given.slack if given.source == "found" else ROUNDING * abs(given.minimum),
-            params={} if given.source == "stated" else {"minimum": given.source},
+            params=facts,
+            seeds=SEEDS if self.maker else None,
             caveat=f"{caveat} {self.model.caveat if self.model else ''}".strip(),
         )
+
+    def _draw_start(self, rng: np.random.Generator) -> Vector:
+        assert self.maker
+        made = self.maker(rng)
+        return as_start(self.model.weights_of(made) if self.model else made)
 
     def _with_minimum(self, given: Given) -> tuple[Given, str]:
         """The objective with the value that its error is measured from, and what a reader must be told of that."""
@@ -195,7 +213,7 @@ class Function(UsersFunction):
     def noisy_instance(self, exact: Instance) -> Instance:
         given = exact.objective
         if not (self.sample and isinstance(given, Given)):
-            return super().noisy_instance(exact)
+            return replace(super().noisy_instance(exact), seeds=None)
         sampled = replace(given, is_sampled=True)
         with code.around(self.origin), np.errstate(all="ignore"):
             draw = sampled.draw(exact.stream(0, "check"), 2)
@@ -204,7 +222,7 @@ class Function(UsersFunction):
             raise InputError(
                 f"the sample of {self.name} must draw from its argument rng alone, so that points can share a draw"
             )
-        seeds = 5 if not exact.problem.has_eps else 1
+        seeds = 1 if exact.problem.has_eps else SEEDS
         params = exact.params | {"noise": "sampled"}
         return replace(exact, objective=sampled, params=params, seeds=seeds, stream_name="sampled")
 
@@ -217,7 +235,8 @@ class Function(UsersFunction):
         instance = self.exact_instance(request.problem())
         if instance.objective.measures == "loss":
             raise InputError(f"a sweep needs a minimum; give eps or a budget. {instance.caveat}")
-        alpha, gap = instance.problem.alpha, instance.problem.delta0
+        alpha = instance.problem.alpha
+        gap = instance.initial_error
         shares = np.geomspace(64, 4096, 7) ** -theory.exponent(alpha) if alpha < 2 else np.geomspace(1e-2, 1e-8, 7)
         targets = [eps for eps in gap * shares if eps > max(10 * instance.resolution, 1e-280)]
         if len(targets) < 3:

@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -65,12 +65,23 @@ class Given(Objective):
     arrays: Layout | None = None
     is_sampled: bool = False
     """Whether the oracle answers with the function's own samples."""
+    make_start: Callable[[np.random.Generator], Vector] | None = None
+    """If each seed has a start of its own, what draws it. `x0` is then one such start."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "length", self.x0.size)
         object.__setattr__(self, "measures", "loss" if self.source == "unknown" else "gap")
-        for name in ("random", "costly_error"):
-            object.__setattr__(self, name, self.is_sampled)
+        object.__setattr__(self, "draws_start", self.make_start is not None)
+        object.__setattr__(self, "random", self.is_sampled or self.draws_start)
+        object.__setattr__(self, "costly_error", self.is_sampled)
+
+    def fresh(self, rng: np.random.Generator) -> Self:
+        if self.make_start is None:
+            return self
+        x0 = self.make_start(rng)
+        if x0.shape != self.x0.shape:
+            raise InputError(f"the starts of {self.name} must have one shape, not {self.x0.shape} and {x0.shape}")
+        return replace(self, x0=x0)
 
     @property
     def minimum(self) -> float:
@@ -113,10 +124,10 @@ class Given(Objective):
 
     def draw(self, rng: np.random.Generator, batch: int) -> Any:
         """`sample` draws for itself, so a draw is the generator's state, which can be set again for another point."""
-        return (_replayable(rng), rng.bit_generator.state, batch) if self.random else None
+        return (_replayable(rng), rng.bit_generator.state, batch) if self.is_sampled else None
 
     def noisy_gradient(self, y: Vector, draw: Any) -> Vector:
-        if not self.random:
+        if not self.is_sampled:
             return self.gradient(y)
         rng, state, batch = draw
         rng.bit_generator.state = state

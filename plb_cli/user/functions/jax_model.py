@@ -2,7 +2,8 @@
 
 import sys
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import compress
 from typing import Any
 
 import jax
@@ -12,6 +13,7 @@ from plb_cli.core import Layout, Vector
 from plb_cli.core.objective import joined
 from plb_cli.errors import InputError
 from plb_cli.user.functions.models import Model, require_scalar
+from plb_cli.user.functions.starts import Maker
 
 
 class JaxModel(Model):
@@ -21,20 +23,29 @@ class JaxModel(Model):
 
     def __init__(self, loss: Callable[..., Any], params: Any, data: Any) -> None:
         super().__init__(loss, data)
+        if callable(params) and jax.tree_util.all_leaves([params]):  # an Equinox module is callable, but is no leaf
+            self.make = params
+            self.maker = Maker(partial(_from_a_key, params, jax.config.jax_enable_x64))
+            params = self.maker.first()
         self.leaves, self.structure = jax.tree.flatten(params)
         if any(np.iscomplexobj(leaf) for leaf in self.leaves if not _is_key(leaf)):
             raise InputError(
                 "params must be real; keep their real and imaginary parts apart, and join them in the loss"
             )
         self.is_trained = jax.tree.leaves(jax.tree.map(_trained_in, params, is_leaf=_is_module))
-        arrays = [
-            np.array(leaf, float) for leaf, is_trained in zip(self.leaves, self.is_trained, strict=True) if is_trained
-        ]
+        arrays = self._trained_arrays(params)
         if not arrays:
             raise InputError("params holds no floating-point array, so there is nothing to train")
         tree = self.structure.unflatten([0 if is_trained else None for is_trained in self.is_trained])
         self.x0, self.layout = joined(arrays), Layout(tuple(array.shape for array in arrays), tree)
         self.check()
+
+    def _trained_arrays(self, params: Any) -> list[Vector]:
+        leaves = jax.tree.leaves(params)
+        return [np.array(leaf, float) for leaf in compress(leaves, self.is_trained)]
+
+    def weights_of(self, made: Any) -> Vector:
+        return joined(self._trained_arrays(made))
 
     @cached_property
     def _working(self) -> tuple[Any, Any, list[Any]]:
@@ -59,6 +70,12 @@ class JaxModel(Model):
         with jax.enable_x64(True):
             _, gradient, data = self._working
             return np.asarray(gradient(x, *(data if rows is None else rows)))
+
+
+def _from_a_key(make: Callable[[Any], Any], has_doubles: bool, rng: np.random.Generator) -> Any:
+    """JAX's random numbers depend on its precision, so that is the one in which the user gave the function."""
+    with jax.enable_x64(has_doubles):
+        return make(jax.random.key(int(rng.integers(2**31))))
 
 
 def _is_key(leaf: Any) -> bool:

@@ -12,6 +12,7 @@ from plb_cli.core import Layout, Vector
 from plb_cli.core.objective import as_array
 from plb_cli.errors import InputError
 from plb_cli.user import surroundings
+from plb_cli.user.functions.starts import Maker
 from plb_cli.user.ownership import is_users_path
 
 MAX_BATCH = 10**7
@@ -37,6 +38,10 @@ class Model(ABC):
     """What to tell a user whose loss fails at the start."""
     caveat = ""
     """What a reader of the results must be told."""
+    make: Callable[..., Any] | None = None
+    """The user's function that makes a model for each seed, if they gave one."""
+    maker: Maker | None = None
+    """The same, as a function of a NumPy generator."""
 
     def __init__(self, loss: Callable[..., Any], data: Any) -> None:
         if not callable(loss):
@@ -48,6 +53,10 @@ class Model(ABC):
         lengths = [len(array) for array in self.data]
         if len(set(lengths)) > 1 or 0 in lengths:
             raise InputError(f"the arrays of data must have equal lengths above 0, but theirs are {lengths}")
+
+    @abstractmethod
+    def weights_of(self, made: Any) -> Vector:
+        """The trained weights of what `make` has returned, as one vector."""
 
     @abstractmethod
     def loss_on(self, x: Vector, rows: list[Vector] | None) -> Vector:

@@ -12,6 +12,7 @@ from plb_cli.core import Layout, Vector
 from plb_cli.core.objective import joined
 from plb_cli.errors import InputError
 from plb_cli.user.functions.models import Model, require_scalar
+from plb_cli.user.functions.starts import Maker
 from plb_cli.user.surroundings import TorchType
 
 FROZEN_STATISTICS = (
@@ -30,6 +31,10 @@ class TorchModel(Model):
 
     def __init__(self, model: Any, loss: Callable[..., Any], data: Any) -> None:
         super().__init__(loss, data)
+        if callable(model) and not isinstance(model, torch.nn.Module):
+            self.make = make = model
+            self.maker = Maker(lambda rng: make())
+            model = self.maker.first()
         if not isinstance(model, torch.nn.Module):
             raise InputError(f"the model must be a torch.nn.Module, not a {type(model).__name__}")
         for tensor in (*model.parameters(), *model.buffers()):
@@ -49,6 +54,9 @@ class TorchModel(Model):
             self.caveat = FROZEN_STATISTICS
         self.check()
         self._require_unread(_trained(model))
+
+    def weights_of(self, made: Any) -> Vector:
+        return joined(each.double() for each in _trained(made))
 
     def _require_unread(self, originals: list[Any]) -> None:
         """A term that reads the user's own model would be a constant, since only the copy is trained."""
