@@ -3,6 +3,7 @@ from .api import compare as compare
 from .api import estimate as estimate
 from .api import fit as fit
 from .api import plot as plot
+from .api import rates as rates
 from .api import read as read
 from .api import run as run
 from .api import sweep as sweep

@@ -14,7 +14,7 @@ import pandas as pd
 from plb_cli.analysis import fit_rate
 from plb_cli.analysis.legend import Labels
 from plb_cli.core import Family, Instance
-from plb_cli.engine.experiment import Experiment, InstanceGrid
+from plb_cli.engine.experiment import Experiment, InstanceGrid, grids_to_compare_on
 from plb_cli.engine.roster import is_pair, listed
 from plb_cli.engine.session import Session
 from plb_cli.errors import DataWarning, InputError
@@ -143,10 +143,10 @@ def run(
 
 
 def compare(
-    instance: Instance | Family | str,
+    instance: Instance | Family | str | Sequence[Instance | Family | str] | None,
     methods: Any,
     *,
-    budget: float | None = None,
+    budget: float | Sequence[float] | None = None,
     params: Mapping[str, Any] | None = None,
     step: float | Sequence[float] | None = None,
     batch: int | str | Sequence[int | str] | None = None,
@@ -158,42 +158,74 @@ def compare(
     resume: bool = False,
     labels: Labels = (),
     size: tuple[float, float] | None = None,
-    **options: Unpack[ClassOptions],
+    **options: Any,
 ) -> pd.DataFrame:
     """Tune methods by one rule and run them on fresh seeds, as `plb compare` does. Returns its table.
 
     Args:
         instance: One fixed function: a name such as "tapered", a `Function`, or what `build` returns for a budget.
+            Or a list of them. None takes the instances that the command takes by default.
         methods: A list of what `run` takes as a method.
-        budget: The calls of each run, unless the instance was built for them.
+        budget: The calls of each run, unless the instance was built for them. Three or more give `rates`.
         params, step, batch, schedule: As for `run`. One value is kept fixed, and several are searched.
         seed, seeds: The first of the reported seeds, and how many: 10 by default.
         jobs, resume: As for `run`.
         out: The folder for the runs, the figure and the table. Without it, nothing is written.
         labels, size: As for `plot`.
-        **options: As for `build`, if the instance is not built yet.
+        **options: As for `build`, if the instance is not built yet. Each number may be a list.
     """
     from plb_cli.analysis import folder
     from plb_cli.analysis.plots.layout import PlotOptions
     from plb_cli.engine import comparison
 
-    if isinstance(instance, Instance) and options:
-        raise InputError(f"this instance is built already, so {min(options)} does not apply; give it to build")
-    if not isinstance(instance, Instance) and budget is None:
-        raise InputError("compare needs a budget: the oracle calls of each run")
-    chosen = [instance] if isinstance(instance, Instance) else InstanceGrid.of(instance, _known(options))
-    values, budgets = _parameters(params, step=step, batch=batch, schedule=schedule), [] if budget is None else [budget]
-    experiment = Experiment(chosen, _methods(methods), params=values, budgets=budgets, seed=seed, seeds=seeds)
+    budgets = [] if budget is None else _numbers(budget)
+    experiment = Experiment(
+        instances=_to_compare_on(instance, _known(options), budgets),
+        methods=_methods(methods),
+        params=_parameters(params, step=step, batch=batch, schedule=schedule),
+        budgets=budgets,
+        seed=seed,
+        seeds=seeds,
+    )
     session = Session(out=_path("out", out), resume=resume, jobs=jobs)
     plot = PlotOptions(size)
     if session.out:
         folder.require_replaceable(session.out)
-    found = comparison.compare(experiment, session, labels)
+    summary = folder.Summary.of(comparison.compare(experiment, session, labels))
+    session.notes.add(*summary.notes)
     if session.out:
-        folder.write(found, session.out, plot)
+        session.notes.add(*folder.write(summary, session.out, plot)[1])
     _warn(session.notes)
-    found.table.attrs["rule"] = "\n".join(found.rule)
-    return found.table
+    return summary.table
+
+
+def _to_compare_on(
+    wanted: Any, options: Mapping[str, Any], budgets: Sequence[float]
+) -> list[Instance] | list[InstanceGrid]:
+    given = [] if wanted is None else _numbers(wanted)
+    built = [each for each in given if isinstance(each, Instance)]
+    if built and len(built) < len(given):
+        raise InputError("compare takes instances that are all built, or none of which is")
+    if built and options:
+        raise InputError(f"this instance is built already, so {min(options)} does not apply; give it to build")
+    if not (built or budgets):
+        raise InputError("compare needs a budget: the oracle calls of each run")
+    return built or grids_to_compare_on(given, options, len(set(budgets)))
+
+
+def rates(table: pd.DataFrame) -> pd.DataFrame:
+    """The table of rates: the slope of each method's tuned error on the budget, and whether it is `slower`.
+
+    Args:
+        table: What `compare` returns for three budgets or more, or its `table.csv` as pandas reads it.
+    """
+    from plb_cli.analysis import rates as fitting
+
+    found = fitting.rates(_table(table))
+    if not fitting.has_enough_budgets(table):
+        raise InputError("rates needs three budgets or more; give compare a list, as in budget=[1e3, 1e4, 1e5]")
+    _warn(dict.fromkeys(note for each in found for note in each.notes if note))
+    return fitting.as_table(found)
 
 
 def read(*paths: File) -> pd.DataFrame:

@@ -16,6 +16,8 @@ PRECISE = Context(prec=50, Emax=MAX_EMAX, Emin=MIN_EMIN, traps=[])
 CLASS_PARAMETERS = ("L", "tau", "delta0", "sigma2")
 """The numbers of a class, apart from α."""
 
+GEOMETRIC = "with exact gradients at alpha = 2 the gap falls geometrically, so no power is fitted."
+
 ALPHAS = (1.0, 1.25, 1.5, 1.75, 1.9)
 """The exponents that the figures show and that `plb verify` checks by default."""
 

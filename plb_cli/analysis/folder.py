@@ -1,26 +1,65 @@
-"""The tables and the figure in a comparison's folder."""
+"""The tables and the figure of a comparison, and the folder that they are written to."""
 
+from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 from matplotlib.figure import Figure
 
-from plb_cli.analysis import tables, verdicts
+from plb_cli.analysis import rates, rule, standings, tables
 from plb_cli.analysis.plots import comparison as drawing
 from plb_cli.analysis.plots import style
 from plb_cli.analysis.plots.layout import PlotOptions
-from plb_cli.analysis.verdicts import Comparison
+from plb_cli.analysis.rates import Rate
+from plb_cli.analysis.results import Comparison
+from plb_cli.analysis.tables import Report
 from plb_cli.errors import InputError
 from plb_cli.store import files, schema
 
 FIGURES = ("figure.png", "figure.pdf")
 
+TABLES = {"table": (standings.OF_A_METHOD, tables.OF_COMPARISON), "rates": (rates.COLUMNS, tables.OF_RATES)}
+"""By a table's name: the columns with which its CSV starts, and what its other files say of themselves."""
+
+FEW_BUDGETS = f"Two budgets give no table of rates; give {rates.LEAST_BUDGETS} or more, as in --budget 1e3,1e4,1e5."
+
+
+@dataclass(frozen=True)
+class Summary:
+    """All that is shown of a comparison."""
+
+    comparison: Comparison
+    table: pd.DataFrame
+    rates: list[Rate]
+    """Empty where there is only one budget."""
+    reports: dict[str, Report]
+    """The tables for a reader, by their names."""
+    notes: list[str]
+
+    @classmethod
+    def of(cls, comparison: Comparison) -> "Summary":
+        """There is a table of rates only if there are enough budgets."""
+        table = standings.table(comparison)
+        reports = {"table": standings.for_readers(comparison)}
+        if all(len(contests) == 1 for contests in comparison):
+            return cls(comparison, table, rates=[], reports=reports, notes=[])
+        found = rates.rates(table)
+        if not rates.has_enough_budgets(table):
+            return cls(comparison, table, rates=found, reports=reports, notes=[FEW_BUDGETS])
+        names = [result.name for contests in comparison for result in contests[0].results]
+        lines = rule.lines(comparison, standings.problem_names(comparison))
+        reports["rates"] = rates.for_readers(found, names, [line for line in lines if not line.startswith("Verdicts")])
+        return cls(
+            comparison, table, rates=found, reports=reports, notes=[note for each in found for note in each.notes]
+        )
+
 
 def require_replaceable(folder: Path) -> None:
     """Refuse a folder in which `write` would replace a file that it did not write."""
-    files.require_replaceable(folder / "table.csv", ",".join(verdicts.COLUMNS))
-    for suffix, kind in tables.FORMATS.items():
-        files.require_replaceable(folder / f"table{suffix}", kind.opening(tables.OF_COMPARISON))
+    for name, (columns, what) in TABLES.items():
+        files.require_replaceable(folder / f"{name}.csv", ",".join(columns))
+        for suffix, kind in tables.FORMATS.items():
+            files.require_replaceable(folder / f"{name}{suffix}", kind.opening(what))
     for name in FIGURES:
         figure = folder / name
         files.require_writable(figure)
@@ -28,15 +67,21 @@ def require_replaceable(folder: Path) -> None:
             raise InputError(f"{figure} was not drawn by plb and would be overwritten; choose another folder")
 
 
-def write(found: Comparison, folder: Path, plot: PlotOptions) -> Figure:
-    """Write the tables and the figure, and return the figure."""
-    files.replace_file(folder / "table.csv", schema.to_csv(found.table.to_dict("records"), verdicts.COLUMNS).encode())
-    for suffix, kind in tables.FORMATS.items():
-        text = kind.write(tables.OF_COMPARISON, found.for_readers, [found.heading, *found.rule])
-        files.replace_file(folder / f"table{suffix}", text.encode())
-    traces = pd.DataFrame([row for result in found.results for row in result.traces])
-    with style.context(compact=plot.size is None or plot.size[0] < 8):
-        figure = drawing.comparison_plot(traces, found.results, plot)
+def write(summary: Summary, folder: Path, plot: PlotOptions) -> tuple[Figure, list[str]]:
+    """Write the tables and the figure. Returns the figure, and notes."""
+    numbers = {"table": summary.table, "rates": rates.as_table(summary.rates)}
+    for name, report in summary.reports.items():
+        frame = numbers[name]
+        files.replace_file(folder / f"{name}.csv", schema.to_csv(frame.to_dict("records"), list(frame)).encode())
+        for suffix, kind in tables.FORMATS.items():
+            text = kind.write(TABLES[name][1], report.columns, report.caption)
+            files.replace_file(folder / f"{name}{suffix}", text.encode())
+
+    notes = []
+    if "rates" not in summary.reports and (folder / "rates.csv").exists():
+        notes.append(f"The table of rates in {folder} is that of an earlier command.")
+    with style.context(compact=plot.size is None or plot.size[0] < 8), style.missing_letters(notes):
+        figure = drawing.comparison_plot(summary.comparison, summary.rates, plot)
         for name in FIGURES:
             style.save(figure, folder / name)
-    return figure
+    return figure, notes

@@ -4,7 +4,9 @@ import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from plb_cli import families
+import numpy as np
+
+from plb_cli import families, theory
 from plb_cli.core import Goal, Instance, Regime, Request, Vector, notation
 from plb_cli.errors import InputError
 from plb_cli.store import schema
@@ -49,6 +51,27 @@ def floor(row: Row, calls: Vector) -> Vector | None:
     """The proved floor of a row's function after some counts of calls, if it is more than one corner."""
     family, problem = families.of_rows(row["instance"]), Problem.of_row(row)
     return family.floor(problem, calls) if family and (problem.is_pl_class or not family.takes_alpha) else None
+
+
+def calls_to(row: Row, error: float) -> float:
+    """The calls at which a row's floor comes down to an error. That is 0 above the floor's start."""
+
+    def is_above(calls: float) -> bool:
+        heights = floor(row, np.array([calls]))
+        return heights is not None and bool(heights[0] > error)
+
+    if not error > 0:
+        return math.nan
+    return theory.boundary(is_above, 1e-300, 1e300)[1] if is_above(1e-300) else 0.0
+
+
+def of_class(row: Row) -> Regime:
+    """What theory says of error against the budget for a row's problem, whatever the method. Only ours have a say."""
+    family = families.by_name(row["instance"])
+    if family is None:
+        return Regime()
+    regime = _regime(family, row)
+    return regime._replace(slope=Goal.BUDGET.slope(regime.slope))
 
 
 def planned_regime(instance: Instance, **known: Any) -> Regime:

@@ -4,17 +4,17 @@ import math
 import re
 import textwrap
 from collections.abc import Callable, Sequence
+from decimal import Decimal
 from pathlib import Path
 from typing import NamedTuple
 
 from pylatexenc.latexencode import unicode_to_latex
 from tabulate import tabulate
 
-OF_FITS, OF_COMPARISON, OF_CLAIMS = (
-    "Slopes from plb fit-rate.",
-    "A comparison from plb compare.",
-    "Claims from plb verify.",
-)
+OF_FITS = "Slopes from plb fit-rate."
+OF_COMPARISON = "A comparison from plb compare."
+OF_RATES = "Rates from plb compare."
+OF_CLAIMS = "Claims from plb verify."
 """What a file says of itself in its first line. Only a file that says the same is replaced."""
 
 LATEX_ESCAPES = str.maketrans(
@@ -29,8 +29,36 @@ class Math(str):
     """A cell that is a number, such as `(1.2 ± 0.1)e-5`, or a symbol. Every other cell is text, and stays text."""
 
 
+class Marked(str):
+    """A cell that is a number with a word after it."""
+
+    number: Math
+    word: str
+
+    def __new__(cls, number: Math, word: str) -> "Marked":
+        cell = super().__new__(cls, f"{number} {word}".strip())
+        cell.number = number
+        cell.word = word
+        return cell
+
+
 Columns = dict[str, list[str]]
 """The cells under each heading."""
+
+
+class Report(NamedTuple):
+    """A table, and the lines that say what it shows."""
+
+    caption: list[str]
+    columns: Columns
+
+
+class Interval(NamedTuple):
+    """A number that is not negative, with the ends of its interval. What is not known is NaN."""
+
+    value: float
+    low: float
+    high: float
 
 
 def columns(lines: Sequence[dict[str, str]]) -> Columns:
@@ -60,9 +88,40 @@ def with_margin(value: float, margin: float = math.nan) -> Math:
     return Math(text if is_plain else f"{text}e{exponent}")
 
 
-def typed_number(text: str) -> str:
-    """A value as a user typed it: a number if it is one, and otherwise text."""
-    return Math(re.sub(r"e\+?(-?)0*", r"e\1", text)) if re.fullmatch(r"[\d.]+(e[+-]?\d+)?", text) else text
+def intervals(column: Sequence[Interval], smallest_share: float = 1.0) -> list[Math]:
+    """A column in one notation: plain if all of it is of moderate size, and otherwise with powers of ten.
+
+    It has three digits, or as many as show each interval and a relative difference of `smallest_share`.
+    """
+    shares = [each.high / each.value - 1 for each in column if each.value > 0 and each.high > (1 + 1e-9) * each.value]
+    digits = min(max(3, 1 + math.ceil(-math.log10(min([smallest_share, *shares])))), 7)
+    is_plain = all(0.01 <= each.value < 1e4 for each in column if each.value > 0)
+    return [_interval(each, digits, is_plain) for each in column]
+
+
+def _interval(numbers: Interval, digits: int, is_plain: bool) -> Math:
+    if not 0 < numbers.value < math.inf:
+        return Math("0" if numbers.value == 0 else "")
+    exponent = int(f"{numbers.value:.{digits - 1}e}".partition("e")[2])
+    unit = 1 if is_plain else 10.0**exponent
+    places = max(digits - 1 - exponent, 0) if is_plain else digits - 1
+    text = f"{numbers.value / unit:.{places}f}"
+    if numbers.high > (1 + 1e-9) * numbers.value:
+        low = numbers.low / unit
+        low_places = max(places, -math.floor(math.log10(low)))  # so that it does not read as 0
+        text += f" [{low:.{low_places}f}, {numbers.high / unit:.{places}f}]"
+    return Math(text if is_plain else f"{text}e{exponent}")
+
+
+def typed_numbers(texts: Sequence[str]) -> list[str]:
+    """Values as a user typed them, with the numbers among them in one notation."""
+    numbers = {text: Decimal(text) for text in texts if re.fullmatch(r"\d+\.?\d*(e[+-]?\d+)?", text)}
+    is_plain = all(1e-4 <= number < 1e5 for number in map(float, numbers.values()) if number)
+    cells = {
+        text: Math(f"{number.normalize():{'f' if is_plain else 'e'}}".replace("e+", "e"))
+        for text, number in numbers.items()
+    }
+    return [cells.get(text, text) for text in texts]
 
 
 def _alignment(table: Columns) -> list[str]:
@@ -71,13 +130,18 @@ def _alignment(table: Columns) -> list[str]:
 
 def _latex_cell(cell: str) -> str:
     """pdflatex knows few letters beyond ASCII, so the others become commands."""
+    if isinstance(cell, Marked):
+        return f"{_latex_cell(cell.number)} {_latex_cell(cell.word)}".strip()
     if not isinstance(cell, Math):
         return unicode_to_latex(cell.translate(LATEX_ESCAPES), non_ascii_only=True, unknown_char_policy="unihex")
     formula = re.sub(r"e(-?\d+)", r"\\times10^{\1}", cell).replace("±", r"\pm").replace("α", r"\alpha")
+    formula = formula.replace(" [", r"\;[")
     return formula and f"${formula}$"
 
 
 def _markdown_cell(cell: str) -> str:
+    if isinstance(cell, Marked):
+        return f"{_markdown_cell(cell.number)} {_markdown_cell(cell.word)}".strip()
     return cell.replace("-", "−") if isinstance(cell, Math) else re.sub(r"[\\`*_\[\]<>|$~&]", r"\\\g<0>", cell)
 
 

@@ -1,121 +1,86 @@
-"""The table of `compare`: each method's mean error, and whether it differs from the best by more than noise."""
+"""Whether a method is worse than the best by more than the luck of the seeds and of the tuning can explain."""
 
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
-from plb_cli.analysis import tables
 from plb_cli.analysis.line import half_width
-from plb_cli.analysis.seeds import Point
-from plb_cli.analysis.tables import Math
-from plb_cli.core import Goal, Vector, notation
-from plb_cli.store import schema
-from plb_cli.store.schema import Row
-
-COLUMNS = ("method", "settings", "error", "error_low", "error_high", "ratio", "verdict", "step_range", "trials")
+from plb_cli.analysis.results import Contest
+from plb_cli.core import Vector
 
 LEVEL = 0.05
-"""The chance, at most, that any of some equally good methods is called worse."""
+"""The level of the t-tests, over all pairs of methods together."""
 
 ROUNDING = 1e-6
 """A relative difference below this is a tie, however steady it is."""
 
 
-class Result(NamedTuple):
-    """One method after its tuning."""
+class Standing(NamedTuple):
+    """A method's errors by seed. They are infinite where a run diverged, and one alone stands for every seed."""
 
-    name: str
-    """What a reader calls it."""
-    rows: list[Row]
-    """Its runs on the reported seeds."""
-    traces: list[Row]
-    """The rows of their traces, if those are kept."""
-    settings: dict[str, str]
-    """The text of each value that it ran with."""
-    step_name: str | None
-    by_step: dict[float, float]
-    """The mean error on the tuning seeds at each step."""
-    step_range: float
-    trials: int
+    errors: Vector
+    unlucky: Vector | None = None
+    """The same after an unlucky tuning. None where it had no step to tune."""
 
     @property
     def has_diverged(self) -> bool:
         """Whether any of its runs has."""
-        return any(row["status"] == "diverged" for row in self.rows)
+        return bool(np.isinf(self.errors).any())
 
 
-class Comparison(NamedTuple):
-    """What `compare` found."""
-
-    heading: str
-    rule: list[str]
-    results: list[Result]
-    table: pd.DataFrame
-    for_readers: tables.Columns
-
-
-def table(results: Sequence[Result], resolution: float, is_random: bool) -> pd.DataFrame:
-    """One row a method, in their order. Errors below `resolution` are rounding, and count as equal."""
-    finals = [
-        None if each.has_diverged else np.maximum([row["final_error"] for row in each.rows], max(resolution, 1e-300))
-        for each in results
-    ]
-    lines = []
-    for result, verdict in zip(results, verdicts(finals, is_random), strict=True):
-        point = Point.of_rows(Goal.BUDGET, [schema.filled(row) for row in result.rows])
-        error = math.nan if result.has_diverged else point.y
-        numbers = error, np.maximum(error - point.margin, 0), error + point.margin, error / point.lower
-        settings = notation.params_text(result.settings)
-        lines.append([result.rows[0]["method"], settings, *numbers, verdict, result.step_range, result.trials])
-    return pd.DataFrame(lines, columns=COLUMNS)
+def of_contest(contest: Contest) -> list[str]:
+    """The verdict on each method."""
+    standings = []
+    for result in contest.results:
+        unlucky = None if result.unlucky is None else np.maximum(result.unlucky, contest.rounding)
+        standings.append(Standing(np.maximum(result.errors, contest.rounding), unlucky))
+    return verdicts(standings, contest.is_random)
 
 
-def verdicts(errors: Sequence[Vector | None], is_random: bool) -> list[str]:
-    """From each method's errors by seed, or None if it diverged. One error alone stands for every seed.
-
-    The best is the method with the least mean. Any pair could have become that comparison, so the level is shared
-    among all pairs (Bonferroni). The test is on logarithms, since errors spread by factors.
+def verdicts(standings: Sequence[Standing], is_random: bool) -> list[str]:
+    """The best is the method with the least mean. Any pair could have become that comparison, so the level is shared
+    among all pairs (Bonferroni).
     """
-    finished = [each for each in errors if each is not None]
-    best = min(finished, key=np.mean, default=None)
-    pairs = max(math.comb(len(finished), 2), 1)
+    finished = [each for each in standings if not each.has_diverged]
+    if not finished:
+        return ["diverged"] * len(standings)
+    best = min(finished, key=lambda each: each.errors.mean())
+    level = LEVEL / max(math.comb(len(finished), 2), 1)
 
-    def verdict(own: Vector | None) -> str:
-        if own is None or best is None:
+    def verdict(own: Standing) -> str:
+        if own.has_diverged:
             return "diverged"
         if own is best:
             return "best"
-        differences = np.log(own) - np.log(best)
-        if (count := len(differences)) > 1:
-            margin = half_width(differences.std(ddof=1) / math.sqrt(count), count - 1, LEVEL / pairs)
-        else:
-            margin = math.inf if is_random else 0
-        return "worse" if differences.mean() > margin + ROUNDING else "tie"
+        return "worse" if _is_worse(own, best, level, is_random) else "tie"
 
-    return list(map(verdict, errors))
+    return list(map(verdict, standings))
 
 
-def for_readers(results: Sequence[Result], numbers: pd.DataFrame, error_name: str) -> tables.Columns:
-    """The same table in a reader's words."""
-    lines = []
-    for result, row in zip(results, numbers.to_dict("records"), strict=True):
-        others, margin = dict(result.settings), row["error_high"] - row["error"]
-        step = others.pop(result.step_name or "", "")
-        lines.append(
-            {
-                "Method": result.name,
-                "Step": tables.typed_number(step) if step else "none",
-                "Schedule": others.pop("schedule", "takes none"),
-                "Batch": others.pop("batch", "its own") if len({r.settings.get("batch") for r in results}) > 1 else "",
-                "Other settings": notation.params_text({key: text for key, text in others.items() if key != "batch"}),
-                f"Final {error_name}": tables.with_margin(row["error"], margin),
-                "Over the floor": tables.with_margin(row["ratio"], margin * row["ratio"] / (row["error"] or math.nan)),
-                "Verdict": row["verdict"],
-                "Step range": Math("" if math.isnan(row["step_range"]) else f"{row['step_range']:.1f}"),
-                "Trials": Math(row["trials"]),
-            }
-        )
-    return tables.columns(lines)
+def _is_worse(own: Standing, best: Standing, level: float, is_random: bool) -> bool:
+    """It must lose to the best, and also after the best is charged what an unlucky tuning would have cost it.
+
+    If the best had no step to tune, the cost is that of the other method. The tests are on logarithms, since errors
+    spread by factors.
+    """
+    deficits = np.log(own.errors) - np.log(best.errors)
+    if not _is_clearly_positive(deficits, level, is_random):
+        return False
+    tuned = own if best.unlucky is None else best
+    if tuned.unlucky is None:
+        return True
+    bad_luck = np.log(tuned.unlucky) - np.log(tuned.errors)
+    return _is_clearly_positive(deficits - bad_luck, level, is_random)
+
+
+def _is_clearly_positive(differences: Vector, level: float, is_random: bool) -> bool:
+    """A t-test. One seed tells nothing where the seed matters."""
+    if not np.isfinite(differences).all():
+        return False
+    count = len(differences)
+    if count == 1:
+        return not is_random and bool(differences[0] > ROUNDING)
+    margin = half_width(differences.std(ddof=1) / math.sqrt(count), count - 1, level)
+    return bool(differences.mean() > margin + ROUNDING)

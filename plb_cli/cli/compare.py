@@ -1,5 +1,6 @@
 """`compare`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +11,14 @@ from plb_cli.cli import helping, options, printing, runs
 
 @click.command(cls=helping.GroupedCommand)
 @options.method(required=True)
-@click.option("--instance", "name", default="tapered", metavar="NAME", help="One fixed function.  [default: tapered]")
-@click.option("--budget", type=options.Count(), required=True, help="The oracle calls of each run.")
+@click.option(
+    "--instance",
+    "name",
+    multiple=True,
+    metavar="NAME",
+    help="A fixed function. Takes a list.  [default: tapered; for several budgets, the class's chain and skewed]",
+)
+@options.repeated("budget", options.Count(), "The oracle calls of each run. Three or more test a rate.", required=True)
 @options.alpha
 @options.class_constants
 @options.sigma2
@@ -26,23 +33,34 @@ from plb_cli.cli import helping, options, printing, runs
 @options.jobs
 @options.resume
 def compare(out: Path, jobs: int, resume: bool, labels: tuple[str, ...], size: Any, **given: Any) -> None:
-    """Tune methods by one rule, run them on fresh seeds, and write a figure and a table for a paper."""
+    """Tune methods by one rule, run them on fresh seeds, and write a figure and tables for a paper."""
     from plb_cli.analysis import folder, tables
     from plb_cli.analysis.plots.layout import PlotOptions
     from plb_cli.cli import progress
     from plb_cli.engine import comparison
+    from plb_cli.engine.experiment import grids_to_compare_on
     from plb_cli.engine.session import Session
 
     if printing.is_stdout(out):
         raise click.BadParameter("compare writes several files, so give a folder", param_hint="--out")
-    experiment = runs.experiment(given | {"budget": [given["budget"]]})
+    names = [name.strip() for listed in given["name"] for name in listed.split(",")]
+    grids = grids_to_compare_on(list(dict.fromkeys(names)), given, len(set(given["budget"])))
+    experiment = replace(runs.experiment(given), instances=grids)
     plot = PlotOptions(size)
     folder.require_replaceable(out)
     printing.allow_resume()
     with progress.bar() as watcher:
         session = Session(out=out, resume=resume, jobs=jobs, watcher=watcher)
-        found = comparison.compare(experiment, session, labels)
-    folder.write(found, out, plot)
-    click.echo("\n".join([found.heading, *found.rule, tables.as_text(found.for_readers)]))
-    printing.notes(session.notes)
-    click.echo(f"Wrote figure.pdf, figure.png, table.tex, table.md and table.csv to {out}, beside the runs.")
+        summary = folder.Summary.of(comparison.compare(experiment, session, labels))
+    _, on_the_folder = folder.write(summary, out, plot)
+
+    said: set[str] = set()
+    for report in summary.reports.values():
+        if said:
+            click.echo()
+        printing.paragraphs(line for line in report.caption if line not in said)
+        click.echo(tables.as_text(report.columns))
+        said.update(report.caption)
+    printing.notes([*session.notes, *summary.notes, *on_the_folder])
+    written = " and ".join(summary.reports)
+    click.echo(f"Wrote to {out}: figure (.pdf, .png), {written} (.tex, .md, .csv), and the runs.")

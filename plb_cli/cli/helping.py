@@ -20,6 +20,7 @@ INSTANCES = {
         "nonconvex-mss": "the same, with mean-squared smooth noise",
         "file.py:name": "your own function or model, without a floor",
     },
+    "To test a claimed rate, beside one of those": {"skewed": "a bowl with lopsided noise, without a floor"},
     "The paper's chains, built anew for each eps": {
         "yfl": "exact gradients (Theorem 3.1), after Yue, Fang and Lin",
         "gated": "noisy gradients (Theorem 4.1)",

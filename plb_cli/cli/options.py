@@ -87,7 +87,7 @@ def together(*decorators: Decorator) -> Decorator:
     return apply
 
 
-def repeated(name: str, kind: Any, help: str) -> Decorator:
+def repeated(name: str, kind: Any, help: str, required: bool = False) -> Decorator:
     """An option that takes a list, and may be given several times. Every combination runs."""
     text, gap, default = help.partition("  [")
     return click.option(
@@ -95,6 +95,7 @@ def repeated(name: str, kind: Any, help: str) -> Decorator:
         name,
         type=kind if isinstance(kind, Values) else Several(click.FLOAT if kind is float else kind),
         multiple=True,
+        required=required,
         callback=lambda context, option, lists: tuple(value for values in lists for value in values),
         help=f"{text} Takes a list.{gap}{default}",
     )

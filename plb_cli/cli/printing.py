@@ -39,13 +39,16 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]], text_columns:
     return textwrap.indent(tabulate(lines, tablefmt="plain", disable_numparse=True, colalign=alignment), "  ")
 
 
+def paragraphs(texts: Iterable[str], err: bool = False) -> None:
+    """Print each text, broken into lines."""
+    for text in texts:
+        lines = textwrap.fill(text, 110, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False)
+        click.echo(lines, err=err)
+
+
 def notes(texts: Iterable[str]) -> None:
     """What the reader must know about the result, on standard error."""
-    for text in dict.fromkeys(filter(None, texts)):
-        lines = textwrap.fill(
-            f"Note: {text}", 110, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False
-        )
-        click.echo(lines, err=True)
+    paragraphs((f"Note: {text}" for text in dict.fromkeys(texts) if text), err=True)
 
 
 def check_report(out: Path | None, opening: str) -> None:

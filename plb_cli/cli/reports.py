@@ -7,7 +7,7 @@ import click
 
 from plb_cli.cli import options, printing
 from plb_cli.errors import InputError
-from plb_cli.store import schema
+from plb_cli.store import layout, schema
 
 files = click.argument("files", metavar="[CSV]...", nargs=-1, type=options.FILE)
 start = click.option(
@@ -25,6 +25,9 @@ def _found_in(paths: Sequence[Path]) -> list[Path]:
         if paths and not path.is_dir():
             found.append(path)
             continue
+        if all((path / name).is_file() for name in (layout.RUNS, layout.TRACE)) and _is_a_comparison(path):
+            found.append(_reported_in(path))
+            continue
         # Oldest first, because the later of two rows stands.
         kinds = {file: kind_of(file) for file in sorted(path.glob("*.csv"), key=lambda file: file.stat().st_mtime_ns)}
         wanted = "results" if "results" in kinds.values() else "trace"
@@ -32,6 +35,20 @@ def _found_in(paths: Sequence[Path]) -> list[Path]:
             raise InputError(f"there are no results in {path}/; name a file, or run: plb run-sgd --alpha 1.5 --sweep")
         found += chosen
     return found
+
+
+def _is_a_comparison(folder: Path) -> bool:
+    return (folder / layout.TUNING).is_file() or (folder / "table.tex").is_file()
+
+
+def _reported_in(folder: Path) -> Path:
+    """A comparison's reported runs: their rows if these form a curve, and otherwise their traces."""
+    from plb_cli.analysis import fit_rate
+    from plb_cli.analysis.curves import curves
+
+    runs, _ = fit_rate.read([folder / layout.RUNS])
+    found, _ = curves(runs, remarks=False)
+    return folder / (layout.RUNS if any(len(curve.points) > 1 for curve in found) else layout.TRACE)
 
 
 def _read_note(asked: Sequence[Path], found: Sequence[Path]) -> list[str]:

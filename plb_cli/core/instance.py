@@ -81,6 +81,10 @@ class Traits(ABC):
         """What theory predicts at a stored row. Missing numbers are NaN, and missing text is empty."""
         return Regime()
 
+    def least_budget_for_a_rate(self, instance: Instance) -> float:
+        """Below this budget, a shallow slope says nothing against a method."""
+        return 0.0
+
     def floor(self, problem: Problem, calls: Any) -> Any:
         """The proved floor under the error after each number of calls, if it is more than one corner."""
         return None
@@ -198,9 +202,11 @@ class Instance:
         """The batch that a user types as `growing` or as `growing:S`."""
         steps, usual = schedules.steps_per_link(text), self.hints().growing_batch
         if isinstance(usual, schedules.GrowingBatch):
-            return schedules.GrowingBatch(usual.sizes, usual.slowness, steps)
+            return usual.with_steps(steps)
         if usual is None or steps != schedules.STEPS_PER_LINK:
-            raise InputError(f"{self.name} has no batch {text} here, as the noisy tapered chains have; give a number")
+            raise InputError(
+                f"{self.name} has no batch {text} here, as skewed and the noisy tapered chains have; give a number"
+            )
         return usual
 
     def mean_over(self) -> int | None:

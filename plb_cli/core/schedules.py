@@ -2,6 +2,7 @@
 
 import math
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any, NoReturn
 
@@ -9,6 +10,9 @@ import numpy as np
 
 from plb_cli.core.objective import Vector
 from plb_cli.errors import InputError, unknown
+
+STEP_NAMES = ("step", "lr", "learning_rate")
+"""The names by which a method declares a parameter to be its step."""
 
 STEPS_PER_LINK = 13
 """The steps that `growing` spends on each link. `growing:S` spends S."""
@@ -74,29 +78,19 @@ def growing_text(steps: int) -> str:
     return "growing" if steps == STEPS_PER_LINK else f"growing:{steps}"
 
 
-class GrowingBatch:
-    """A batch that follows a method down a chain. Pass it to `oracle.gradient`, or call it with a step's number.
+class GrowingBatch(ABC):
+    """The batch that a user types as `growing:S`. Pass it to `oracle.gradient`, or call it with a step's number."""
 
-    Args:
-        sizes: For each link, the batch before rounding if the link gets `STEPS_PER_LINK` steps.
-        slowness: For each link, the factor by which it gets more steps than that, with a smaller batch.
-        steps: The S of `growing:S`. More steps have smaller batches, so that a link costs the same.
-    """
+    steps: int
+    """S."""
 
-    def __init__(self, sizes: Vector, slowness: Vector, steps: int = STEPS_PER_LINK) -> None:
-        self.sizes, self.slowness, self.steps = sizes, slowness, steps
-        self._ends = np.cumsum(steps * slowness)
-        self._start, self._end, self._batch = 0.0, 0.0, 1
-        """The steps between which the latest batch holds, and that batch."""
-
+    @abstractmethod
     def __call__(self, step: int) -> int:
-        if not self._start <= step < self._end:
-            last = len(self._ends) - 1
-            link = min(int(self._ends.searchsorted(step, "right")), last)
-            self._batch = math.ceil(self.sizes[link] * (STEPS_PER_LINK / self.steps / self.slowness[link]))
-            self._start = float(self._ends[link - 1]) if link else 0.0
-            self._end = float(self._ends[link]) if link < last else math.inf
-        return self._batch
+        """The batch at a step, which counts from 1."""
+
+    @abstractmethod
+    def with_steps(self, steps: int) -> "GrowingBatch":
+        """The same with another S."""
 
     def __repr__(self) -> str:
         return growing_text(self.steps)
@@ -110,6 +104,51 @@ class GrowingBatch:
     __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __pow__ = __mod__ = __rmod__ = _refuse
     __truediv__ = __rtruediv__ = __floordiv__ = __rfloordiv__ = __lt__ = __le__ = __gt__ = __ge__ = _refuse
     __int__ = __float__ = __index__ = __round__ = __neg__ = __array__ = _refuse
+
+
+class RisingBatch(GrowingBatch):
+    """⌈t/S⌉ at step t."""
+
+    def __init__(self, steps: int = STEPS_PER_LINK) -> None:
+        self.steps = steps
+
+    def __call__(self, step: int) -> int:
+        return math.ceil(step / self.steps)
+
+    def with_steps(self, steps: int) -> "RisingBatch":
+        return RisingBatch(steps)
+
+
+class ChainBatch(GrowingBatch):
+    """A batch that follows a method down a chain.
+
+    Args:
+        sizes: For each link, the batch before rounding if the link gets `STEPS_PER_LINK` steps.
+        slowness: For each link, the factor by which it gets more steps than that, with a smaller batch.
+        steps: The steps on each link. More steps have smaller batches, so that a link costs the same.
+    """
+
+    def __init__(self, sizes: Vector, slowness: Vector, steps: int = STEPS_PER_LINK) -> None:
+        self.sizes = sizes
+        self.slowness = slowness
+        self.steps = steps
+        self._ends = np.cumsum(steps * slowness)
+        # The latest batch, and the steps between which it holds.
+        self._batch = 1
+        self._start = 0.0
+        self._end = 0.0
+
+    def __call__(self, step: int) -> int:
+        if not self._start <= step < self._end:
+            last = len(self._ends) - 1
+            link = min(int(self._ends.searchsorted(step, "right")), last)
+            self._batch = math.ceil(self.sizes[link] * (STEPS_PER_LINK / self.steps / self.slowness[link]))
+            self._start = float(self._ends[link - 1]) if link else 0.0
+            self._end = float(self._ends[link]) if link < last else math.inf
+        return self._batch
+
+    def with_steps(self, steps: int) -> "ChainBatch":
+        return ChainBatch(self.sizes, self.slowness, steps)
 
 
 Batch = int | Callable[[int], Any]

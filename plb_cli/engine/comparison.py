@@ -1,160 +1,223 @@
-"""`compare`: tune each method, and run the winners on fresh seeds."""
+"""`compare`: tune each method for each problem and budget, and run the winners on fresh seeds."""
 
-import math
-from dataclasses import replace
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from plb_cli.analysis import legend, verdicts
-from plb_cli.analysis.verdicts import Comparison, Result
-from plb_cli.core import Goal, Instance, Run, notation
-from plb_cli.engine import entrants as tuning
-from plb_cli.engine import refuted, repeats, scan
-from plb_cli.engine.entrants import Entrant
+from plb_cli.analysis.results import Comparison, Contest, Result, final_errors
+from plb_cli.core import Goal, Run, notation
+from plb_cli.engine import refuted, repeats
+from plb_cli.engine.entrants import Entrant, Tuned
 from plb_cli.engine.experiment import Experiment
 from plb_cli.engine.measure import measure_leniently
-from plb_cli.engine.plan import Options
+from plb_cli.engine.notes import Notes
+from plb_cli.engine.plan import NamedInstance, require_few
 from plb_cli.engine.runner import Finished, Runner
 from plb_cli.engine.session import Session
-from plb_cli.engine.tasks import Task, complete, together
-from plb_cli.engine.tuner import Tuner, failures_of
+from plb_cli.engine.tasks import Task, complete
+from plb_cli.engine.tuner import Tuner, failures_of, tuning_seeds
 from plb_cli.engine.workers import Workers
 from plb_cli.errors import InputError, require_count
+from plb_cli.store import layout
+from plb_cli.store.keys import CLASS_COLUMNS
 
 SEEDS = 10
+MAX_PROBLEMS = 24
 
-NO_STEP = (
-    "no step was tuned, as no open parameter is called step, lr or learning_rate. To search another, list its values."
-)
-OWN_BATCH = "the batch is the method's own, as it has no open parameter called batch, so the terms are not equal."
-ALL_DIVERGED = (
-    "every setting that was tried diverged or failed. Check the sign of the update, and the other parameters."
-)
-OPEN_RANGE = (
-    "the error is still within twice its least at the end of the scan, so the step range is at least that shown."
-)
+BELOW_THE_FLOOR = "The floor bounds the expected error, so the mean of a few seeds can lie below it."
 
 
 def compare(experiment: Experiment, session: Session, labels: legend.Labels = ()) -> Comparison:
     """Whatever can be refused is refused before the first run. The runs are stored if the session has a folder."""
-    files = [path for path in _run_files(session.out) if path]
-    return refuted.attempts(experiment, lambda asked: _compare(asked, session, labels), files, session)
+    files = [session.out / name for name in layout.RUN_FILES] if session.out else []
+    return refuted.attempts(experiment, lambda asked: _Comparer(asked, session, labels).compare(), files, session)
 
 
-def _run_files(out: Path | None) -> list[Path | None]:
-    return [out and out / name for name in ("tuning.csv", "runs.csv", "trace.csv")]
+class _Reported(NamedTuple):
+    """One method's tuning and its reported runs, for one problem and budget."""
+
+    entrant: Entrant
+    place: NamedInstance
+    tuned: Tuned
+    runs: list[Run]
+    finished: list[Finished]
+    failures: list[str]
 
 
-def _compare(experiment: Experiment, session: Session, labels: legend.Labels) -> Comparison:
-    entrants, options = _entered(experiment)
-    instance = entrants[0].instance
-    notes = session.notes
-    tuning_file, runs_file, trace_file = _run_files(session.out)
-    entries = [entrant.entry for entrant in entrants]
-    names = legend.of_entrants([each.method.name for each in entries], [each.details for each in entries], labels)
-    trial_runner = Runner(notes, tuning_file, resume=session.resume, measure=measure_leniently)
-    runner = Runner(notes, runs_file, trace_file, session.resume, measure=measure_leniently)
-    tuners = [Tuner(trial_runner) for _ in entrants]
-    with Workers(session.jobs) as workers:
-        first_runs = [entrant.first_run for entrant in entrants]
-        first_runs = complete(repeats.settled(first_runs, [runner, trial_runner], session), workers, session.watcher)
-        for entrant, run in zip(entrants, first_runs, strict=True):
-            entrant.code = run.names.code
-        tasks = [_tuned_and_run(each, options, tuner, runner) for each, tuner in zip(entrants, tuners, strict=True)]
-        reported = complete(together(tasks), workers, session.watcher)
+@dataclass(frozen=True)
+class _Runners:
+    """One for each file of runs."""
 
-    results = []
-    for entrant, tuner, name, (runs, finished) in zip(entrants, tuners, names, reported, strict=True):
-        notes.add_failure(name, tuner.failures + failures_of(finished))
-        texts = notation.parse(runs[0].names.params).given
-        result = Result(
-            name=name,
-            rows=[each.row for each in finished],
-            traces=[row for each in finished for row in each.trace],
-            settings={key: texts[key] for key in entrant.winner},
-            step_name=entrant.step_name,
-            by_step=entrant.by_step,
-            step_range=entrant.step_range,
-            trials=max(len(entrant.tried), 1),
+    trials: Runner
+    reported: Runner
+    neighbours: Runner
+
+    @classmethod
+    def of(cls, session: Session) -> "_Runners":
+        def runner(name: str, trace: str | None = None) -> Runner:
+            paths = [_within(session.out, each) for each in (name, trace)]
+            return Runner(session.notes, paths[0], paths[1], resume=session.resume, measure=measure_leniently)
+
+        return cls(runner(layout.TUNING), runner(layout.RUNS, layout.TRACE), runner(layout.NEIGHBOURS))
+
+
+def _within(folder: Path | None, name: str | None) -> Path | None:
+    return folder / name if folder and name else None
+
+
+class _Comparer:
+    """One comparison, from its plan to its results."""
+
+    def __init__(self, experiment: Experiment, session: Session, labels: legend.Labels) -> None:
+        entries = list({(entry.method.name, entry.details): entry for entry in experiment.entries}.values())
+        if not entries:
+            raise InputError("there is nothing to compare: give at least one method")
+        self.session = session
+        self.seed = require_count("seed", experiment.seed, 0)
+        self.seeds = require_count("seeds", SEEDS if experiment.seeds is None else experiment.seeds)
+        self.names = legend.of_entrants(
+            [each.method.name for each in entries], [each.details for each in entries], labels
         )
-        results.append(result)
-        notes.add(*(each.note for each in finished))
-    notes.add_caveats(reported[0][0])
-    notes.add_unfinished([row for result in results for row in result.rows])
-    notes.add(*_notes(entrants, results, options))
-    table = verdicts.table(results, instance.resolution, instance.objective.random)
-    return Comparison(
-        heading=_heading(instance),
-        rule=_rule(instance, experiment, options, len(tuner.trials(replace(reported[0][0][0], seed=0)))),
-        results=results,
-        table=table,
-        for_readers=verdicts.for_readers(results, table, instance.objective.measures),
+        problems = _problems(experiment)
+        require_few(len(experiment.built) * len(entries) * self.seeds)
+        self.entrants = [[Entrant(places, entry) for entry in entries] for places in problems]
+        """For each problem, its methods."""
+        self.runners = _Runners.of(session)
+
+    def compare(self) -> Comparison:
+        with Workers(self.session.jobs) as workers:
+            complete(self._settle_versions(), workers, self.session.watcher)
+            found = complete(self._all_problems(), workers, self.session.watcher)
+        for contests, reports in found:
+            for contest, reported in zip(contests, reports, strict=True):
+                self._add_notes(contest, reported)
+        self._add_failures([reported for _, reports in found for reported in reports])
+        return [contests for contests, _ in found]
+
+    def _settle_versions(self) -> Task[None]:
+        entrants = [entrant for own in self.entrants for entrant in own]
+        planned = [entrant.first_runs() for entrant in entrants]
+        runners = [self.runners.reported, self.runners.trials]
+        runs = yield from repeats.settled([run for own in planned for run in own], runners, self.session)
+        first = 0
+        for entrant, own in zip(entrants, planned, strict=True):
+            entrant.code = runs[first].names.code
+            first += len(own)
+
+    def _all_problems(self) -> Task[list[tuple[list[Contest], list[Sequence[_Reported]]]]]:
+        return (yield list(map(self._problem, self.entrants)))
+
+    def _problem(self, entrants: list[Entrant]) -> Task[tuple[list[Contest], list[Sequence[_Reported]]]]:
+        by_method = yield list(map(self._all_budgets, entrants))
+        by_budget: list[Sequence[_Reported]] = list(zip(*by_method, strict=True))
+        contests = yield list(map(self._contest, by_budget))
+        return contests, by_budget
+
+    def _all_budgets(self, entrant: Entrant) -> Task[list[_Reported]]:
+        """A method's rows for one budget are stored before it is tuned for the next."""
+        reports: list[_Reported] = []
+        for place in entrant.places:
+            tuner = Tuner(self.runners.trials, tuning_seeds(self.seed))
+            tuned = yield from entrant.tune(place, tuner, last=reports[-1].tuned if reports else None)
+            runs = entrant.runs(place, tuned.winner, self.seed, self.seeds)
+            if len(entrant.places) > 1 and entrant.searched:  # so that the winners form one curve
+                runs = [run.as_winner(entrant.searched) for run in runs]
+            finished = yield from self.runners.reported.run(runs)
+            reports.append(_Reported(entrant, place, tuned, runs, finished, tuner.failures + failures_of(finished)))
+        return reports
+
+    def _contest(self, reports: Sequence[_Reported]) -> Task[Contest]:
+        """A neighbouring step is run only where a verdict depends on it."""
+        results = list(map(_result, self.names, reports))
+        contest = Contest(reports[0].place.instance, results)
+        so_far = verdicts.of_contest(contest)
+        if "worse" not in so_far:
+            return contest
+        best = so_far.index("best")
+        suspects = [index for index, verdict in enumerate(so_far) if verdict == "worse"]
+        charged = [best] if reports[best].entrant.tunes_step else suspects
+        charged = [index for index in charged if reports[index].tuned.neighbour]
+        finished = yield [self._neighbour(reports[index]) for index in charged]
+        for index, own in zip(charged, finished, strict=True):
+            reports[index].failures.extend(failures_of(own))
+            results[index] = replace(results[index], unlucky=final_errors([each.row for each in own]))
+        return Contest(contest.instance, results)
+
+    def _neighbour(self, reported: _Reported) -> Task[list[Finished]]:
+        runs = reported.entrant.runs(reported.place, reported.tuned.neighbour or {}, self.seed, self.seeds)
+        return self.runners.neighbours.run(runs)
+
+    def _add_notes(self, contest: Contest, reports: Sequence[_Reported]) -> None:
+        notes = self.session.notes
+        notes.add(*(each.note for reported in reports for each in reported.finished))
+        notes.add_caveats(reports[0].runs)
+        notes.add_unfinished([row for result in contest.results for row in result.rows])
+        _add_by_cause(notes, self.names, [[*each.entrant.notes, *each.tuned.notes] for each in reports])
+        if len(reports) == 1 and len(reports[0].entrant.places) == 1:
+            notes.add("One method has nothing to be compared with; add another, as in --method sgd.")
+        if self.seeds == 1 and contest.is_random:
+            notes.add("One seed cannot tell a difference from noise, so no method is called worse; raise --seeds.")
+        if any(result.point.ratio < 1 for result in contest.results):
+            notes.add(BELOW_THE_FLOOR)
+        rounded = [result.name for result in contest.results if result.errors.max() <= contest.rounding]
+        if len(rounded) > 1:
+            notes.add(f"{', '.join(rounded)}: rounding decides these errors, so they tie; use a smaller budget.")
+
+    def _add_failures(self, contests: Sequence[Sequence[_Reported]]) -> None:
+        for index, name in enumerate(self.names):
+            self.session.notes.add_failure(name, [each for reports in contests for each in reports[index].failures])
+
+
+def _problems(experiment: Experiment) -> list[list[NamedInstance]]:
+    """The instances of each problem, from the smallest budget to the largest."""
+    problems = defaultdict(list)
+    for place in experiment.built:
+        instance = place.instance
+        if instance.goal is not Goal.BUDGET:
+            raise InputError("compare takes a budget, and no eps; build the instance for a budget")
+        if set(experiment.options.budgets) - {instance.budget}:
+            raise InputError(f"this instance was built for a budget of {instance.budget:g} calls, and takes no other")
+        if not instance.family.is_fixed:
+            raise InputError(
+                f"{instance.name} is rebuilt for each budget, so its error says little of a method. Compare on one "
+                "fixed function: tapered, nonconvex, skewed, or one of your own as file.py:name"
+            )
+        columns = instance.columns()
+        problems[place.name, repr([columns[name] for name in CLASS_COLUMNS]), repr(instance.params)].append(place)
+    if not problems:
+        raise InputError("there is nothing to compare on: give at least one instance")
+    if len(problems) > MAX_PROBLEMS:
+        raise InputError(f"this asks for {len(problems)} problems, and one comparison takes {MAX_PROBLEMS} at most")
+    return [sorted(places, key=lambda place: place.instance.budget or 0) for places in problems.values()]
+
+
+def _result(name: str, reported: _Reported) -> Result:
+    entrant = reported.entrant
+    tuned = reported.tuned
+    rows = [each.row for each in reported.finished]
+    texts = notation.parse(reported.runs[0].names.params).given
+    return Result(
+        name=name,
+        rows=rows,
+        traces=[row for each in reported.finished for row in each.trace],
+        settings={parameter: texts[parameter] for parameter in tuned.winner},
+        freedom=entrant.freedom(tuned),
+        has_own_schedule=entrant.has_own_schedule,
+        step_name=entrant.step_name,
+        by_step=tuned.by_step,
+        step_range=tuned.step_range,
+        trials=tuned.trials,
+        unlucky=None if tuned.bad_luck is None else tuned.bad_luck * final_errors(rows),
     )
 
 
-def _entered(experiment: Experiment) -> tuple[list[Entrant], Options]:
-    """The methods on the one instance, each with the values that it may have."""
-    options = experiment.options
-    if not experiment.entries:
-        raise InputError("there is nothing to compare: give at least one method")
-    place, *others = experiment.built
-    instance = place.instance
-    if others or instance.goal is not Goal.BUDGET or set(options.budgets) - {instance.budget}:
-        raise InputError("compare takes one class and one budget, and no eps; run it once for each")
-    if not instance.family.is_fixed:
-        raise InputError(
-            f"{instance.name} is rebuilt for each budget, so its error says little of a method. Compare on one fixed "
-            "function: tapered, nonconvex, or one of your own as file.py:name"
-        )
-    distinct = {(entry.method.name, entry.details): entry for entry in experiment.entries}
-    entrants = [Entrant.of(place, entry) for entry in distinct.values()]
-    options = replace(options, seeds=require_count("seeds", SEEDS if options.seeds is None else options.seeds))
-    require_count("seed", options.seed, 0)
-    return entrants, options
-
-
-def _tuned_and_run(
-    entrant: Entrant, options: Options, tuner: Tuner, runner: Runner
-) -> Task[tuple[list[Run], list[Finished]]]:
-    yield from entrant.tune(tuner)
-    runs = entrant.runs(entrant.winner, options.seed, options.seeds)
-    finished = yield from runner.run(runs)
-    return runs, finished
-
-
-def _heading(instance: Instance) -> str:
-    floor = f"; the proved floor is {instance.problem.eps:.3g}" if instance.problem.has_eps else ""
-    known = f" ({instance.problem.class_text})" if instance.problem.class_text else ""
-    return f"{instance.budget:.6g} calls on {instance.name}{known}{floor}."
-
-
-def _rule(instance: Instance, experiment: Experiment, options: Options, seeds: int) -> list[str]:
-    """The freedom that every method had, in two lines."""
-    grid = dict(experiment.params)
-    batches = " or ".join(map(str, grid.get("batch", [tuning.shared_batch(instance)])))
-    schedules = " and ".join(map(str, grid.get("schedule", tuning.SCHEDULES)))
-    return [
-        f"Tuning: batch {batches}; schedules {schedules}; steps to a quarter of a decade, on {seeds} seed(s).",
-        f"Results: {options.seeds} other seed(s), the same for all; worse means by a paired t-test, 5% over all pairs.",
-    ]
-
-
-def _notes(entrants: list[Entrant], results: list[Result], options: Options) -> list[str]:
-    """Where a method had less freedom than the rule gives, or the rule found nothing."""
-    causes: dict[str, list[str]] = {}
-    for entrant, result in zip(entrants, results, strict=True):
-        steps, best = list(result.by_step), min(result.by_step.values(), default=math.nan)
-        edges = [result.by_step[step] for step in steps[:1] + steps[-1:]]
-        applies = {
-            NO_STEP: entrant.step_name is None,
-            OWN_BATCH: "batch" not in entrant.grid and not entrant.instance.exact,
-            ALL_DIVERGED: bool(entrant.tried) and all(error == math.inf for _, error in entrant.tried),
-            OPEN_RANGE: entrant.is_scanned and best < math.inf and min(edges) <= scan.NEAR * best,
-        }
-        for cause in filter(applies.__getitem__, applies):
-            causes.setdefault(cause, []).append(result.name)
-    notes = [f"{', '.join(names)}: {cause}" for cause, names in causes.items()]
-    if len(results) == 1:
-        notes.append("One method has nothing to be compared with; add another, as in --method sgd.")
-    if options.seeds == 1 and entrants[0].instance.objective.random:
-        notes.append("One seed cannot tell a difference from noise, so no method is called worse; raise --seeds.")
-    return notes
+def _add_by_cause(notes: Notes, names: Sequence[str], causes: Sequence[Sequence[str]]) -> None:
+    """One note for each cause, which names all the methods that have it."""
+    named = defaultdict(list)
+    for name, own in zip(names, causes, strict=True):
+        for cause in own:
+            named[cause].append(name)
+    notes.add(*(f"{', '.join(own)}: {cause}" for cause, own in named.items()))

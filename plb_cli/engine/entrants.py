@@ -1,22 +1,44 @@
-"""Tuning one method of a comparison. Every method gets the same batch, the same schedules and the same scan."""
+"""One method on one problem of a comparison. Every method gets the same batch, the same schedules and the same scan."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import product
+from typing import Any, NamedTuple
 
+from plb_cli.analysis.results import NEAR, Freedom, StepSource, rounding_level, step_range
 from plb_cli.core import Instance, Params, Run
-from plb_cli.core.schedules import GrowingBatch, TakesNoSchedule
-from plb_cli.engine import scan
+from plb_cli.core.schedules import OWN_SCHEDULE, STEP_NAMES, GrowingBatch, TakesNoSchedule
+from plb_cli.engine import roster, scan
 from plb_cli.engine.measure import measure_leniently
-from plb_cli.engine.plan import NamedInstance, Options, plan_entries
+from plb_cli.engine.plan import NamedInstance, Options, label_of, plan_entries
 from plb_cli.engine.roster import Entry
+from plb_cli.engine.scan import Profile
 from plb_cli.engine.tasks import Task
 from plb_cli.engine.tuner import Tuner
+from plb_cli.user import versions
 
-STEP_NAMES = ("step", "lr", "learning_rate")
 SCHEDULES = ("constant", "linear")
-GROWING_BATCH, CONSTANT_BATCH = "growing:40", 32
+GROWING_BATCH = "growing:40"
+CONSTANT_BATCH = 32
+
+SHIFTS = 5
+"""Where nothing is random, the step is scanned on so many grids, each shifted by a fifth of a decade."""
+
+NO_STEP = (
+    "no step was tuned, as no open parameter is called step, lr or learning_rate. To search another, list its values."
+)
+OWN_BATCH = "the batch is the method's own, as it has no open parameter called batch, so the terms are not equal."
+ALL_DIVERGED = (
+    "every setting that was tried diverged or failed. Check the sign of the update, and the other parameters."
+)
+OPEN_RANGE = (
+    "the error is still within twice its least at the end of the scan, so the step range is at least that shown."
+)
+
+UNTUNED = 1.0
+"""Stands for the step in the profile of a method whose step is not tuned."""
 
 
 def shared_batch(instance: Instance) -> int | str:
@@ -26,59 +48,104 @@ def shared_batch(instance: Instance) -> int | str:
     return GROWING_BATCH if isinstance(instance.hints().growing_batch, GrowingBatch) else CONSTANT_BATCH
 
 
-@dataclass
-class Entrant:
-    """A method in a comparison, with all the values that it may have. `tune` fills in what was found."""
+class Scanned(NamedTuple):
+    """One setting of the parameters other than the step, on one grid of steps."""
 
-    place: NamedInstance
-    entry: Entry
-    grid: dict[str, list[object]]
-    step_name: str | None
-    """Its parameter that is a step, if it has one."""
-    tried: list[tuple[Params, float]] = field(default_factory=list)
-    """Each setting with its mean error on the tuning seeds."""
+    setting: Params
+    shift: int
+    profile: Profile
+
+    @property
+    def error(self) -> float:
+        """The mean at its best step."""
+        return self.profile.mean(self.profile.best)
+
+    @property
+    def errors(self) -> list[float]:
+        """The same, seed by seed."""
+        return self.profile.errors[self.profile.best]
+
+    def differs_in_schedule_at_most(self, other: "Scanned") -> bool:
+        """Whether the two have the same values otherwise."""
+        return all(value is other.setting[name] for name, value in self.setting.items() if name != "schedule")
+
+
+@dataclass(frozen=True)
+class Tuned:
+    """What the tuning for one budget has found."""
+
+    winner: Params
+    seeds: int = 0
+    neighbour: Params | None = None
+    """The winner with the better step next to its own."""
+    bad_luck: float | None = None
+    """In place of a neighbour: the error on the worst of the shifted grids, over that on the best."""
+    by_step: dict[float, float] = field(default_factory=dict)
     step_range: float = math.nan
-    code: str | None = None
-    """The version of its rows, once that is settled."""
-    first_run: Run = field(init=False)
+    trials: int = 1
+    notes: Sequence[str] = ()
 
-    @classmethod
-    def of(cls, place: NamedInstance, entry: Entry) -> "Entrant":
-        """What the user gave stays as it is, and the rule fills in the batch and the schedules."""
-        instance = place.instance
+
+class Entrant:
+    """A method with all the values that it may have. What the user gave stays, and the rule fills in the rest."""
+
+    def __init__(self, places: Sequence[NamedInstance], entry: Entry) -> None:
+        """`places` are the problem's instances, from the smallest budget to the largest."""
         method = entry.method
-        given = entry.grid
+        self.places = places
+        self.entry = entry
+        self.code = label_of(entry, places[0])
+        """The version of its rows. It starts as their label."""
+        self.notes: list[str] = []
+        self.has_own_schedule = False
+
         open_names = method.parameters.keys() - method.bound_params.keys()
-        rule: dict[str, list[object]] = {"batch": [shared_batch(instance)]} if "batch" in open_names else {}
+        self.step_name = next((name for name in STEP_NAMES if name in open_names), None)
+        self.grid: dict[str, list[Any]] = {}
+        if "batch" in open_names:
+            self.grid["batch"] = [shared_batch(self.instance)]
         if method.takes_schedule and "schedule" in open_names:
-            rule["schedule"] = list(SCHEDULES)
-        grid = rule | {name: list(values) for name, values in given.items()}
-        entrant = cls(place, entry, grid, next((name for name in STEP_NAMES if name in open_names), None))
-        first_step = {str(entrant.step_name): scan.step_at(entrant.first_place)} if entrant.is_scanned else {}
-        runs = [entrant.runs(setting | first_step, seeds=1)[0] for setting in entrant.settings]  # it may be refused
-        entrant.first_run = runs[0]
-        try:
-            measure_leniently(runs[-1], cutoff=0)  # so a method that cannot start fails now, before any other has run
-        except TakesNoSchedule:
-            if "schedule" in given:
-                raise
-            del grid["schedule"]
-        return entrant
+            self.grid["schedule"] = list(SCHEDULES)
+        self.grid |= {name: list(values) for name, values in entry.grid.items()}
+
+        if self.step_name is None:
+            self.notes.append(NO_STEP)
+        if "batch" not in self.grid and not self.instance.exact:
+            self.notes.append(OWN_BATCH)
+        self._try_to_start()
 
     @property
     def instance(self) -> Instance:
-        """What it runs on."""
-        return self.place.instance
+        """That of the smallest budget."""
+        return self.places[0].instance
 
     @property
-    def is_scanned(self) -> bool:
-        """Whether it has a step that the user has left open."""
-        return self.step_name is not None and self.step_name not in self.grid
+    def step_source(self) -> StepSource:
+        """How its step is chosen."""
+        if self.step_name is None:
+            return "none"
+        if self.step_name not in self.grid:
+            return "scanned"
+        steps = self.grid[self.step_name]
+        are_steps = all(isinstance(step, int | float) and step > 0 for step in steps)
+        return "listed" if are_steps and len(set(steps)) > 1 else "fixed"
+
+    @property
+    def tunes_step(self) -> bool:
+        """Whether its profiles have real steps."""
+        return self.step_source in ("scanned", "listed")
 
     @property
     def settings(self) -> list[Params]:
-        """Every combination of the values in the grid."""
-        return [dict(zip(self.grid, values, strict=True)) for values in product(*self.grid.values())]
+        """Every combination of the values in the grid, apart from a step that is tuned."""
+        grid = {name: values for name, values in self.grid.items() if not (self.tunes_step and name == self.step_name)}
+        return [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
+
+    @property
+    def searched(self) -> list[str]:
+        """The parameters that the tuning chooses."""
+        names = [name for name, values in self.grid.items() if len(values) > 1]
+        return [*names, str(self.step_name)] if self.step_source == "scanned" else names
 
     @property
     def first_place(self) -> int:
@@ -86,45 +153,136 @@ class Entrant:
         step = self.instance.hints().step
         return scan.DECADE * (round(math.log10(step)) - 1 if step > 0 else -1)
 
-    @property
-    def winner(self) -> Params:
-        """The setting with the least error. A tie goes to the first."""
-        return min(self.tried, key=lambda trial: trial[1])[0] if self.tried else self.settings[0]
-
-    @property
-    def by_step(self) -> dict[float, float]:
-        """The error at each step that was tried with the winner's other values."""
-        others = {name: value for name, value in self.winner.items() if name != self.step_name}
-        alike = [trial for trial in self.tried if all(trial[0][name] is value for name, value in others.items())]
-        steps = [(setting.get(self.step_name or ""), error) for setting, error in alike]
-        return dict(sorted((step, error) for step, error in steps if isinstance(step, int | float) and step > 0))
-
-    def runs(self, setting: Params, seed: int = 0, seeds: int | None = None) -> list[Run]:
+    def runs(self, place: NamedInstance, setting: Params, seed: int = 0, seeds: int | None = 1) -> list[Run]:
         """The runs of one setting, as `plb run` would plan them."""
         entry = replace(self.entry, grid={name: [value] for name, value in setting.items()})
-        runs = plan_entries([self.place], [entry], Options(seed=seed, seeds=seeds))
-        return runs if self.code is None else [run.with_code(self.code) for run in runs]
+        planned = plan_entries([place], [entry], Options(seed=seed, seeds=seeds))
+        return [run.with_code(self.code) for run in planned]
 
-    def tune(self, tuner: Tuner) -> Task[None]:
-        """Try every setting, each with a scan of its own if the step is open. A scan starts where the last ended."""
-        settings = self.settings
-        if not self.is_scanned:
-            if len(settings) > 1:
-                yield from self._errors(tuner, settings)
+    def first_runs(self) -> list[Run]:
+        """For each budget, a run of each setting. Planning them refuses what cannot run."""
+        steps = self.grid[str(self.step_name)] if self.step_source == "listed" else [scan.step_at(self.first_place)]
+        settings = [self._with_step(setting, step) for setting in self.settings for step in steps]
+        return [self.runs(place, setting)[0] for place in self.places for setting in settings]
+
+    def _with_step(self, setting: Params, step: float) -> Params:
+        return setting | {str(self.step_name): step} if self.tunes_step else setting
+
+    def _try_to_start(self) -> None:
+        """A method that cannot start fails now, before any other has run."""
+        try:
+            outcome = measure_leniently(self.first_runs()[-1], cutoff=0)
+        except TakesNoSchedule:
+            if "schedule" in self.entry.grid or "schedule" not in self.grid:
+                raise
+            del self.grid["schedule"]
+            self._try_to_start()
             return
-        start = self.first_place
+        self.has_own_schedule = OWN_SCHEDULE in outcome.declared
+
+    def freedom(self, tuned: Tuned) -> Freedom:
+        """What it was allowed, for the lines that state the rule."""
+        texts = {
+            name: tuple(versions.value_text(roster.as_python(each)) for each in self.grid[name]) for name in self.grid
+        }
+        return Freedom(
+            step=self.step_source,
+            batches=texts.get("batch", ()),
+            schedules=texts.get("schedule", ()),
+            others=tuple(name for name in self.searched if name not in ("batch", "schedule", self.step_name)),
+            seeds=tuned.seeds,
+            scans=self._shifts,
+        )
+
+    @property
+    def _shifts(self) -> int:
+        return SHIFTS if self.step_source == "scanned" and not self.instance.objective.random else 1
+
+    def tune(self, place: NamedInstance, tuner: Tuner, last: Tuned | None) -> Task[Tuned]:
+        """Try every setting for one budget. A scan starts from the winner for the last budget, if there is one."""
+        if not self.tunes_step and len(self.settings) == 1:
+            return Tuned(self.settings[0])
+        seeds = tuner.seeds_for(place.instance)
+        initial_error = place.instance.for_seed(seeds[0]).initial_error
+        rounding = rounding_level(place.instance)
         scans = []
-        for setting in settings:
-            errors = yield from scan.scan(partial(self._at, tuner, setting), start, self.instance.initial_error)
-            scans.append(errors)
-            if min(errors.values()) < math.inf:
-                start = scan.DECADE * round(scan.least(errors) / scan.DECADE)
-        self.step_range = scan.step_range(min(scans, key=lambda errors: min(errors.values())))
+        for setting, shift in product(self.settings, range(self._shifts)):
+            measure = partial(self._errors, place, tuner, rounding, setting)
+            scans.append(Scanned(setting, shift, Profile(measure, len(seeds), initial_error)))
 
-    def _at(self, tuner: Tuner, setting: Params, places: list[int]) -> Task[list[float]]:
-        return self._errors(tuner, [setting | {str(self.step_name): scan.step_at(place)} for place in places])
+        if self.step_source == "scanned":
+            start = yield from self._start(scans[0].profile, last)
+            yield [scan.scan(each.profile, start + each.shift * scan.DECADE // SHIFTS) for each in scans]
+        else:
+            steps = self.grid[str(self.step_name)] if self.tunes_step else [UNTUNED]
+            yield [_try_all(each.profile, steps) for each in scans]
+        return self._summary(scans, len(seeds))
 
-    def _errors(self, tuner: Tuner, settings: list[Params]) -> Task[list[float]]:
-        errors = yield from tuner.errors([self.runs(setting, seeds=1)[0] for setting in settings])
-        self.tried += zip(settings, errors, strict=True)
-        return errors
+    def _start(self, first: Profile, last: Tuned | None) -> Task[int]:
+        """The place from which all the scans start. It lies on the grid that is not shifted."""
+        if last is None or ALL_DIVERGED in last.notes:
+            return (yield from scan.explore(first, self.first_place))
+        place = scan.place_of(last.winner[str(self.step_name)])
+        return scan.QUARTER * round(place / scan.QUARTER)
+
+    def _errors(
+        self, place: NamedInstance, tuner: Tuner, rounding: float, setting: Params, trials: list[tuple[float, int]]
+    ) -> Task[list[float]]:
+        """Below the level of rounding, all errors count as equal."""
+        runs = [tuner.trials(self.runs(place, self._with_step(setting, step))[0])[seed] for step, seed in trials]
+        errors = yield from tuner.errors(runs)
+        return [max(error, rounding) for error in errors]
+
+    def _summary(self, scans: list[Scanned], seeds: int) -> Tuned:
+        best = _winning(scans)
+        tuned = Tuned(
+            winner=self._with_step(best.setting, best.profile.winner),
+            seeds=seeds,
+            trials=sum(len(each.profile.errors) for each in scans),
+            notes=[ALL_DIVERGED] if best.error == math.inf else [],
+        )
+        if not self.tunes_step:
+            return tuned
+        tuned = replace(tuned, by_step=_by_step(scans, best.setting))
+        if best.error == math.inf:
+            return tuned
+        if self.step_source == "scanned":
+            tuned = self._with_step_range(tuned, scans, best)
+        if self._shifts > 1:
+            by_shift = [min(each.error for each in scans if each.shift == shift) for shift in range(SHIFTS)]
+            return replace(tuned, bad_luck=max(by_shift) / min(by_shift))
+        neighbour = best.profile.neighbour
+        return replace(tuned, neighbour=None if neighbour is None else self._with_step(best.setting, neighbour))
+
+    def _with_step_range(self, tuned: Tuned, scans: list[Scanned], winning: Scanned) -> Tuned:
+        """The widest range that any one schedule has, with the winner's other values."""
+        alike = [each for each in scans if each.differs_in_schedule_at_most(winning)]
+        least = min(each.error for each in alike)
+        by_schedule = [_by_step(alike, each.setting) for each in alike if each.shift == 0]
+        widest = max(by_schedule, key=lambda by_step: step_range(by_step, least))
+        is_open = min(widest[min(widest)], widest[max(widest)]) <= NEAR * least
+        return replace(tuned, step_range=step_range(widest, least), notes=[OPEN_RANGE] if is_open else [])
+
+
+def _winning(scans: Sequence[Scanned]) -> Scanned:
+    """The one with the least error, or else a schedule that decays and that the tuning seeds cannot tell from it.
+
+    With a constant step, a large sample near the end throws the last point far off. Three seeds seldom show that.
+    """
+    best = min(scans, key=lambda each: each.error)
+    if best.setting.get("schedule") != "constant" or len(best.errors) == 1:
+        return best
+    decaying = [each for each in scans if each is not best and each.differs_in_schedule_at_most(best)]
+    as_good = [each for each in decaying if each.error < math.inf and scan.is_as_good(each.errors, best.errors)]
+    return min(as_good, key=lambda each: each.error, default=best)
+
+
+def _try_all(profile: Profile, steps: Sequence[float]) -> Task[None]:
+    yield from profile.try_steps(dict.fromkeys(steps))
+    yield from profile.confirm_hopeful()
+
+
+def _by_step(scans: Sequence[Scanned], setting: Params) -> dict[float, float]:
+    """The mean error of one setting at each step, on all the grids."""
+    profiles = [each.profile for each in scans if each.setting is setting]
+    return dict(sorted((step, profile.mean(step)) for profile in profiles for step in profile.errors))

@@ -77,6 +77,19 @@ class InstanceGrid:
         return [request.for_budget(budget) for request in requests for budget in budgets]
 
 
+def grids_to_compare_on(
+    named_families: Sequence[object], options: Mapping[str, Any], budgets: int
+) -> list[InstanceGrid]:
+    """The instances that were named. By default `tapered` or, for several budgets, the class's chain and `skewed`."""
+    if named_families:
+        return [InstanceGrid.of(family, options) for family in named_families]
+    grid = InstanceGrid.of("tapered", options)
+    if budgets == 1:
+        return [grid]
+    chain = grid if "alpha" in grid.classes else replace(grid, family="nonconvex")
+    return [chain, replace(grid, family="skewed", rotate=False)]  # whose direction is hidden as it is
+
+
 def _at_each(request: Request, targets: Sequence[float]) -> list[Instance]:
     """A refusal gives the cause for the first ε that is refused, and names the others."""
     request.problem()  # a fault of the class is none of an ε
@@ -123,7 +136,7 @@ def _sweep(request: Request, chosen: Sequence[Method]) -> list[Instance]:
 class Experiment:
     """Some methods on some instances. `plb_cli.run` explains the fields."""
 
-    instances: InstanceGrid | Sequence[Instance]
+    instances: InstanceGrid | Sequence[InstanceGrid] | Sequence[Instance]
     methods: Sequence[object]
     """Each may bring parameters of its own."""
     name: str | None = None
@@ -145,16 +158,33 @@ class Experiment:
     @property
     def options(self) -> Options:
         """What is asked of the runs. An instance that is built for a budget takes no other."""
-        are_spent = isinstance(self.instances, InstanceGrid) and not self.instances.has_target
+        are_spent = any(not grid.has_target for grid in self._grids)
         return Options(tuning=self.tuning, budgets=() if are_spent else self.budgets, seed=self.seed, seeds=self.seeds)
 
     @cached_property
     def built(self) -> list[NamedInstance]:
         """The instances. A sweep's length depends on the methods that are to run on it."""
         methods = [entry.method for entry in self.entries]
-        if isinstance(self.instances, InstanceGrid):
-            return named(self.instances.build(self.budgets, methods, self.distrusted))
-        return named(_renewed(self.instances, self.distrusted))
+        given = [] if isinstance(self.instances, InstanceGrid) else self.instances
+        instances = _renewed([each for each in given if isinstance(each, Instance)], self.distrusted)
+        for grid in self._grids:
+            try:
+                instances += grid.build(self.budgets, methods, self.distrusted)
+            except InputError as error:
+                raise self._among_several(grid, error) from None
+        return named(instances)
+
+    @property
+    def _grids(self) -> list[InstanceGrid]:
+        given = [self.instances] if isinstance(self.instances, InstanceGrid) else self.instances
+        return [each for each in given if isinstance(each, InstanceGrid)]
+
+    def _among_several(self, refused: InstanceGrid, error: InputError) -> InputError:
+        """One instance's refusal, with the way to go on without it."""
+        others = [each.family for each in self._grids if each is not refused]
+        if not others or not all(isinstance(name, str) for name in others):
+            return error
+        return InputError(f"{error}\nTo leave out {refused.family}, give --instance {','.join(map(str, others))}")
 
     @cached_property
     def runs(self) -> list[Run]:

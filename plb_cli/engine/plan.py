@@ -71,16 +71,13 @@ def plan_entries(instances: Sequence[NamedInstance], entries: Sequence[Entry], o
     seen = set()  # a method may stand twice, with parameters of its own each time
     for entry in entries:
         method = entry.method
-        label = _label(entry)
         for combination in _combinations(method, entry.grid):
             setting = method.name, notation.params_text(combination.texts)
             if setting in seen:
                 continue
             seen.add(setting)
             for each in instances:
-                names = Names(
-                    instance=each.name, method=method.name, params="", code=versions.of_run(label, each.label)
-                )
+                names = Names(instance=each.name, method=method.name, params="", code=label_of(entry, each))
                 runs += _runs(each.instance, method, combination, names, options)
                 require_few(len(runs))
     return runs
@@ -96,11 +93,11 @@ def named(instances: Iterable[Instance]) -> list[NamedInstance]:
     return list(found.values())
 
 
-def _label(entry: Entry) -> str:
+def label_of(entry: Entry, place: NamedInstance) -> str:
+    """The label of a method's runs on an instance. It is empty if no code of the user's takes part."""
     values = [roster.as_python(value) for values in entry.grid.values() for value in values]
-    if all(map(notation.is_plain, values)):
-        return entry.method.code
-    return versions.combine(entry.method.code, HAS_CODE)
+    is_plain = all(map(notation.is_plain, values))
+    return versions.of_run(versions.combine(entry.method.code, "" if is_plain else HAS_CODE), place.label)
 
 
 def default_budget(instance: Instance, method: Method, arguments: Params) -> int:

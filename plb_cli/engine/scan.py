@@ -1,24 +1,28 @@
-"""The one rule by which `compare` tunes a step: scan by decades, and then refine to a quarter of a decade.
+"""How `compare` tunes a step: scan by decades, refine to a quarter of a decade, and take the middle of a plateau.
 
-A step is named by its *place* k, a whole number: it is 10^(k/4) to three digits, so that it can be typed again.
+A step is named by its *place* k, a whole number: it is 10^(k/20) to three digits, so that it can be typed again.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
+from statistics import fmean, stdev
 
+from plb_cli.analysis.results import NEAR
 from plb_cli.engine.tasks import Task
 
-DECADE = 4
+DECADE = 20
 """The places in one decade."""
+
+QUARTER = DECADE // 4
 
 REACH = 15 * DECADE
 """How far from its start a scan may go."""
 
-NEAR = 2
-"""An error within this factor of the least is nearly as good."""
+STANDARD_ERRORS = 2
+"""Two steps are equal if their errors, seed by seed, differ by no more than so many standard errors."""
 
-Errors = dict[int, float]
-"""The mean error at each place that was tried. It is infinite where a run diverged."""
+Measure = Callable[[list[tuple[float, int]]], Task[list[float]]]
+"""From pairs of a step and a tuning seed's number to final errors. They are infinite where a run diverged."""
 
 
 def step_at(place: int) -> float:
@@ -26,56 +30,160 @@ def step_at(place: int) -> float:
     return float(f"{10 ** (place / DECADE):.3g}")
 
 
-def least(errors: Errors) -> int:
-    """The place of the least error. A tie goes to the smaller step."""
+def place_of(step: float) -> int:
+    """The nearest place."""
+    return round(DECADE * math.log10(step))
+
+
+def is_as_good(errors: Sequence[float], least: Sequence[float]) -> bool:
+    """Whether the tuning seeds cannot tell some errors from those with the least mean."""
+    if not fmean(errors) <= NEAR * fmean(least) < math.inf:
+        return False
+    differences = [own - other for own, other in zip(errors, least, strict=True)]
+    noise = stdev(differences) / math.sqrt(len(errors)) if len(errors) > 1 else 0
+    return fmean(differences) <= STANDARD_ERRORS * noise
+
+
+class Profile:
+    """The errors that one setting of a method has shown at each step.
+
+    Every step gets the first tuning seed. It is *confirmed* on the others only if it was not hopeless there.
+    """
+
+    def __init__(self, measure: Measure, seeds: int, initial_error: float) -> None:
+        self.measure = measure
+        self.seeds = seeds
+        self.initial_error = initial_error
+        """That of the first tuning seed."""
+        self.errors: dict[float, list[float]] = {}
+        """At each step, the errors on the seeds that it has had."""
+
+    def mean(self, step: float) -> float:
+        """The mean error at a step that has been tried."""
+        return fmean(self.errors[step])
+
+    def is_confirmed(self, step: float) -> bool:
+        """Whether a step has had all the tuning seeds."""
+        return len(self.errors.get(step, ())) == self.seeds
+
+    def best_of(self, steps: Iterable[float]) -> float:
+        """The step with the least mean, among the confirmed ones if there are any. A tie goes to the smaller."""
+        return min(sorted(steps), key=lambda step: (not self.is_confirmed(step), self.mean(step)))
+
+    @property
+    def best(self) -> float:
+        """That of all steps."""
+        return self.best_of(self.errors)
+
+    def try_steps(self, steps: Iterable[float]) -> Task[None]:
+        """Give each new step the first seed."""
+        new = [step for step in steps if step not in self.errors]
+        errors = yield from self.measure([(step, 0) for step in new])
+        for step, error in zip(new, errors, strict=True):
+            self.errors[step] = [error]
+
+    def confirm(self, steps: Iterable[float]) -> Task[None]:
+        """Give steps that have been tried the other seeds."""
+        trials = [(step, seed) for step in steps for seed in range(len(self.errors[step]), self.seeds)]
+        errors = yield from self.measure(trials)
+        for (step, _), error in zip(trials, errors, strict=True):
+            self.errors[step].append(error)
+
+    def confirm_hopeful(self) -> Task[None]:
+        """Confirm steps until all the others are hopeless beside the best one."""
+        while hopeful := self._hopeful():
+            yield from self.confirm(hopeful)
+
+    def _hopeful(self) -> list[float]:
+        """A step is hopeless if it left twice the best one's error on the first seed, or made half of its progress."""
+        best = self.best
+        first = self.errors[best][0]
+        limit = min(NEAR * first, (first + self.initial_error) / 2)
+        limit = max(limit, first, self.mean(best))
+        unconfirmed = [step for step in sorted(self.errors) if not self.is_confirmed(step)]
+        return [step for step in unconfirmed if self.mean(step) <= limit and self.mean(step) < math.inf]
+
+    def plateau(self) -> list[float]:
+        """The steps around the best that the tuning seeds cannot tell from it."""
+        best = self.best
+        steps = sorted(self.errors)
+        low = high = steps.index(best)
+        while low > 0 and self._is_as_good(steps[low - 1], best):
+            low -= 1
+        while high + 1 < len(steps) and self._is_as_good(steps[high + 1], best):
+            high += 1
+        return steps[low : high + 1]
+
+    def _is_as_good(self, step: float, best: float) -> bool:
+        return self.is_confirmed(step) and is_as_good(self.errors[step], self.errors[best])
+
+    @property
+    def winner(self) -> float:
+        """The step nearest to the plateau's middle. A plateau may end at a cliff, so a tie goes to the smaller."""
+        plateau = self.plateau()
+        twice_the_middle = place_of(plateau[0]) + place_of(plateau[-1])
+        return min(plateau, key=lambda step: abs(2 * place_of(step) - twice_the_middle))
+
+    @property
+    def neighbour(self) -> float | None:
+        """The better one of the steps next to the winner, if any other was tried."""
+        steps = sorted(self.errors)
+        index = steps.index(self.winner)
+        beside = steps[max(index - 1, 0) : index] + steps[index + 1 : index + 2]
+        return self.best_of(beside) if beside else None
+
+
+def explore(profile: Profile, start: int) -> Task[int]:
+    """Try the decades around `start`, and go on while an edge is about as good as the best. Returns the best place."""
+    errors: dict[int, float] = {}
+    places = [start - DECADE, start, start + DECADE]
+    while places := [place for place in places if abs(place - start) <= REACH]:
+        yield from profile.try_steps(map(step_at, places))
+        errors |= {place: profile.errors[step_at(place)][0] for place in places}
+        places = _beyond_the_edges(errors, profile.initial_error)
+    if min(errors.values()) == math.inf:
+        return start
     return min(sorted(errors), key=errors.__getitem__)
 
 
-def scan(measure: Callable[[list[int]], Task[list[float]]], start: int, initial_error: float) -> Task[Errors]:
-    """Try the decades around `start`, go on while an edge is about as good as the best, and refine around the best."""
-    errors: Errors = {}
-    places = [start - DECADE, start, start + DECADE]
-    while places := [place for place in places if abs(place - start) <= REACH]:
-        errors.update(zip(places, (yield from measure(places)), strict=True))
-        places = _beyond_the_edges(errors, initial_error)
-    for distance in (DECADE // 2, DECADE // 4):
-        if errors[best := least(errors)] < math.inf:
-            places = [best - distance, best + distance]
-            errors.update(zip(places, (yield from measure(places)), strict=True))
-    return errors
+def scan(profile: Profile, start: int) -> Task[None]:
+    """Explore, and then refine until the best step and the winner each have both their neighbours."""
+    best = yield from explore(profile, start)
+    if profile.mean(step_at(best)) == math.inf:
+        return
+    yield from _try_around(profile, step_at(best), 2 * QUARTER)
+    yield from _try_around(profile, profile.best, QUARTER)
+    tried = 0
+    while tried < len(profile.errors):
+        tried = len(profile.errors)
+        yield from profile.confirm_hopeful()
+        if profile.mean(profile.best) == math.inf or abs(place_of(profile.best) - start) > REACH:
+            return
+        yield from _try_around(profile, profile.best, QUARTER)
+        yield from _try_around(profile, profile.winner, QUARTER)
 
 
-def _beyond_the_edges(errors: Errors, initial_error: float) -> list[int]:
+def _try_around(profile: Profile, step: float, distance: int) -> Task[None]:
+    place = place_of(step)
+    return profile.try_steps([step_at(place - distance), step_at(place + distance)])
+
+
+def _beyond_the_edges(errors: dict[int, float], initial_error: float) -> list[int]:
     """The next decades to try. An edge that is nearly as good as the best may lie on a plateau, so the scan goes on.
 
     It ends at a small step that does next to nothing where another does better, and at a large step that does harm.
     """
-    low, high, best = min(errors), max(errors), min(errors.values())
-    negligible = max(0.01 * (initial_error - best), 1e-6 * initial_error)
-    does_nothing = abs(errors[low] - initial_error) <= negligible and best < initial_error - negligible
-    does_harm = errors[high] > initial_error + negligible
-    places = [low - DECADE] if errors[low] <= NEAR * best and not does_nothing else []
-    if errors[high] <= NEAR * best < math.inf and (errors[high] == best or not does_harm):
+    low = min(errors)
+    high = max(errors)
+    least = min(errors.values())
+    negligible = max(0.01 * (initial_error - least), 1e-6 * initial_error)
+    makes_progress = least < initial_error - negligible
+    low_does_nothing = makes_progress and abs(errors[low] - initial_error) <= negligible
+    high_does_harm = errors[high] > initial_error + negligible and errors[high] > least
+
+    places = []
+    if errors[low] <= NEAR * least and not low_does_nothing:
+        places.append(low - DECADE)
+    if errors[high] <= NEAR * least < math.inf and not high_does_harm:
         places.append(high + DECADE)
     return places
-
-
-def step_range(errors: Errors) -> float:
-    """The decades of step around the best over which the error is within `NEAR` times the least.
-
-    Between the last step within and the first beyond, the error is taken to be straight on log axes.
-    """
-    best = least(errors)
-    if not 0 < (limit := NEAR * errors[best]) < math.inf:
-        return math.nan
-    ends = []
-    for side in ([p for p in sorted(errors) if p > best], [p for p in sorted(errors, reverse=True) if p < best]):
-        inside: float = best
-        for place in side:
-            if errors[place] > limit:
-                share = math.log(limit / errors[int(inside)]) / math.log(errors[place] / errors[int(inside)])
-                inside += share * (place - inside)
-                break
-            inside = place
-        ends.append(inside)
-    return (ends[0] - ends[1]) / DECADE

@@ -9,15 +9,23 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from statistics import fmean
 
-from plb_cli.core import Goal, Run
+from plb_cli.core import Goal, Instance, Run
 from plb_cli.engine.measure import measure_leniently
 from plb_cli.engine.plan import MAX_SEED
 from plb_cli.engine.runner import Finished, Runner, to_row
 from plb_cli.engine.tasks import Job, Task
 from plb_cli.store.schema import Row
 
-TUNING_SEEDS = (MAX_SEED, MAX_SEED + 2, MAX_SEED + 4)
-"""No reported row can have these. They are even, so that doubles tell them apart."""
+TUNING_SEEDS = 3
+
+
+def tuning_seeds(first_reported: int = 0) -> tuple[int, ...]:
+    """Seeds that no reported row can have. They are even, so that doubles tell them apart.
+
+    Comparisons whose reported seeds start elsewhere get others, and so are independent.
+    """
+    numbers = range(TUNING_SEEDS * first_reported, TUNING_SEEDS * (first_reported + 1))
+    return tuple(MAX_SEED + 2 * number % MAX_SEED for number in numbers)
 
 
 @dataclass(frozen=True)
@@ -26,29 +34,30 @@ class Tuner:
 
     runner: Runner
     """It makes the trials, with `measure_leniently`."""
-    seeds: Sequence[int] = TUNING_SEEDS
+    seeds: Sequence[int] = tuning_seeds()
     failures: list[str] = field(default_factory=list)
     """The errors of the user's code for which trials count as diverged."""
 
+    def seeds_for(self, instance: Instance) -> Sequence[int]:
+        """One is enough where the instance is not random, or where a run is itself a mean."""
+        return self.seeds if instance.objective.random and not instance.mean_over() else self.seeds[:1]
+
     def trials(self, candidate: Run) -> list[Run]:
-        """One seed is enough where the instance is not random, or where a run is itself a mean."""
+        """A run that has no seed is its own only trial."""
         if candidate.seed is None:
             return [candidate]
-        instance = candidate.instance
-        count = len(self.seeds) if instance.objective.random and not instance.mean_over() else 1
-        return [replace(candidate, seed=seed) for seed in self.seeds[:count]]
+        return [replace(candidate, seed=seed) for seed in self.seeds_for(candidate.instance)]
 
-    def errors(self, candidates: Sequence[Run]) -> Task[list[float]]:
-        """The mean final error of each. Below the instance's resolution, rounding decides, so all there are equal."""
-        groups = [self.trials(candidate) for candidate in candidates]
-        finished: list[Finished] = yield from self.runner.run([trial for group in groups for trial in group])
+    def errors(self, trials: Sequence[Run]) -> Task[list[float]]:
+        """The final error of each. It is infinite where a run diverged."""
+        finished = yield from self.runner.run(trials)
         self.failures.extend(failures_of(finished))
-        rows = (each.row for each in finished)
-        errors = []
-        for group in groups:
-            mean = fmean([_error(next(rows)) for _ in group])
-            errors.append(max(mean, group[0].instance.resolution))
-        return errors
+        return [_error(each.row) for each in finished]
+
+    def _mean_error(self, candidate: Run) -> Task[float]:
+        """Below the instance's resolution rounding decides, so all errors there are equal."""
+        errors = yield from self.errors(self.trials(candidate))
+        return max(fmean(errors), candidate.instance.resolution)
 
     def winner(self, candidates: Sequence[Run], favourite: int) -> Task[int | None]:
         """The place of the candidate with the least error for a budget, or with the fewest calls to a target.
@@ -56,7 +65,7 @@ class Tuner:
         A tie goes to the first. There is no winner if all diverge.
         """
         if candidates[0].instance.goal is Goal.BUDGET:
-            errors = yield from self.errors(candidates)
+            errors = yield list(map(self._mean_error, candidates))
             return _least(errors)
         return (yield from self._quickest(candidates, favourite))
 

@@ -8,6 +8,7 @@ from plb_cli.families import examples, fixed, quadratic
 from plb_cli.families.arjevani import family as arjevani
 from plb_cli.families.gated.family import GatedFamily
 from plb_cli.families.gated.smooth import SmoothFamily
+from plb_cli.families.skewed import SkewedFamily
 from plb_cli.families.tapered.classes import NonconvexFamily, SmoothNoiseFamily, TaperedFamily
 from plb_cli.families.yfl.family import YFLFamily
 from plb_cli.families.yfl.stack import StackFamily
@@ -21,6 +22,7 @@ FAMILIES: dict[str, Family] = {
         TaperedFamily(),
         NonconvexFamily(),
         SmoothNoiseFamily(),
+        SkewedFamily(),
         SmoothFamily(),
         quadratic.QuadraticPLFamily(),
         examples.CONVEX,

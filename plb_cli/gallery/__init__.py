@@ -43,6 +43,7 @@ FIGURES: dict[str, Callable[[Lab], tuple[pd.DataFrame, Figure]]] = {
     "tapered": Entry("On one function, the mean gap falls as the proved floor does", Lab.tapered, _convergence),
     "classes": Entry("In each of four classes, SGD stays near a proved floor", Lab.classes, _rates),
     "all-methods": lambda lab: lab.all_methods("Under the rotation, the floor holds for every method"),
+    "sign": lambda lab: lab.sign("signSGD follows the floor on a hard chain, and stalls on a bowl"),
     "why": Entry("Why no method can be faster", Lab.why, anatomy.why_plot),
     "link": Entry("Each link of tapered is a search for a hidden point", Lab.link, anatomy.link_plot),
     "gd-rates": Entry("GD needs a fixed multiple of the lower bound at every α", lambda lab: lab.gd_rates, _rates),

@@ -19,7 +19,7 @@ from plb_cli.claims.ours import perturbed
 from plb_cli.core import Instance, Method, Oracle, Run, Vector
 from plb_cli.core.schedules import Batch, Schedule
 from plb_cli.engine import comparison
-from plb_cli.engine.experiment import Experiment
+from plb_cli.engine.experiment import Experiment, grids_to_compare_on
 from plb_cli.engine.measure import measure
 from plb_cli.engine.notes import Notes
 from plb_cli.engine.plan import Options, plan
@@ -65,7 +65,15 @@ def _sgld(oracle: Oracle, step: float, batch: Batch, schedule: Schedule) -> None
         x = x - present_step * oracle.gradient(x, batch) + deviation * oracle.rng.standard_normal(len(x))
 
 
+def _sign(oracle: Oracle, step: float, batch: Batch, schedule: Schedule) -> None:
+    """x ← x − step·sign(g)."""
+    x = oracle.x0
+    while True:
+        x = x - step * schedule() * np.sign(oracle.gradient(x, batch))
+
+
 SGLD = Method("SGLD", _sgld)
+SIGN = Method("signSGD", _sign)
 
 
 class _Watched(Oracle):
@@ -158,9 +166,19 @@ class Lab:
         """The table and the figure of `compare` on the rotated form."""
         instance = request("tapered", 1.5, rotate=True).for_budget(1e5)
         experiment = Experiment([instance], ["sgd", "sgd-momentum", "adam", SGLD])
+        return self._compared(experiment, PlotOptions((9, 4.2), title))
+
+    def sign(self, title: str) -> tuple[pd.DataFrame, Figure]:
+        """The same for signSGD and SGD, with a batch of 1 and three budgets."""
+        grids = grids_to_compare_on([], {"alpha": 1.5}, budgets=3)
+        experiment = Experiment(grids, [SIGN, "sgd"], params=[("batch", [1])], budgets=[300, 3000, 30_000])
+        return self._compared(experiment, PlotOptions((9, 4.2), title))
+
+    def _compared(self, experiment: Experiment, plot: PlotOptions) -> tuple[pd.DataFrame, Figure]:
         with tempfile.TemporaryDirectory() as out:
-            found = comparison.compare(experiment, Session(out=Path(out), jobs=self.workers.count))
-            return found.table, folder.write(found, Path(out), PlotOptions((9, 4.2), title))
+            summary = folder.Summary.of(comparison.compare(experiment, Session(out=Path(out), jobs=self.workers.count)))
+            figure, _ = folder.write(summary, Path(out), plot)
+        return summary.table, figure
 
     def link(self) -> pd.DataFrame:
         """One block of `tapered` in the plane, with its gate open and its direction along the first axis."""

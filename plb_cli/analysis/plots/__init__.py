@@ -22,10 +22,11 @@ def plot_table(frame: pd.DataFrame, path: Path | None, options: PlotOptions) -> 
     if path:
         style.image_format(path)
         files.require_writable(path)
-    with style.context(compact=options.is_compact, restyle=options.axes is None):
+    on_letters: list[str] = []
+    with style.context(compact=options.is_compact, restyle=options.axes is None), style.missing_letters(on_letters):
         for_results = parameters.parameter_plot if options.x else rates.rate_plot
         draw = convergence.convergence_plot if fit_rate.is_trace(frame) else for_results
         figure, notes = draw(frame, options)
         if path:
             style.save(figure, path)
-    return figure, notes
+    return figure, notes + on_letters

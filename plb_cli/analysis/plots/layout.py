@@ -99,7 +99,7 @@ class Sheet:
             self.options.title is not None and self.shares_legend and (self.options.is_compact or self.options.axes)
         )
         if not replaced and not (self.options.axes and axes.get_title()):
-            share = 1 / _grid(len(set(self.panels)))[1] if self.options.axes is None else axes.get_position().width
+            share = 1 / grid(len(set(self.panels)))[1] if self.options.axes is None else axes.get_position().width
             width = 0.78 * share * self.figure.get_figwidth()
             axes.set_title(wrapped(style.literal(name), width, rcParams["axes.titlesize"]))
 
@@ -111,13 +111,14 @@ class Sheet:
             key(self.figure, list(dict.fromkeys(self.panels)), entries)
 
 
-def _grid(count: int) -> tuple[int, int]:
+def grid(count: int) -> tuple[int, int]:
+    """The rows and columns for so many panels."""
     columns = 2 if count == 4 else min(count, 3)
     return math.ceil(count / columns), columns
 
 
 def _fits(count: int, size: tuple[float, float]) -> bool:
-    rows, columns = _grid(count)
+    rows, columns = grid(count)
     return size[0] / columns >= SMALLEST_PANEL[0] and size[1] / rows >= SMALLEST_PANEL[1]
 
 
@@ -127,7 +128,7 @@ def panels(
     """A titled figure with up to three panels a row."""
     if count > MAX_PANELS:
         raise InputError(f"these rows need {count} panels, and the limit is {MAX_PANELS}; plot fewer settings at once")
-    rows, columns = _grid(count)
+    rows, columns = grid(count)
     size = size or ((7.2, 9, 10.5)[columns - 1], (4.4 if count == 1 else height) * rows + 0.7)
     figure = style.Picture(figsize=size, layout="constrained")
     if title:
@@ -161,11 +162,11 @@ def legend(axes: Axes, entries: Sequence[Artist], size: str | None = None, **pla
     axes.legend(entries, labels, fontsize=size, borderaxespad=0.1, labelspacing=0.3, **placement).set_in_layout(False)
 
 
-def key(figure: Figure, panels: Sequence[Axes], entries: Sequence[Artist]) -> None:
+def key(figure: Figure, panels: Sequence[Axes], entries: Sequence[Artist], may_use_a_cell: bool = True) -> None:
     """What the lines mean: in the grid's empty cell if it has one, otherwise below, in the columns that fit."""
     size = FontProperties(size=rcParams["legend.fontsize"]).get_size_in_points()
     texts = [str(entry.get_label()) for entry in entries]
-    if len(panels) > 4 and len(panels) % 3 and len(entries) <= 8:
+    if may_use_a_cell and len(panels) > 4 and len(panels) % 3 and len(entries) <= 8:
         spare = figure.add_subplot(len(panels) // 3 + 1, 3, len(panels) + 1)
         spare.set_axis_off()
         labels = [wrapped(text, figure.get_figwidth() / 3 - 1.4, size + 1) for text in texts]

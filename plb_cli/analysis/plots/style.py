@@ -2,8 +2,10 @@
 
 import io
 import math
-from collections.abc import Iterable, Sequence
-from contextlib import AbstractContextManager
+import re
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -100,6 +102,25 @@ def context(compact: bool = False, restyle: bool = True) -> AbstractContextManag
     fonts = [*rcParams["font.family"], "DejaVu Sans"]  # which has the Greek letters that the user's font may lack
     unset |= {"text.usetex": False, "text.parse_math": True, "font.family": fonts}
     return matplotlib.rc_context(unset)
+
+
+@contextmanager
+def missing_letters(notes: list[str]) -> Iterator[None]:
+    """matplotlib warns of each letter that its fonts lack, each time that it draws one. Make that one note."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.filterwarnings("always", "Glyph .* missing from")
+        yield
+    letters: dict[str, None] = {}
+    for warning in caught:
+        if glyph := re.match(r"Glyph (\d+) ", str(warning.message)):
+            letters[chr(int(glyph[1]))] = None
+        else:
+            warnings.warn_explicit(warning.message, warning.category, warning.filename, warning.lineno)
+    if letters:
+        notes.append(
+            f"The figure's font lacks {' '.join(letters)}, so boxes stand in their place. Name a font that has them "
+            "as font.family in your matplotlibrc."
+        )
 
 
 def ink() -> str:

@@ -10,7 +10,7 @@ import numpy as np
 from plb_cli import theory
 from plb_cli.core import Differences, Evaluator, Family, Goal, Hints, Instance, Pace, Regime, Request
 from plb_cli.core.instance import Coverage
-from plb_cli.core.schedules import GrowingBatch
+from plb_cli.core.schedules import ChainBatch
 from plb_cli.errors import InputError, NoInstance
 from plb_cli.families import scaling
 from plb_cli.families.tapered import sizes
@@ -168,7 +168,7 @@ class TaperedChain(Family):
             step,
             constant,
             length,
-            growing_batch=GrowingBatch(GROWING_BATCH * waits, links.slowness),
+            growing_batch=ChainBatch(GROWING_BATCH * waits, links.slowness),
             tuned_for=("sgd", "sgd-momentum", "adam", *("page", "spider") * self.mean_squared_smooth),
             momentum_gain=3,
             adam=adam,
@@ -195,10 +195,7 @@ class TaperedChain(Family):
         if not self._is_stated(problem):
             return Regime()
         if problem.alpha == 2 and not problem.sigma2 > 0:
-            return Regime(
-                note="with exact gradients at alpha = 2 the gap falls geometrically, so no power is fitted.",
-                is_geometric=True,
-            )
+            return Regime(note=theory.GEOMETRIC, is_geometric=True)
         links = self.links(problem)
         if not 0 < problem.eps < links.levels[0]:
             return Regime(label="past the floor", note="the proved floor has ended, so no slope is predicted.")

@@ -1,0 +1,53 @@
+"""Small problems in NumPy, with data that each generator draws anew."""
+
+import numpy as np
+from scipy.special import expit
+
+from plb_cli import Function
+from plb_cli.core import Vector
+
+ALL = slice(None)
+
+
+def quadratic(rng: np.random.Generator) -> Function:
+    """Exact, in 30 dimensions, with a condition number between 100 and 300."""
+    curvatures = 10 ** rng.uniform(-1, 1) * np.geomspace(1, rng.uniform(100, 300), 30)
+    return Function(lambda x: curvatures @ x**2 / 2, lambda x: curvatures * x, rng.standard_normal(30), name="bowl")
+
+
+def logistic(rng: np.random.Generator) -> Function:
+    """Logistic regression on 600 rows with 15 features of unequal sizes."""
+    X = rng.standard_normal((600, 15)) * rng.uniform(0.5, 2, 15)
+    y = rng.random(600) < expit(X @ rng.standard_normal(15) / 4)
+
+    def value(w: Vector) -> float:
+        return float(np.mean(np.logaddexp(0, X @ w) - y * (X @ w)))
+
+    def gradient(w: Vector, rows: Vector | slice = ALL) -> Vector:
+        return (expit(X[rows] @ w) - y[rows]) @ X[rows] / len(y[rows])
+
+    def sample(w: Vector, rng: np.random.Generator, batch: int) -> Vector:
+        return gradient(w, rng.integers(600, size=batch))
+
+    return Function(value, gradient, np.zeros(15), "find", name="logistic", sample=sample)
+
+
+def network(rng: np.random.Generator) -> Function:
+    """Regression with 12 tanh units on 400 rows. Each seed draws its own weights to start from."""
+    X = rng.standard_normal((400, 4))
+    y = np.sin(X @ rng.standard_normal(4) / 2) + X[:, 0] * X[:, 1] / 2 + 0.1 * rng.standard_normal(400)
+
+    def value(w: Vector) -> float:
+        return float(np.mean((np.tanh(X @ w[:4] + w[4]) @ w[5] - y) ** 2))
+
+    def gradient(w: Vector, rows: Vector | slice = ALL) -> Vector:
+        inputs = X[rows]
+        hidden = np.tanh(inputs @ w[:4] + w[4])
+        residuals = 2 * (hidden @ w[5] - y[rows]) / len(inputs)
+        inner = residuals[:, None] * w[5] * (1 - hidden**2)
+        return np.vstack([inputs.T @ inner, inner.sum(axis=0), residuals @ hidden])
+
+    def sample(w: Vector, rng: np.random.Generator, batch: int) -> Vector:
+        return gradient(w, rng.integers(400, size=batch))
+
+    return Function(value, gradient, lambda rng: rng.uniform(-0.5, 0.5, (6, 12)), "unknown", name="net", sample=sample)

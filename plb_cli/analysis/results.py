@@ -1,0 +1,141 @@
+"""What `compare` finds, as plain data. The engine makes it, and the tables and figures are made from it."""
+
+import math
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from plb_cli.analysis.seeds import Point
+from plb_cli.core import Goal, Instance, Vector
+from plb_cli.store import schema
+from plb_cli.store.schema import Row
+
+NEAR = 2
+"""An error within this factor of the least is nearly as good."""
+
+ROUNDED_AWAY = 1e-24
+"""The share of the initial error below which rounding may decide an error, on any function."""
+
+StepSource = Literal["scanned", "listed", "fixed", "none"]
+"""Where a method's step came from: our scan, several values that the user gave, or one. Or it has no step to tune."""
+
+
+@dataclass(frozen=True)
+class Freedom:
+    """What a method was allowed in its tuning."""
+
+    step: StepSource
+    batches: tuple[str, ...]
+    """Empty if it takes none from us."""
+    schedules: tuple[str, ...]
+    others: tuple[str, ...]
+    """The further parameters for which several values were tried."""
+    seeds: int
+    """The most tuning seeds that a setting had; 0 if nothing was tuned."""
+    scans: int
+    """On how many shifted grids the step was scanned."""
+
+
+@dataclass(frozen=True)
+class Result:
+    """One method after its tuning, on one problem and for one budget."""
+
+    name: str
+    """What a reader calls it."""
+    rows: list[Row]
+    """Its runs on the reported seeds."""
+    traces: list[Row]
+    """The rows of their traces, if those are kept."""
+    settings: dict[str, str]
+    """The text of each value that it ran with."""
+    freedom: Freedom
+    has_own_schedule: bool = False
+    step_name: str | None = None
+    by_step: dict[float, float] = field(default_factory=dict)
+    """The mean error on the tuning seeds at each step, with the winner's other values."""
+    step_range: float = math.nan
+    trials: int = 1
+    unlucky: Vector | None = None
+    """Its errors had the tuning been unlucky: at the neighbouring step, seed by seed, or on the worst shifted grid."""
+
+    @property
+    def has_diverged(self) -> bool:
+        """Whether any of its runs has."""
+        return any(row["status"] == "diverged" for row in self.rows)
+
+    @property
+    def stopped_after(self) -> float | None:
+        """The fewest calls after which it returned by itself, if it left much of its budget."""
+        early = [row for row in self.rows if row["status"] == "stopped" and not Goal.BUDGET.is_finished(row)]
+        return min((row["oracle_calls"] for row in early), default=None)
+
+    @cached_property
+    def errors(self) -> Vector:
+        """The final error on each seed. It is infinite where a run diverged."""
+        return final_errors(self.rows)
+
+    @cached_property
+    def point(self) -> Point:
+        """Its mean error, with what the seeds say of it."""
+        return Point.of_rows(Goal.BUDGET, [schema.filled(row) for row in self.rows])
+
+
+def final_errors(rows: list[Row]) -> Vector:
+    """Infinite where a run diverged."""
+    return np.array([math.inf if row["status"] == "diverged" else row["final_error"] for row in rows], float)
+
+
+@dataclass(frozen=True)
+class Contest:
+    """All the methods on one problem, for one budget."""
+
+    instance: Instance
+    results: list[Result]
+
+    @cached_property
+    def rounding(self) -> float:
+        """The error below which all count as equal."""
+        return rounding_level(self.instance)
+
+    @property
+    def is_random(self) -> bool:
+        """Whether the seed changes the noise, the function or the start."""
+        return self.instance.objective.random
+
+
+def rounding_level(instance: Instance) -> float:
+    """The error below which rounding decides. A function whose minimum is 0 states no resolution of its own."""
+    return max(instance.resolution, ROUNDED_AWAY * instance.initial_error)
+
+
+Comparison = list[list[Contest]]
+"""For each problem its contests, from the smallest budget to the largest."""
+
+
+def step_range(by_step: dict[float, float], least: float) -> float:
+    """The decades of step, around a setting's best, over which its error is within `NEAR` times `least`.
+
+    Between the last step within and the first beyond, the error is taken to be straight on log axes.
+    """
+    limit = NEAR * least
+    if not 0 < limit < math.inf:
+        return math.nan
+    steps = sorted(by_step)
+    best = min(steps, key=by_step.__getitem__)
+    if by_step[best] > limit:
+        return 0.0
+    index = steps.index(best)
+    return _last_within(steps[index:], by_step, limit) - _last_within(steps[index::-1], by_step, limit)
+
+
+def _last_within(steps: list[float], by_step: dict[float, float], limit: float) -> float:
+    """log₁₀ of the step at which the error passes the limit, on the way from the first of some steps to the last."""
+    inside = steps[0]
+    for step in steps[1:]:
+        if by_step[step] > limit:
+            share = math.log(limit / by_step[inside]) / math.log(by_step[step] / by_step[inside])
+            return math.log10(inside) + share * math.log10(step / inside)
+        inside = step
+    return math.log10(inside)

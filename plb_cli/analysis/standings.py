@@ -1,0 +1,192 @@
+"""The table of `compare`: as numbers for `table.csv`, and in a reader's words."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import pandas as pd
+
+from plb_cli.analysis import predictions, rule, tables, verdicts
+from plb_cli.analysis.curves import NO_PROGRESS, distinctions
+from plb_cli.analysis.line import positive_low
+from plb_cli.analysis.results import Comparison, Contest, Result
+from plb_cli.analysis.tables import Interval, Math, Report
+from plb_cli.core import notation
+from plb_cli.core.schedules import OWN_SCHEDULE
+from plb_cli.store import schema
+from plb_cli.store.schema import Row
+
+OF_A_METHOD = ("method", "settings", "error", "error_low", "error_high", "ratio", "verdict", "step_range", "trials")
+OF_A_PROBLEM = ("instance", "alpha", "L", "tau", "delta0", "sigma2")
+COLUMNS = (*OF_A_METHOD, *OF_A_PROBLEM, "budget")
+
+LEFT_OUT = "left out of a fit"
+"""The entry of a table's `attrs` that has, by `identity`, the rows that no slope may use, each with the cause."""
+
+
+def table(comparison: Comparison) -> pd.DataFrame:
+    """One row for each problem, budget and method."""
+    lines = []
+    left_out = {}
+    for contest in (contest for contests in comparison for contest in contests):
+        for result, verdict in zip(contest.results, verdicts.of_contest(contest), strict=True):
+            lines.append(_line(result, verdict))
+            if cause := _why_left_out(result):
+                left_out[identity(lines[-1])] = cause
+    frame = pd.DataFrame(lines, columns=COLUMNS).astype(dict.fromkeys(OF_A_PROBLEM[1:], float))
+    frame.attrs = {"rule": "\n".join(rule.lines(comparison, problem_names(comparison))), LEFT_OUT: left_out}
+    return frame
+
+
+def identity(line: Row) -> str:
+    """What tells a row of the table from all the others."""
+    return repr([schema.rounded(schema.stored(line[name])) for name in ("method", "settings", *OF_A_PROBLEM, "budget")])
+
+
+def interval(result: Result) -> Interval:
+    """The mean error with its 95% interval. What cannot be had is NaN."""
+    if result.has_diverged:
+        return Interval(math.nan, math.nan, math.nan)
+    mean = result.point.y
+    if mean == 0:
+        return Interval(0.0, 0.0, 0.0)
+    return Interval(mean, positive_low(mean, result.point.margin), mean + result.point.margin)
+
+
+def _line(result: Result, verdict: str) -> Row:
+    first = result.rows[0]
+    error = interval(result)
+    return {
+        "method": first["method"],
+        "settings": notation.params_text(result.settings),
+        "error": error.value,
+        "error_low": error.low,
+        "error_high": error.high,
+        "ratio": error.value / result.point.lower,
+        "verdict": verdict,
+        "step_range": result.step_range,
+        "trials": result.trials,
+        **{name: first[name] for name in OF_A_PROBLEM},
+        "budget": int(first["budget"]) if first["budget"] < 2**53 else first["budget"],
+    }
+
+
+def _why_left_out(result: Result) -> str:
+    """As `fit-rate` censors a point."""
+    if result.has_diverged:
+        return "diverged"
+    if result.stopped_after is not None:
+        return "stopped early"
+    if result.point.censored or result.point.y == 0:
+        return "reached rounding"
+    if result.point.y >= NO_PROGRESS * predictions.initial_error(schema.filled(result.rows[0])):
+        return "made no progress"
+    return ""
+
+
+def names_of(problems: Sequence[Row]) -> list[str]:
+    """For each of some problems, the fewest words that tell it from the others."""
+    settings = [{name: schema.stored(each[name]) for name in OF_A_PROBLEM} for each in problems]
+    details = distinctions(settings, ("instance",))
+    return [", ".join(filter(None, [each["instance"], more])) for each, more in zip(settings, details, strict=True)]
+
+
+def problem_names(comparison: Comparison) -> list[str]:
+    """Those of a comparison's problems."""
+    return names_of([contests[0].results[0].rows[0] for contests in comparison])
+
+
+def for_readers(comparison: Comparison) -> Report:
+    """The table at the largest budget. Several problems have a column each."""
+    largest = [contests[-1] for contests in comparison]
+    names = problem_names(comparison)
+    caption = [*map(_heading, largest), *rule.lines(comparison, names)]
+    if len(largest) == 1:
+        return Report(caption, _one_problem(largest[0]))
+    columns = {"Method": [result.name for result in largest[0].results]}
+    for name, contest in zip(names, largest, strict=True):
+        numbers = _error_cells(contest)
+        words = map(_verdict_cell, contest.results, verdicts.of_contest(contest))
+        columns[name] = list(map(tables.Marked, numbers, words))
+    return Report(caption, columns)
+
+
+def error_name(contest: Contest) -> str:
+    """What is measured, as a heading has it."""
+    instance = contest.instance
+    return f"{'Least' if instance.keeps_least else 'Final'} {instance.objective.measures}"
+
+
+def _heading(contest: Contest) -> str:
+    instance = contest.instance
+    problem = instance.problem
+    known = f" ({problem.class_text})" if problem.class_text else ""
+    floor = f"; the proved floor is {problem.eps:.3g}" if problem.has_eps else ""
+    return f"{error_name(contest)} after {instance.budget:.6g} calls on {instance.name}{known}{floor}."
+
+
+def _error_cells(contest: Contest) -> list[Math]:
+    """With enough digits to show that a method that is worse has a larger error."""
+    found = verdicts.of_contest(contest)
+    errors = list(map(interval, contest.results))
+    worse = [error.value for error, verdict in zip(errors, found, strict=True) if verdict == "worse"]
+    closest = min(worse) / errors[found.index("best")].value - 1 if worse and errors[found.index("best")].value else 1
+    return tables.intervals(errors, smallest_share=closest)
+
+
+def _verdict_cell(result: Result, verdict: str) -> str:
+    if result.stopped_after is None:
+        return verdict
+    return f"{verdict}; stopped early, after {result.stopped_after:g} calls"
+
+
+def _schedule_cell(result: Result) -> str:
+    ours = result.settings.get("schedule")
+    if not result.has_own_schedule:
+        return ours or "takes none"
+    return OWN_SCHEDULE if ours in (None, "constant") else f"{OWN_SCHEDULE}, times {ours}"
+
+
+class _BesideTheBound(NamedTuple):
+    heading: str
+    cells: list[Math]
+
+
+def _beside_the_bound(contest: Contest) -> _BesideTheBound:
+    """Where the floor falls geometrically, a few more calls make a huge ratio of errors. So calls are compared."""
+    is_geometric = predictions.planned_regime(contest.instance, budget=contest.instance.budget).is_geometric
+    ratios = []
+    for result in contest.results:
+        errors = interval(result)
+        row = schema.filled(result.rows[0])
+        if is_geometric and row["lower_bound"] > 0:
+            least_calls = [predictions.calls_to(row, error) for error in errors]
+            ratios.append(Interval(*(row["budget"] / calls if calls > 0 else math.nan for calls in least_calls)))
+        else:
+            ratios.append(Interval(*(error / result.point.lower for error in errors)))
+    return _BesideTheBound("Calls over the bound" if is_geometric else "Over the floor", tables.intervals(ratios))
+
+
+def _one_problem(contest: Contest) -> tables.Columns:
+    results = contest.results
+    steps = [result.settings.get(result.step_name or "", "none") for result in results]
+    batches = [result.settings.get("batch", "its own") for result in results]
+    shows_batches = len(set(batches) - ({"1", "its own"} if contest.instance.exact else set())) > 1
+    others = []
+    for result in results:
+        shown = (result.step_name, "schedule", "batch")
+        others.append(notation.params_text({name: text for name, text in result.settings.items() if name not in shown}))
+    bound = _beside_the_bound(contest)
+    columns: dict[str, Sequence[str]] = {
+        "Method": [result.name for result in results],
+        "Step": tables.typed_numbers(steps),
+        "Schedule": list(map(_schedule_cell, results)),
+        "Batch": batches if shows_batches else [],
+        "Other settings": others,
+        error_name(contest): _error_cells(contest),
+        bound.heading: bound.cells,
+        "Verdict": list(map(_verdict_cell, results, verdicts.of_contest(contest))),
+        "Step range": [Math("" if math.isnan(each.step_range) else f"{each.step_range:.1f}") for each in results],
+        "Trials": [Math(result.trials) for result in results],
+    }
+    return {heading: list(cells) for heading, cells in columns.items() if any(cells)}

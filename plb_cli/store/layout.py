@@ -1,0 +1,8 @@
+"""The files of runs in a comparison's folder."""
+
+RUNS = "runs.csv"
+TRACE = "trace.csv"
+TUNING = "tuning.csv"
+NEIGHBOURS = "neighbours.csv"
+
+RUN_FILES = (TUNING, RUNS, TRACE, NEIGHBOURS)
