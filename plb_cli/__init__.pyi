@@ -14,8 +14,6 @@ from .core.hints import Hints as Hints
 from .core.hints import Regime as Regime
 from .core.family import Request as Request
 from .core.instance import Instance as Instance
-from .core.loop import Loop as Loop
-from .core.loop import Steps as Steps
 from .core.method import Method as Method
 from .core.hints import Pace as Pace
 from .core.objective import Objective as Objective

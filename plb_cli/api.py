@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import Executor
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack
@@ -88,6 +89,7 @@ def run(
     seed: int = 0,
     seeds: int | None = None,
     jobs: int = 1,
+    executor: Executor | None = None,
     out: File | None = None,
     trace: File | None = None,
     resume: bool = False,
@@ -106,6 +108,7 @@ def run(
         budget: The most calls of a run, or several. A `Function` has no target, and spends them all.
         seed, seeds: The first seed, and how many. By default the family says how many.
         jobs: How many runs go at once, each in a process of its own.
+        executor: In place of `jobs`, any `concurrent.futures.Executor`, such as a Dask client's. It stays yours.
         out: A CSV file to add the rows to. Without it, or `trace`, nothing is written.
         trace: A CSV file to add each run's error against calls to.
         resume: Skip the runs of your code that `out` has already, if one of them gives the same result again.
@@ -136,7 +139,7 @@ def run(
         seed=seed,
         seeds=seeds,
     )
-    session = Session(out=_path("out", out), trace=_path("trace", trace), resume=resume, jobs=jobs)
+    session = Session(out=_path("out", out), trace=_path("trace", trace), resume=resume, jobs=jobs, executor=executor)
     rows = experiment.run(session)
     _warn(session.notes)
     return pd.DataFrame(rows, columns=schema.RESULT_COLUMNS)
@@ -154,6 +157,7 @@ def compare(
     seed: int = 0,
     seeds: int | None = None,
     jobs: int = 1,
+    executor: Executor | None = None,
     out: File | None = None,
     resume: bool = False,
     labels: Labels = (),
@@ -169,7 +173,7 @@ def compare(
         budget: The calls of each run, unless the instance was built for them. Three or more give `rates`.
         params, step, batch, schedule: As for `run`. One value is kept fixed, and several are searched.
         seed, seeds: The first of the reported seeds, and how many: 10 by default.
-        jobs, resume: As for `run`.
+        jobs, executor, resume: As for `run`.
         out: The folder for the runs, the figure and the table. Without it, nothing is written.
         labels, size: As for `plot`.
         **options: As for `build`, if the instance is not built yet. Each number may be a list.
@@ -187,7 +191,7 @@ def compare(
         seed=seed,
         seeds=seeds,
     )
-    session = Session(out=_path("out", out), resume=resume, jobs=jobs)
+    session = Session(out=_path("out", out), resume=resume, jobs=jobs, executor=executor)
     plot = PlotOptions(size)
     if session.out:
         folder.require_replaceable(session.out)

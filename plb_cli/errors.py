@@ -20,6 +20,10 @@ class InputError(ValueError):
     """A request that cannot be served. The message names the cause; the command exits with status 2."""
 
 
+class Rejected(InputError):
+    """A library has raised an error on what it was given. In a tuning, that may be no more than an absurd step."""
+
+
 class NoInstance(InputError):
     """A family has no instance for this class and this ε. The message says so in full."""
 
@@ -78,7 +82,7 @@ def require_count(name: str, value: Any, least: int = 1) -> int:
 def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
     """The error for a name that is in no table: it lists a short table whole, and a long one's near matches."""
     names = list(known)
-    if len(names) <= 20:
+    if len(names) <= 24:
         return InputError(f"unknown {kind} {name!r}; choose from {', '.join(names)}")
     return InputError(f"unknown {kind} {name!r}; near matches: {', '.join(get_close_matches(name, names, 6, 0))}")
 

@@ -11,6 +11,7 @@ import pytest
 from scipy import optimize
 
 import plb_cli
+from plb_cli.methods.deterministic import WITHOUT_GRADIENTS
 from plb_cli.user import adapters
 
 pytestmark = pytest.mark.filterwarnings("ignore::plb_cli.errors.DataWarning")
@@ -290,3 +291,75 @@ def test_scipy_gets_its_own_count_and_keeps_its_reason():
     assert scipy(params={"method": "trust-ncg", "hess": "2-point"})["status"].item() == "reached"
     with pytest.warns(plb_cli.DataWarning, match="stopped by itself: .*iterations"):
         scipy(params={"method": "Newton-CG", "maxiter": 2})
+
+
+@pytest.mark.parametrize("method", ["L-BFGS-B", "BFGS", "CG", "TNC", "SLSQP", "Powell", "Nelder-Mead", "COBYQA"])
+@pytest.mark.parametrize("budget", [15, 40])
+def test_for_a_budget_scipy_answers_as_it_would_at_that_count(method, budget):
+    def counted(x):
+        points.append(x)
+        return optimize.rosen(x), optimize.rosen_der(x)
+
+    if method.lower() in WITHOUT_GRADIENTS:
+        expected = optimize.minimize(optimize.rosen, [-1.2, 1], method=method, options={"maxfev": budget}).fun
+    for limit in range(1, budget + 1) if method.lower() not in WITHOUT_GRADIENTS else ():
+        points, options = [], {"maxfun" if method == "TNC" else "maxiter": limit}
+        result = optimize.minimize(counted, [-1.2, 1], jac=True, method=method, options=options)
+        expected = result.fun if len(points) <= budget else expected
+    (row,) = plb_cli.run(ROSENBROCK, ("scipy.optimize:minimize", {"method": method}), budget=budget).to_dict("records")
+    assert (row["final_error"], row["oracle_calls"], row["status"]) == (
+        pytest.approx(expected, abs=1e-8),
+        budget,
+        "budget",
+    )
+
+
+def test_for_a_budget_torchs_line_search_answers_with_its_last_accepted_point():
+    torch = pytest.importorskip("torch")
+    accepted = {}
+    for iterations in range(1, 15):
+        x = torch.tensor([-1.2, 1], dtype=torch.float64, requires_grad=True)
+        optimizer = torch.optim.LBFGS([x], line_search_fn="strong_wolfe", max_iter=iterations, max_eval=99)
+
+        def closure(x=x):
+            x.grad = torch.from_numpy(optimize.rosen_der(x.detach().numpy()))
+            return optimize.rosen(x.detach().numpy())
+
+        optimizer.step(closure)
+        accepted[optimizer.state[x]["func_evals"]] = closure()
+    budgets = list(range(min(accepted), max(accepted)))
+    runs = plb_cli.run(ROSENBROCK, "torch.optim:LBFGS line_search_fn=strong_wolfe", budget=budgets)
+    expected = [accepted[max(calls for calls in accepted if calls <= budget)] for budget in budgets]
+    assert runs["final_error"].tolist() == pytest.approx(expected)
+
+
+def test_an_option_of_scipy_that_has_a_name_like_ours_is_the_users():
+    scale, values = np.array([0.1, 3]), []
+    optimize.minimize(
+        lambda x: (values.append(optimize.rosen(x)) or values[-1], optimize.rosen_der(x)),
+        [-1.2, 1],
+        jac=True,
+        method="TNC",
+        options={"scale": scale, "maxfun": 999},
+    )
+    ours = partial(optimize.minimize, method="TNC", options={"scale": scale})
+    assert calls(plb_cli.build(ROSENBROCK, eps=1e-3), ours) == [np.argmax(np.array(values) <= 1e-3)]
+
+
+@pytest.mark.parametrize(
+    ("alpha", "method", "most"), [(2, "lbfgs", 1e-4), (1.9, "lbfgs", 1e-15), (1.5, "cg", 1e-4), (1.5, "adam", 2e-4)]
+)
+def test_a_tiny_floor_does_not_set_the_units_of_a_method(alpha, method, most):
+    assert (
+        plb_cli.run(plb_cli.build("tapered", alpha=alpha, sigma2=0, budget=1000), method)["final_error"].item() < most
+    )
+
+
+def test_a_rotated_chain_is_a_matrix_with_a_row_for_each_link():
+    torch = pytest.importorskip("torch")
+    shapes = []
+    method = plb_cli.torch_method(lambda params: shapes.append(params[0].shape) or torch.optim.SGD(params, 0.1))
+    for rotate in (True, False):
+        plb_cli.run(plb_cli.build("tapered", alpha=1.5, budget=10, rotate=rotate), method, seeds=1)
+    (links, block), (length,) = shapes
+    assert (links, block) == (length, 512)

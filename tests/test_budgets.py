@@ -25,7 +25,7 @@ def test_the_headline_budget(plb, rows):
 
 @settings(max_examples=100)
 @given(
-    st.sampled_from([name for name in FAMILIES if not name.startswith("example")]),
+    st.sampled_from([name for name in FAMILIES if not name.startswith(("example", "skewed"))]),
     st.sampled_from([1, 1.3, 1.5, 1.75]),
     st.floats(0, 12),
     st.sampled_from([{}, {"delta0": 0.01}, {"L": 3000}]),

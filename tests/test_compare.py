@@ -12,7 +12,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import plb_cli
-from plb_cli.analysis.verdicts import COLUMNS, verdicts
+from plb_cli.analysis.results import step_range
+from plb_cli.analysis.standings import COLUMNS
+from plb_cli.analysis.verdicts import Standing, verdicts
 from plb_cli.engine import scan
 from plb_cli.engine.tasks import Job, complete, together
 from plb_cli.engine.workers import Workers
@@ -131,26 +133,62 @@ def test_methods_that_differ_only_in_their_random_numbers_are_seldom_called_wors
     assert called_worse <= 2
 
 
+def judged(errors, is_random=True, unlucky=(None,) * 5):
+    return verdicts(
+        [Standing(np.atleast_1d(each), luck) for each, luck in zip(errors, unlucky, strict=False)], is_random
+    )
+
+
 def test_the_verdicts_keep_their_level_and_use_the_pairing():
     rng = np.random.default_rng(0)
     shared = np.exp(rng.standard_normal(10))
-    equal = [verdicts(list(shared * np.exp(0.01 * rng.standard_normal((5, 10)))), True) for _ in range(600)]
+    equal = [judged(shared * np.exp(0.01 * rng.standard_normal((5, 10)))) for _ in range(600)]
     assert 0.005 < np.mean(["worse" in each for each in equal]) < 0.06
-    assert verdicts([1.1 * shared, shared, None, (1 + 1e-12) * shared], True) == ["worse", "best", "diverged", "tie"]
-    assert [verdicts([np.ones(1), np.full(1, 2)], is_random)[1] for is_random in (True, False)] == ["tie", "worse"]
+    assert judged([1.1 * shared, shared, np.inf * shared, (1 + 1e-12) * shared]) == ["worse", "best", "diverged", "tie"]
+    assert [judged([1.0, 2.0], is_random)[1] for is_random in (True, False)] == ["tie", "worse"]
+
+
+@pytest.mark.parametrize(("deficit", "verdict"), [(1.1, "tie"), (1.3, "worse")])
+def test_a_deficit_must_exceed_what_an_unlucky_tuning_costs(deficit, verdict):
+    shared = np.exp(np.random.default_rng(0).standard_normal(10))
+    assert judged([shared, deficit * shared], unlucky=[1.2 * shared, None]) == ["best", verdict]
+    assert judged([shared, deficit * shared], unlucky=[None, 1.2 * deficit * shared]) == ["best", verdict]
+    assert judged([shared, deficit * shared], unlucky=[shared, deficit / 1.2 * shared]) == ["best", verdict]
+
+
+def scanned(error, seeds=1):
+    def measure(trials):
+        return together(
+            [Job(lambda progress, trial=trial: error(scan.place_of(trial[0]), trial[1])) for trial in trials]
+        )
+
+    profile = scan.Profile(measure, seeds, initial_error=1.0)
+    complete(scan.scan(profile, 0), Workers())
+    return profile
 
 
 @given(st.integers(-36, 36), st.floats(0.5, 2))
-def test_the_scan_finds_a_far_minimum_beyond_plateaus(best, power):
-    def error(place):
-        return math.inf if place > best + 9 else min(1, 1e-3 * 10 ** (power * abs(place - best) / 4))
+def test_the_scan_finds_a_far_minimum_beyond_plateaus(quarters, power):
+    best = quarters * scan.QUARTER
 
-    def measure(places):
-        return together([Job(lambda progress, place=place: error(place)) for place in places])
+    def error(place, seed):
+        return math.inf if place > best + 45 else min(1, 1e-3 * 10 ** (power * abs(place - best) / scan.DECADE))
 
-    errors = complete(scan.scan(measure, 0, 1.0), Workers(1))
-    assert scan.least(errors) == best
-    assert scan.step_range(errors) == pytest.approx(2 * math.log10(2) / power)
+    profile = scanned(error)
+    assert profile.winner == scan.step_at(best)
+    by_step = {step: profile.mean(step) for step in profile.errors}
+    assert step_range(by_step, 1e-3) == pytest.approx(2 * math.log10(2) / power, rel=0.01)
+
+
+def test_the_winner_is_the_middle_of_a_plateau_and_a_hopeless_step_gets_one_seed():
+    def error(place, seed):
+        if not -40 <= place <= 0:
+            return 1.0 if place < 0 else 50.0
+        return 0.1 - 0.01 * (place == 0 and seed == 1)  # the edge looks best, by the luck of one seed
+
+    profile = scanned(error, seeds=3)
+    assert (profile.best, profile.winner) == (1, 0.1)
+    assert [len(profile.errors[step]) for step in (0.1, 10)] == [3, 1]
 
 
 @pytest.mark.parametrize(
@@ -173,7 +211,8 @@ def test_odd_entrants_get_a_table_and_a_note(plb, rows, options, said, verdict):
     ("options", "cause"),
     [
         ("--instance gated --method sgd", "Compare on one fixed function"),
-        ("--alpha 1 --method sgd", "one class and one budget"),
+        ("--instance tapered,nonconvex --method sgd", "To leave out nonconvex, give --instance tapered"),
+        ("--method m.py:lion --method sgd --label lion=Lion --label sgd=Plain", "they have m.py:lion, sgd"),
         ("--method sgd --method page", "--batch 32"),
         ("--method sgd --method gd", "needs exact gradients"),
         ("--method sgd --method adam --label one", "one label for each"),

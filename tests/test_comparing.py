@@ -67,9 +67,9 @@ def test_a_bad_parameter_exits_2_before_any_work(plb, option, cause):
 
 
 def test_best_picks_what_a_full_search_would_and_reports_other_seeds(plb, rows, monkeypatch):
-    seen, measure = [], tuner.measure_leniently
+    seen, measure = [], tuner.measure_trial
     monkeypatch.setattr(
-        tuner, "measure_leniently", lambda run, _, **cut: seen.append((run, measure(run, **cut))) or seen[-1][1]
+        tuner, "measure_trial", lambda run, _, **cut: seen.append((run, measure(run, **cut))) or seen[-1][1]
     )
     result = plb(f"run {GATED} --method mine.py:hinted --param step=0.1,0.5,1,30 --best --seeds 3")
     found = rows("results/run.csv")
@@ -85,7 +85,7 @@ def test_best_picks_what_a_full_search_would_and_reports_other_seeds(plb, rows, 
         totals = {}
         for step in (0.1, 0.5, 1):
             run = next(run for key, run in trials.items() if key[0] == step)
-            whole = [best.replace(run, seed=seed, budget=10**9) for seed in tuner.TUNING_SEEDS]
+            whole = [best.replace(run, seed=seed, budget=10**9) for seed in tuner.tuning_seeds()]
             totals[f"step={step}"] = sum(measure(each).oracle_calls for each in whole)
         assert row["params"] == min(totals, key=totals.get)
     assert [(fit["tuning"], fit["points"]) for fit in rows(plb("fit-rate --out -"))] == [("best", "2")]

@@ -94,7 +94,7 @@ def test_a_subclass_never_gets_its_parents_compiled_result():
 
 def test_no_family_is_named_in_shared_code():
     package = Path(plb_cli.__file__).parent
-    shared = [path for part in ("core", "engine", "results") for path in (package / part).glob("*.py")]
+    shared = [path for part in ("core", "engine", "store") for path in (package / part).glob("*.py")]
     for path in shared:
         if path.name != "migrate.py":
             assert not [name for name in FAMILIES if f'"{name}' in path.read_text(encoding="utf-8")], path

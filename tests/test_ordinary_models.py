@@ -4,6 +4,7 @@ import copy
 import subprocess
 import sys
 import warnings
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
@@ -14,6 +15,7 @@ from scipy.optimize import minimize
 
 import plb_cli
 from plb_cli import Function, InputError, build
+from plb_cli.user.surroundings import TorchType
 
 pytestmark = pytest.mark.filterwarnings("ignore::plb_cli.errors.DataWarning")
 
@@ -60,6 +62,33 @@ def t():
         def forward(self, X):
             return self.lstm(X[:, :, None])[0][:, -1]
 
+    class LoRA(nn.Linear):
+        def __init__(self):
+            super().__init__(4, 1)
+            self.requires_grad_(False)
+            self.A, self.B, self.merged = nn.Parameter(torch.randn(2, 4)), nn.Parameter(torch.zeros(1, 2)), False
+
+        def train(self, mode=True):
+            if self.merged == mode:
+                self.weight.data += (-1 if mode else 1) * (self.B @ self.A).data
+                self.merged = not mode
+            return super().train(mode)
+
+        def forward(self, X):
+            return super().forward(X) + (0 if self.merged else X @ self.A.T @ self.B.T)
+
+    class Experts(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.experts = nn.ModuleList([nn.Linear(4, 1), nn.Linear(4, 1)])
+
+        def forward(self, X):
+            return torch.stack([self.experts[int(row[0] > 1)](row) for row in X])
+
+    def scripted():
+        with warnings.catch_warnings(action="ignore"):
+            return torch.jit.script(mlp(nn.Tanh()))
+
     def old_weight_norm():
         with warnings.catch_warnings(action="ignore"):
             return nn.utils.weight_norm(nn.Linear(4, 1))
@@ -91,11 +120,19 @@ def with_penalty(t, model, of):
     return model, lambda m, X, y: t.mse(m, X, y) + 0.1 * of(m).weight.pow(2).sum(), (X, Y)
 
 
+WITH_MODES = ("ReLU with dropout", "batch norm", "LoRA", "spectral norm", "the older spectral norm")
 TORCH_RUNS = {
     "linear": lambda t: (t.nn.Linear(4, 1), t.mse, (X, Y)),
     "ReLU with dropout": lambda t: (t.mlp(t.nn.ReLU(), t.nn.Dropout(0.5)), t.mse, (X, Y)),
     "layer norm": lambda t: (t.mlp(t.nn.LayerNorm(5), t.nn.GELU()), t.mse, (X, Y)),
     "batch norm": lambda t: (t.mlp(t.nn.BatchNorm1d(5)), t.mse, (X, Y)),
+    "LoRA": lambda t: (t.LoRA(), t.mse, (X, Y)),
+    "spectral norm": lambda t: (t.mlp(t.nn.utils.parametrizations.spectral_norm(t.nn.Linear(5, 5))), t.mse, (X, Y)),
+    "the older spectral norm": lambda t: (t.mlp(t.nn.utils.spectral_norm(t.nn.Linear(5, 5))), t.mse, (X, Y)),
+    "max_norm": lambda t: (embedding(t, max_norm=1), t.mse, (TOKENS, Y)),
+    "padding": lambda t: (embedding(t, padding_idx=0), t.mse, (TOKENS, Y)),
+    "routed experts": lambda t: (t.Experts(), t.mse, (X, Y)),
+    "TorchScript": lambda t: (t.scripted(), t.mse, (X, Y)),
     "a frozen layer": lambda t: (t.frozen(), t.mse, (X, Y)),
     "convolution": lambda t: (
         t.nn.Sequential(t.nn.Unflatten(1, (1, 4)), t.nn.Conv1d(1, 1, 4), t.nn.Flatten()),
@@ -130,23 +167,81 @@ TORCH_RUNS = {
 }
 
 
-@pytest.mark.parametrize("name", TORCH_RUNS)
-def test_a_torch_model_equals_a_hand_loop(t, name):
-    model, loss, data = TORCH_RUNS[name](t)
-    generator = t.torch.get_rng_state()
-    function = Function.from_torch(model, loss, data, minimum="unknown")
-    found = final_loss(function)
-    assert t.torch.equal(generator, t.torch.get_rng_state())
+class Spent(Exception):
+    pass
 
-    tensors = [t.torch.as_tensor(part) for part in getattr(data, "tensors", data)]
+
+def by_hand(function, model, loss, data, make, style="plain", factors=lambda spent: 1, calls=STEPS * BATCH):
+    """The loop that everyone writes, on our minibatches and our dropout. Returns the loss and the backward passes."""
+    torch = sys.modules["torch"]
+    instance = build(function, budget=calls)
+    rng = instance.stream(0, "oracle")
+    tensors = [torch.as_tensor(part) for part in getattr(data, "tensors", data)]
     tensors = [part.double() if part.is_floating_point() else part.long() for part in tensors]
-    optimizer = t.torch.optim.SGD(model.double().eval().parameters(), STEP)
-    for rows in drawn_rows(function):
-        optimizer.zero_grad()
-        loss(model, *(part[rows] for part in tensors)).backward()
-        optimizer.step()
-    assert found == pytest.approx(loss(model, *tensors).item(), rel=1e-9)
-    assert ("batch normalisation" in build(function, budget=1).caveat) == (name == "batch norm")
+    passes = 0
+
+    def closure():
+        nonlocal passes
+        if (passes + 1) * BATCH > calls:
+            raise Spent
+        passes += 1
+        for optimizer in optimizers:
+            optimizer.zero_grad()
+        value = loss(model, *(part[rows] for part in tensors))
+        value.backward()
+        return value
+
+    with TorchType(torch, torch.float64), suppress(Spent):
+        made = make(model.double())
+        made = made if isinstance(made, tuple) else (made,)
+        optimizers = [each for each in made if isinstance(each, torch.optim.Optimizer)]
+        ours = [
+            torch.optim.lr_scheduler.LambdaLR(each, lambda _: factors(passes * BATCH / calls))
+            for each in optimizers
+            if factors(0.5) != 1
+        ]
+        torch.manual_seed(int(instance.stream(0, "global generators").integers(2**32)))
+        while (passes + 1) * BATCH <= calls:
+            rows = rng.integers(len(X), size=BATCH)
+            if style != "closure":
+                closure()
+            for optimizer in optimizers:
+                optimizer.step() if style == "plain" else optimizer.step(closure)
+            for scheduler in [each for each in made if each not in optimizers] + ours:
+                scheduler.step()
+    return loss(model.eval(), *tensors).item(), passes
+
+
+def through_plb(function, method, calls=STEPS * BATCH, **params):
+    (row,) = plb_cli.run(function, (method, params), budget=calls, batch=BATCH, seeds=1).to_dict("records")
+    return row["final_error"], row["oracle_calls"] / BATCH
+
+
+@pytest.mark.parametrize("name", TORCH_RUNS)
+@pytest.mark.parametrize("mode", ["train", "eval"])
+def test_a_torch_model_equals_a_hand_loop(t, name, mode):
+    model, loss, data = TORCH_RUNS[name](t)
+    if (name, mode) == ("LoRA", "eval"):
+        with pytest.raises(InputError, match="does not depend on the model's weights"):  # as by hand
+            Function.from_torch(model.eval(), loss, data)
+        return
+    model.train(mode == "train")
+    before, generator = copy.deepcopy(model.state_dict()), t.torch.get_rng_state()
+    function = Function.from_torch(model, loss, data, minimum="unknown")
+    found = [through_plb(function, "torch.optim:SGD", lr=STEP)]
+    if name == "max_norm":
+        with pytest.raises(InputError, match="Use an optimizer of torch"):
+            final_loss(function)
+    else:
+        found.append(through_plb(function, "sgd", step=STEP))
+    assert t.torch.equal(generator, t.torch.get_rng_state())
+    assert all(part.training == (mode == "train") for part in model.modules())
+    assert all(t.torch.equal(value, before[key]) for key, value in model.state_dict().items())
+
+    expected = by_hand(function, model, loss, data, lambda model: t.torch.optim.SGD(model.parameters(), STEP))
+    assert found == [pytest.approx(expected, rel=1e-9)] * len(found)
+    has_modes = name == "max_norm" or (mode == "train" and name in WITH_MODES)
+    assert ("mode" in build(function, budget=1).params) == has_modes
 
 
 def reading_the_original(t):
@@ -183,6 +278,14 @@ TORCH_REFUSALS = {
     "a random forward pass": (
         lambda t: (t.Custom(lambda m, X: m.linear(t.F.dropout(X))), t.mse, (X, Y)),
         "draws random numbers",
+    ),
+    "a matrix from a fixed generator": (
+        lambda t: (
+            t.mlp(),
+            lambda m, X, y: t.mse(m, X @ t.torch.randn(4, 4, generator=t.torch.Generator()), y),
+            (X, Y),
+        ),
+        "doubles give other draws",
     ),
     "NaN in the data": (lambda t: (t.mlp(), t.mse, (X, np.where(Y > 0, np.nan, Y))), "NaN in the data"),
 }
@@ -251,6 +354,22 @@ JAX_REFUSALS = {
         "must be a mean",
     ),
     "NumPy's noise": (lambda j: (lambda *a: j.squares(*a).mean() + np.random.rand(), LINEAR), "draws random numbers"),
+    "a matrix from a fixed key": (
+        lambda j: (lambda p, X, y: j.squares(p, 3 * X @ j.jax.random.normal(j.key, (4, 4)), y).mean(), LINEAR),
+        "doubles give other draws",
+    ),
+    "Flax's statistics": (
+        lambda j: (j.of_module, {"params": LINEAR, "batch_stats": {"mean": np.ones(4)}}),
+        "running statistics",
+    ),
+    "Equinox's statistics": (
+        lambda j: (j.of_module, j.eqx.nn.BatchNorm(4, "batch", mode="batch")),
+        "running statistics",
+    ),
+    "dropout": (
+        lambda j: (j.of_module, j.eqx.nn.Sequential([j.eqx.nn.Linear(4, 1, key=j.key), j.eqx.nn.Dropout()])),
+        "inference_mode",
+    ),
     "a Python branch": (lambda j: (lambda *a: max(j.squares(*a).mean(), 0), LINEAR), "must work under jax.jit"),
 }
 
@@ -305,15 +424,222 @@ def optimizers(torch):
     return {"STORM": Storm, "SAM": Sam, "greedy": Greedy}
 
 
-@pytest.mark.parametrize("name", ["STORM", "SAM"])
-def test_the_closures_of_one_step_share_a_minibatch(t, name):
-    model, kind = t.mlp(t.nn.Tanh()).double(), optimizers(t.torch)[name]
-    function, data = Function.from_torch(model, t.mse, (X, Y), minimum=0), [t.torch.tensor(a).double() for a in (X, Y)]
-    found = final_loss(function, kind, calls=2 * STEPS * BATCH + BATCH, lr=STEP)  # it ends halfway through a step
-    optimizer = kind(model.parameters())
-    for rows in drawn_rows(function):
-        optimizer.step(lambda rows=rows: (optimizer.zero_grad(), t.mse(model, *(a[rows] for a in data)).backward()))
-    assert found == pytest.approx(t.mse(model, *data).item(), rel=1e-9)
+def makers(torch):
+    """Each has what a `torch_method` makes of a model, and how its documentation steps it."""
+    optim, schedulers, kinds = torch.optim, torch.optim.lr_scheduler, optimizers(torch)
+
+    def clip(optimizer, *_):
+        torch.nn.utils.clip_grad_norm_(optimizer.param_groups[0]["params"], 0.1)
+
+    class Clipping(optim.SGD):
+        def step(self, closure=None):
+            clip(self)
+            return super().step(closure)
+
+    class WithoutClosure(optim.SGD):
+        def step(self):
+            super().step()
+
+    class Zeroing(optim.SGD):
+        def step(self, closure=None):
+            self.zero_grad()
+            return super().step(closure)
+
+    class Ascending(optim.SGD):
+        """SAM as it is often written: the closure has a default, and a missing gradient is skipped."""
+
+        def step(self, closure=None):
+            moves = {p: 0.05 * p.grad for p in self.param_groups[0]["params"] if p.grad is not None}
+            for p, move in moves.items():
+                p.data += move
+            closure()
+            for p, move in moves.items():
+                p.data -= move
+            super().step()
+
+    def with_a_step_hook(model):
+        optimizer = optim.SGD(model.parameters(), 0.5)
+        optimizer.register_step_pre_hook(clip)
+        return optimizer
+
+    def with_tensor_hooks(model):
+        for parameter in model.parameters():
+            parameter.register_hook(lambda gradient: gradient.clamp(-0.05, 0.05))
+        return optim.SGD(model.parameters(), 0.5)
+
+    def by_name(model):
+        named = dict(model.named_parameters())
+        groups = [{"params": [named[name]], "weight_decay": 0 if "bias" in name else 0.5} for name in named]
+        return optim.AdamW(groups, STEP)
+
+    def pair(model):
+        matrices, others = (
+            [p for p in model.parameters() if (p.ndim == 2) == is_matrix] for is_matrix in (True, False)
+        )
+        return optim.Muon(matrices, STEP), optim.AdamW(others, STEP)
+
+    def with_schedulers(optimizer):
+        return optimizer, schedulers.ExponentialLR(optimizer, 0.9), schedulers.StepLR(optimizer, 3, 0.5)
+
+    def chained(model):
+        optimizer, *both = with_schedulers(optim.Adam(model.parameters(), STEP))
+        return optimizer, schedulers.ChainedScheduler(both)
+
+    return {
+        "clipping": (lambda model: Clipping(model.parameters(), 0.5), "plain"),
+        "a step hook": (with_a_step_hook, "plain"),
+        "tensor hooks": (with_tensor_hooks, "plain"),
+        "groups by name": (by_name, "plain"),
+        "a pair": (pair, "plain"),
+        "two schedulers": (lambda model: with_schedulers(WithoutClosure(model.parameters(), STEP)), "plain"),
+        "chained schedulers": (chained, "plain"),
+        "zero_grad and a closure": (lambda model: Zeroing(model.parameters(), STEP), "closure"),
+        "STORM": (lambda model: kinds["STORM"](model.parameters()), "closure"),
+        "SAM": (lambda model: kinds["SAM"](model.parameters()), "closure"),
+        "SAM after a backward pass": (lambda model: Ascending(model.parameters(), STEP), "both"),
+    }
+
+
+MAKERS = ["clipping", "a step hook", "tensor hooks", "groups by name", "a pair", "two schedulers", "chained schedulers"]
+MAKERS += ["zero_grad and a closure", "STORM", "SAM", "SAM after a backward pass"]
+
+
+@pytest.mark.parametrize("name", MAKERS)
+@pytest.mark.parametrize("on", ["a model with modes", "a function in NumPy"])
+def test_a_torch_optimizer_equals_a_hand_loop(t, name, on):
+    make, style = makers(t.torch)[name]
+    if on == "a model with modes":
+        model, loss = t.mlp(t.nn.BatchNorm1d(5), t.nn.Dropout(0.2)), t.mse
+        function = Function.from_torch(model, loss, (X, Y))
+    elif name == "a pair":
+        return  # a function has one array
+    else:
+        model, loss = t.nn.Linear(4, 1, bias=False), t.mse
+        same = Function.from_torch(model, loss, (X, Y))
+        start = same.x0.reshape(1, 4)
+        function = Function(
+            lambda w: same.value(w.ravel()),
+            lambda w: same.gradient(w.ravel()).reshape(1, 4),
+            start,
+            sample=lambda w, rng, batch: same.sample(w.ravel(), rng, batch).reshape(1, 4),
+        )
+    found = through_plb(function, plb_cli.torch_method(make))
+    assert found == pytest.approx(by_hand(function, model, loss, (X, Y), make, style), rel=1e-9)
+
+
+def test_a_step_that_the_budget_cuts_short_leaves_the_last_answer(t):
+    function, sam = Function.from_torch(t.mlp(), t.mse, (X, Y), minimum=0), optimizers(t.torch)["SAM"]
+    assert final_loss(function, sam, calls=5 * BATCH, lr=STEP) == final_loss(function, sam, calls=4 * BATCH, lr=STEP)
+
+
+def test_a_schedule_reaches_every_optimizer(t):
+    model, make = t.mlp(t.nn.Tanh()), makers(t.torch)["a pair"][0]
+    function = Function.from_torch(model, t.mse, (X, Y))
+    found = through_plb(function, plb_cli.torch_method(make), schedule="linear")
+    assert found == pytest.approx(
+        by_hand(function, model, t.mse, (X, Y), make, factors=lambda spent: 1 - spent), rel=1e-9
+    )
+
+
+def test_every_class_of_torch_equals_a_hand_loop(t):
+    optim = t.torch.optim
+    kinds = [kind for kind in vars(optim).values() if isinstance(kind, type) and optim.Optimizer in kind.__mro__[1:]]
+    assert len(kinds) >= 14
+    for kind in kinds:
+        model, data = t.Experts(), (X, Y)
+        if kind is optim.SparseAdam:
+            model, data = t.nn.Sequential(t.nn.Embedding(7, 1, sparse=True), t.nn.Flatten()), (TOKENS[:, :1], Y)
+        elif kind.__name__ == "Muon":
+            model = t.nn.Linear(4, 1, bias=False)
+        function = Function.from_torch(model, t.mse, data, minimum=0)
+        if kind is optim.LBFGS:
+            with pytest.raises(InputError, match="asks for function values"):
+                through_plb(function, kind)
+            continue
+        expected = by_hand(function, model, t.mse, data, lambda model, kind=kind: kind(model.parameters(), STEP))
+        assert through_plb(function, kind, lr=STEP) == pytest.approx(expected, rel=1e-9), kind
+
+
+def batch_norm(t, **options):
+    return Function.from_torch(lambda: t.mlp(t.nn.BatchNorm1d(5), t.nn.Dropout(0.2)), t.mse, (X, Y), **options)
+
+
+@pytest.mark.parametrize("jobs", [1, pytest.param(2, marks=pytest.mark.slow)])
+def test_neither_order_nor_jobs_change_a_row_of_a_model_with_buffers_dropout_and_drawn_starts(t, jobs):
+    nn, F = t.nn, t.F
+    function = Function.from_torch(
+        lambda: nn.Sequential(nn.Linear(4, 5), nn.BatchNorm1d(5), nn.Dropout(0.2), nn.Linear(5, 1)),
+        lambda model, X, y: F.mse_loss(model(X), y),
+        (X, Y),
+    )
+    run = partial(plb_cli.run, function, budget=[40, 80], batch=4)
+    together = run(["sgd step=0.05", "torch.optim:Adam"], seeds=3, jobs=jobs)
+    alone = run("torch.optim:Adam", seed=2, seeds=1)
+    assert together["final_error"].nunique() == 12
+    assert together.query("seed == 2")["final_error"][2:].tolist() == alone["final_error"].tolist()
+    assert plb_cli.fit(together)["points"].tolist() == [2, 2]
+
+
+@pytest.mark.parametrize(
+    ("action", "cause"),
+    [
+        (lambda function: build(function, budget=9, sigma2=0), "modes differ"),
+        (plb_cli.estimate, "modes differ"),
+        (lambda function: plb_cli.compare(function, ["sgd", "adam"], budget=9, batch=1), "--batch 2 or more"),
+    ],
+)
+def test_what_needs_an_unbiased_sample_is_refused_where_the_modes_differ(t, action, cause):
+    with pytest.raises(InputError, match=cause):
+        action(batch_norm(t))
+
+
+def test_a_minimum_is_sought_only_where_it_can_be_trusted(t):
+    padded = t.nn.Sequential(t.nn.EmbeddingBag(7, 1), t.nn.Flatten())
+    padded[0] = t.nn.Embedding(7, 1, padding_idx=0)
+    convex = Function.from_torch(padded, lambda model, X, y: t.F.mse_loss(model(X).sum(1, True), y), (TOKENS, Y))
+    assert build(convex, budget=9).params["minimum"] == "found"
+    assert plb_cli.estimate(convex)["found"][0] < 1e-6
+    assert "not convex" in build(Function.from_torch(t.mlp(t.nn.Tanh()), t.mse, (X, Y)), budget=9).caveat
+    assert "modes differ" in build(batch_norm(t, minimum="find"), budget=9).caveat
+
+
+def test_what_cannot_be_tuned_runs_untuned_and_what_cannot_run_is_refused_before_any_trial(t, tmp_path):
+    class Relative(t.torch.optim.SGD):
+        def __init__(self, params, lr=None):
+            if lr is not None:
+                raise ValueError("lr must stay None")
+            super().__init__(params, 0.1)
+
+    class Ignoring(t.torch.optim.SGD):
+        def step(self):
+            self.param_groups[0]["lr"] = 0.1
+            super().step()
+
+    class Curved(t.torch.optim.SGD):
+        def step(self):
+            parameters = self.param_groups[0]["params"]
+            t.torch.autograd.grad(parameters[0].grad.sum(), parameters)
+
+    class Polyak(t.torch.optim.SGD):
+        def step(self, closure=None):
+            self.param_groups[0]["lr"] = min(1, closure() / 2)
+            super().step()
+
+    @plb_cli.torch_method
+    def cosine(params, lr):
+        return t.torch.optim.lr_scheduler.CosineAnnealingLR(t.torch.optim.SGD(params, lr), 10)
+
+    compare = partial(plb_cli.compare, Function.from_torch(t.nn.Linear(4, 1), t.mse, (X, Y)), budget=320, seeds=2)
+    with pytest.warns(plb_cli.DataWarning) as notes:
+        table = compare([Relative, Ignoring, cosine, ("torch.optim:Adam", {"betas": (0, 0.99)})], out=tmp_path / "a")
+    said = " ".join(str(note.message) for note in notes)
+    assert "Relative: it fails when it is given lr" in said and "Ignoring: its lr changes nothing" in said
+    assert table["step_range"].isna().tolist() == [True, True, False, False]
+    assert "its own" in next(line for line in (tmp_path / "a/table.md").read_text().splitlines() if "cosine" in line)
+    for kind, cause in ((Curved, "products with the Hessian"), (Polyak, "asks for function values")):
+        with pytest.raises(InputError, match=cause):
+            compare(["sgd", kind], out=tmp_path / "b")
+    assert not (tmp_path / "b").exists()
 
 
 @pytest.mark.parametrize("rotate", [False, True])

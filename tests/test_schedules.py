@@ -12,7 +12,7 @@ from scipy import stats
 
 import plb_cli
 from plb_cli import InputError, Oracle, build
-from plb_cli.core.schedules import FACTORS, GrowingBatch
+from plb_cli.core.schedules import FACTORS, ChainBatch
 from plb_cli.families.tapered.sizes import Sizes
 
 pytestmark = pytest.mark.filterwarnings("ignore::plb_cli.errors.DataWarning")
@@ -65,7 +65,7 @@ def test_the_factors(name, factors):
 @given(st.integers(1, 60), st.lists(st.integers(1, 400), min_size=1, max_size=20))
 def test_a_growing_batch_spends_its_steps_on_each_link_in_any_order_of_asking(steps, asked):
     sizes = 100.0 * np.arange(1, 8)
-    batch = GrowingBatch(sizes, np.ones(7), steps)
+    batch = ChainBatch(sizes, np.ones(7), steps)
     assert [batch(t) for t in asked] == [math.ceil(sizes[min(t // steps, 6)] * (13 / steps)) for t in asked]
 
 

@@ -23,7 +23,7 @@ def test_an_error_stops_the_workers_and_a_dead_one_is_reported(capfd):
     for work, message in ((fail, "the first error"), (lambda progress: os._exit(3), "worker process died")):
         with pytest.raises(RunError, match=message), Workers(2) as workers:
             complete(together([Job(work)] * 20), workers)
-        assert all(process.returncode is not None for process in workers.processes)
+        assert all(process.returncode is not None for process in workers.local.processes)
     assert capfd.readouterr().err == ""
 
 

@@ -57,8 +57,8 @@ class Result:
     """The mean error on the tuning seeds at each step, with the winner's other values."""
     step_range: float = math.nan
     trials: int = 1
-    unlucky: Vector | None = None
-    """Its errors had the tuning been unlucky: at the neighbouring step, seed by seed, or on the worst shifted grid."""
+    other_tuning: Vector | None = None
+    """Its errors had the luck of the tuning differed: at the neighbouring step, or on the worst shifted grid."""
 
     @property
     def has_diverged(self) -> bool:

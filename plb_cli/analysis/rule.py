@@ -107,7 +107,7 @@ def _verdicts(contest: Contest) -> str:
             return "one seed cannot show a method to be worse"
         text += " by a paired t-test, at 5% over all pairs"
     if any(result.freedom.scans > 1 for result in results):
-        return f"{text}, even after allowing for the worst of the shifted grids"
+        return f"{text}, even on the best one's worst grid"
     if any(result.freedom.step in ("scanned", "listed") for result in results):
-        return f"{text}, even after allowing for a step that is off by one place"
+        return f"{text}, and a larger mean even if either takes its neighbouring step"
     return text

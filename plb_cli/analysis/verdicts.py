@@ -21,8 +21,15 @@ class Standing(NamedTuple):
     """A method's errors by seed. They are infinite where a run diverged, and one alone stands for every seed."""
 
     errors: Vector
-    unlucky: Vector | None = None
-    """The same after an unlucky tuning. None where it had no step to tune."""
+    other_tuning: Vector | None = None
+    """The same after another tuning that luck could have given. None where it had no step to tune."""
+
+    @property
+    def cost_of_other_tuning(self) -> float:
+        """The mean rise in log(error). It is negative if the other tuning did better, and NaN if there is none."""
+        return (
+            math.nan if self.other_tuning is None else float(np.mean(np.log(self.other_tuning) - np.log(self.errors)))
+        )
 
     @property
     def has_diverged(self) -> bool:
@@ -34,8 +41,8 @@ def of_contest(contest: Contest) -> list[str]:
     """The verdict on each method."""
     standings = []
     for result in contest.results:
-        unlucky = None if result.unlucky is None else np.maximum(result.unlucky, contest.rounding)
-        standings.append(Standing(np.maximum(result.errors, contest.rounding), unlucky))
+        other_tuning = None if result.other_tuning is None else np.maximum(result.other_tuning, contest.rounding)
+        standings.append(Standing(np.maximum(result.errors, contest.rounding), other_tuning))
     return verdicts(standings, contest.is_random)
 
 
@@ -60,25 +67,22 @@ def verdicts(standings: Sequence[Standing], is_random: bool) -> list[str]:
 
 
 def _is_worse(own: Standing, best: Standing, level: float, is_random: bool) -> bool:
-    """It must lose to the best, and also after the best is charged what an unlucky tuning would have cost it.
+    """It must lose a paired t-test, and its luckier tuning must still lose to the best one's unluckier tuning.
 
-    If the best had no step to tune, the cost is that of the other method. The tests are on logarithms, since errors
-    spread by factors.
+    Everything is on logarithms, since errors spread by factors.
     """
     deficits = np.log(own.errors) - np.log(best.errors)
     if not _is_clearly_positive(deficits, level, is_random):
         return False
-    tuned = own if best.unlucky is None else best
-    if tuned.unlucky is None:
-        return True
-    bad_luck = np.log(tuned.unlucky) - np.log(tuned.errors)
-    return _is_clearly_positive(deficits - bad_luck, level, is_random)
+    # Where the best cannot show what bad luck costs, as it has no step, the other method's cost stands for it.
+    costs = [each.cost_of_other_tuning for each in (best, own) if math.isfinite(each.cost_of_other_tuning)]
+    bad_luck_of_the_best = max(costs[0], 0) if costs else 0
+    own_good_luck = max(-own.cost_of_other_tuning, 0) if math.isfinite(own.cost_of_other_tuning) else 0
+    return bool(deficits.mean() > bad_luck_of_the_best + own_good_luck + ROUNDING)
 
 
 def _is_clearly_positive(differences: Vector, level: float, is_random: bool) -> bool:
     """A t-test. One seed tells nothing where the seed matters."""
-    if not np.isfinite(differences).all():
-        return False
     count = len(differences)
     if count == 1:
         return not is_random and bool(differences[0] > ROUNDING)

@@ -31,13 +31,14 @@ from plb_cli.cli import helping, options, printing, runs
 @options.size
 @click.option("--out", type=options.FILE, default="results/compare", show_default=True, help="The folder to write to.")
 @options.jobs
+@options.dask
 @options.resume
 def compare(out: Path, jobs: int, resume: bool, labels: tuple[str, ...], size: Any, **given: Any) -> None:
     """Tune methods by one rule, run them on fresh seeds, and write a figure and tables for a paper."""
     from plb_cli.analysis import folder, tables
     from plb_cli.analysis.plots.layout import PlotOptions
     from plb_cli.cli import progress
-    from plb_cli.engine import comparison
+    from plb_cli.engine import cluster, comparison
     from plb_cli.engine.experiment import grids_to_compare_on
     from plb_cli.engine.session import Session
 
@@ -49,8 +50,8 @@ def compare(out: Path, jobs: int, resume: bool, labels: tuple[str, ...], size: A
     plot = PlotOptions(size)
     folder.require_replaceable(out)
     printing.allow_resume()
-    with progress.bar() as watcher:
-        session = Session(out=out, resume=resume, jobs=jobs, watcher=watcher)
+    with cluster.executor_at(given["dask"]) as executor, progress.bar() as watcher:
+        session = Session(out=out, resume=resume, jobs=jobs, executor=executor, watcher=watcher)
         summary = folder.Summary.of(comparison.compare(experiment, session, labels))
     _, on_the_folder = folder.write(summary, out, plot)
 

@@ -157,6 +157,7 @@ sampling = together(
     click.option("--seeds", type=Count(), help="How many seeds.  [default: 5 or 8 on a random chain, else 1]"),
 )
 jobs = click.option("--jobs", type=Count(), default=1, show_default=True, help="How many runs go at once.")
+dask = click.option("--dask", metavar="ADDRESS", help="Make the runs on the workers of this Dask scheduler.")
 resume = click.option("--resume", is_flag=True, help="Skip your code's stored runs, if one of them repeats.")
 labels = click.option("--label", "labels", multiple=True, help="One for each series in order, or METHOD=TEXT.")
 size = click.option("--size", type=Size(), help="The figure's width and height in inches, such as 3.25x2.5.")
@@ -169,5 +170,6 @@ def running(out: str) -> Decorator:
         click.option("--out", type=FILE, default=out, show_default=True, help="The CSV to add rows to; - is stdout."),
         click.option("--trace", type=FILE, help="A CSV to add each run's error against calls to, for plb plot."),
         jobs,
+        dask,
         resume,
     )

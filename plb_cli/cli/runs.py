@@ -91,6 +91,7 @@ def _run_on_first(candidates: dict[str, str], given: dict[str, Any]) -> None:
 def _run(asked: Experiment, given: dict[str, Any], which: str = "") -> None:
     """`which` says what instance was taken. If there is any, the class is printed too."""
     from plb_cli.cli import following, progress, summary
+    from plb_cli.engine import cluster
     from plb_cli.engine.session import Session
 
     trace = given["trace"]
@@ -106,9 +107,15 @@ def _run(asked: Experiment, given: dict[str, Any], which: str = "") -> None:
             write(schema.to_csv([row], schema.RESULT_COLUMNS, header=not added))
             added.append(row)
 
-        with progress.bar() as watcher:
+        with cluster.executor_at(given["dask"]) as executor, progress.bar() as watcher:
             session = Session(
-                out=file, trace=trace, resume=given["resume"], jobs=given["jobs"], on_row=write_row, watcher=watcher
+                out=file,
+                trace=trace,
+                resume=given["resume"],
+                jobs=given["jobs"],
+                executor=executor,
+                on_row=write_row,
+                watcher=watcher,
             )
             rows = asked.run(session)
 

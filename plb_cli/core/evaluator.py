@@ -53,13 +53,10 @@ class Evaluator:
             y = self.instance.to_chain(x)
             return float(self.objective.error(y)) if math.isfinite(y.sum()) else math.nan
 
-    def answer(self, x: ArrayLike, draw: Any) -> Vector | None:
-        """The answer alone, for an objective whose error is costly. None if x is not finite."""
+    def answer(self, x: Vector, draw: Any) -> Vector:
+        """The answer alone at a finite point, where errors are measured only now and then. x stays as it is."""
         with np.errstate(all="ignore"):
-            y = self.instance.to_chain(x)
-            return (
-                self.objective.noisy_gradient(y, draw) * self.instance.gradient_unit if math.isfinite(y.sum()) else None
-            )
+            return self.objective.noisy_gradient(x / self.instance.radius, draw) * self.instance.gradient_unit
 
     def value(self, x: ArrayLike, error: float) -> float:
         """f(x), at the point whose error was just measured."""

@@ -7,6 +7,7 @@ import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import asdict, astuple, dataclass, field, replace
+from functools import cached_property
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -65,12 +66,11 @@ class Traits(ABC):
         """The step limit behind the default budget: about ten times what a method of this pace needs."""
         return 1e5
 
+    def require_runnable(self, method: Any) -> None:  # noqa: B027 (most families take every method)
+        """Raise InputError for a `Method` that would not run rightly here."""
+
     def mean_over(self, instance: Instance) -> int | None:
         """How many runs' mean error must reach ε. None counts the calls at which a single run first reaches it."""
-        return None
-
-    def loop(self, run: Any) -> Any:
-        """The compiled `Loop` of a `Run`, or None. This is for outside families; ours are in `loops.LOOPS`."""
         return None
 
     @abstractmethod
@@ -182,7 +182,7 @@ class Instance:
         """f*."""
         return self.scale * self.objective.minimum
 
-    @property
+    @cached_property
     def initial_error(self) -> float:
         """The error at x0."""
         return self.error_unit * float(self.objective.error(self.objective.start))

@@ -78,6 +78,8 @@ class Method:
     """Each parameter's default. Read from the function's signature unless given."""
     bound_params: Params = field(default_factory=dict)
     """Values that the user has built into the function, as `functools.partial` does. Rows record them."""
+    library: str = ""
+    """The library whose optimizer it steps, if it is an adapter's."""
     code: str = ""
     """The label of a user's method. plb sets it anew for each command."""
 
@@ -115,4 +117,6 @@ class Method:
             raise InputError(f"{name} must be a number for {self.name}, like its default {default!r}, not {value!r}")
         if isinstance(default, int) and isinstance(value, float) and value.is_integer():
             return int(value)  # typed as 1e3, and perhaps meant for range()
+        if isinstance(default, tuple) and isinstance(value, tuple) and all(isinstance(each, float) for each in default):
+            return tuple(float(each) if type(each) is int else each for each in value)  # as in betas=(0,0.99)
         return value

@@ -32,6 +32,11 @@ class Layout(NamedTuple):
     tree: Any = None
     """For JAX, a pytree with one leaf for each array."""
 
+    @property
+    def size(self) -> int:
+        """The length of the vector."""
+        return sum(map(math.prod, self.shapes))
+
     def split(self, x: Any) -> list[Any]:
         """The arrays, as views of the vector."""
         return [x[place].reshape(shape) for place, shape in _places(self.shapes)]
@@ -103,6 +108,11 @@ class Objective(ABC):
     def samples(self) -> int:
         """How many samples a method may choose from by index. 0 if it cannot choose."""
         return 0
+
+    @property
+    def trainable(self) -> Any:
+        """For plb's adapter: the objective of a torch model whose own backward pass is the oracle's answer, or None."""
+        return None
 
     @abstractmethod
     def value(self, y: Vector) -> float:

@@ -75,9 +75,11 @@ class Oracle:
         self._failure: Exception | None = None
         self._budget = int(budget)
         self._reporting = False
-        self._measures_all = not self._instance.objective.costly_error
+        self._measures_all = not self._recorder.is_lazy
         self._unmeasured: tuple[int, Vector] | None = None
         """The latest answer of the method with its calls, if measuring it has been put off."""
+        if math.isnan(self._recorder.initial):
+            self._unmeasured = 0, self._instance.x0
 
     @property
     def problem(self) -> Problem:
@@ -170,9 +172,10 @@ class Oracle:
         answer, and could return to a lucky coin. So the bound stays only if it uses nothing that this draw revealed.
         """
         evaluator, recorder = self._evaluator, self._recorder
-        self._use_batch(batch)
-        self._draws += 1
-        draw, size, before, start = evaluator.draw(self._batch), self._batch, evaluator.fronts.copy(), recorder.spent
+        draw = self.next_draw(batch)
+        size = self._batch
+        before = evaluator.fronts.copy()
+        start = recorder.spent
 
         def gradient(x: ArrayLike, was_fixed: bool) -> Vector:
             if was_fixed or recorder.spent == start or not recorder.bound_applies or evaluator.strayed:
@@ -184,6 +187,21 @@ class Oracle:
             return self._query(point, draw, size)[1]
 
         return gradient
+
+    @property
+    def trainable(self) -> Any:
+        """For plb's adapter: the objective of a torch model, whose backward pass it then makes itself. Or None."""
+        return self._instance.objective.trainable
+
+    def next_draw(self, batch: Batch) -> Any:
+        """For that adapter: the next minibatch."""
+        self._use_batch(batch)
+        self._draws += 1
+        return self._evaluator.draw(self._batch)
+
+    def pay_at(self, x: ArrayLike) -> None:
+        """For that adapter: count and measure a query on the latest minibatch, without answering it."""
+        self._query(x, UNANSWERED, self._batch)
 
     def value(self, x: ArrayLike) -> float:
         """f(x), for one call. Exact instances only."""
@@ -205,7 +223,7 @@ class Oracle:
                 self._ending.leave()
             self._reporting = True
             try:
-                self._take_as_answer(x)
+                self._take_as_answer(self._instance.point(x))
             except RunError as failure:
                 self._fail(failure)
             if self._recorder.status:
@@ -247,7 +265,7 @@ class Oracle:
             self._ending.leave()
         try:
             if not self._measures_all:
-                error, answer = self._query_without_measuring(x, draw)
+                error, answer = math.nan, self._query_without_measuring(x, draw, calls)
             else:
                 error, answer = (evaluator.error(x), None) if draw is UNANSWERED else evaluator.query(x, draw)
                 if self._reporting:
@@ -262,20 +280,26 @@ class Oracle:
         recorder.spent = spent
         return error, answer
 
-    def _query_without_measuring(self, x: ArrayLike, draw: Any) -> tuple[float, Any]:
-        answer = self._evaluator.answer(x, draw)
-        if answer is None:
+    def _query_without_measuring(self, x: ArrayLike, draw: Any, calls: int) -> Vector | None:
+        """A model's buffers move with each answer. So x is measured first, and answered only if that is paid for."""
+        recorder = self._recorder
+        point = self._instance.point(x)
+        with np.errstate(all="ignore"):
+            is_finite = math.isfinite(point.sum())
+        if not is_finite:
             self._unmeasured = None
-            self._recorder.check_query(math.nan)
+            recorder.check_query(math.nan)
         elif not self._reporting:
-            self._take_as_answer(x)
-        return math.nan, answer
+            self._take_as_answer(point)
+        if draw is UNANSWERED or recorder.status or recorder.spent + calls > recorder.budget:
+            return None
+        return self._evaluator.answer(point, draw)
 
-    def _take_as_answer(self, x: ArrayLike) -> None:
+    def _take_as_answer(self, point: Vector) -> None:
         """Where the error is costly, only the trace's points are measured, and the last."""
         recorder = self._recorder
         recorder.index += 1
-        self._unmeasured = recorder.spent, self._instance.point(x)
+        self._unmeasured = recorder.spent, point
         if self._measures_all or recorder.index >= recorder.next_traced:
             self._measure_answer()
 

@@ -1,6 +1,7 @@
 """What is measured during a run. The oracle and the compiled loops both report here, so they cannot count apart."""
 
 import math
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
@@ -19,6 +20,9 @@ SUBLEVEL_SLACK = 1e-12
 
 TRACE_GROWTH = 1.02
 """A trace keeps the first 50 points, then points 2% apart, and the last."""
+
+COSTLY_POINTS = 30
+"""About how many points it keeps where each costs a pass over a model's data, and no target is to be noticed."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +54,10 @@ class Outcome:
 class Recorder:
     """Follows the error of one run, in chain units, and says when the run is over."""
 
-    def __init__(self, instance: Instance, budget: int, progress: Progress | None = None) -> None:
+    def __init__(
+        self, instance: Instance, budget: int, progress: Progress | None = None, is_trial: bool = False
+    ) -> None:
+        """A trial is a run of which only the end is read."""
         self.instance, self.budget, self.progress = instance, budget, progress
         # A run that spends a budget has no target, but it has nothing left to show once rounding takes over.
         target = instance.problem.eps if instance.goal is Goal.TARGET else instance.resolution
@@ -62,7 +69,11 @@ class Recorder:
         self.declared: set[str] = set()
         self.status: Status | None = None
 
-        self.initial = float(instance.objective.error(instance.objective.start))
+        self.is_lazy = instance.objective.costly_error
+        """Whether only the trace's points and the last are measured."""
+        self.is_thin = self.is_lazy and instance.goal is Goal.BUDGET
+        only_the_end = is_trial and self.is_thin
+        self.initial = math.nan if only_the_end else float(instance.objective.error(instance.objective.start))
         self.error = self.highest = self.error_at_bound = self.initial
         self.index = -1
         """The number of the latest point. The first is 0."""
@@ -71,7 +82,7 @@ class Recorder:
         self.spent = 0
         """The calls that an oracle has answered, those at the latest point included."""
         self.trace = {0: self.initial}
-        self.next_traced = 1
+        self.next_traced = sys.maxsize if only_the_end else 1
 
     def observe(self, index: int, calls: int, error: float) -> None:
         """Take in the error of the run's `index`-th point, which was chosen after `calls` calls."""
@@ -116,7 +127,11 @@ class Recorder:
 
     def traced_after(self, index: int) -> int:
         """The next point that the trace keeps."""
-        return math.floor(index * TRACE_GROWTH) + 1
+        growth = TRACE_GROWTH
+        if self.is_thin and self.calls:
+            expected_points = index * self.budget / self.calls
+            growth = max(growth, expected_points ** (1 / COSTLY_POINTS))
+        return math.floor(index * growth) + 1
 
     def points(self) -> dict[int, float]:
         """The error by calls, at the traced points and the last."""

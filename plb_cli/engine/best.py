@@ -9,7 +9,7 @@ from typing import NamedTuple
 from plb_cli.core import Goal, Run, notation
 from plb_cli.core.notation import value_text
 from plb_cli.engine import roster
-from plb_cli.engine.measure import measure_leniently
+from plb_cli.engine.measure import measure_trial
 from plb_cli.engine.notes import Notes
 from plb_cli.engine.runner import Finished, Runner
 from plb_cli.engine.tasks import Task
@@ -99,7 +99,7 @@ def _searches(runs: Sequence[Run]) -> list[Search]:
 def winners(runs: Sequence[Run], runner: Runner, notes: Notes) -> Task[list[Finished]]:
     """Each search, and then its winner. A winner's rows are stored at once, so an interruption loses none."""
     searches = _searches(runs)
-    searcher = _Searcher(runner, Runner(notes, measure=measure_leniently), SearchLog(runner.results.path))
+    searcher = _Searcher(runner, Runner(notes, measure=measure_trial), SearchLog(runner.results.path))
     found: list[_Found] = yield list(map(searcher.search, searches))
 
     failures: defaultdict[str, list[str]] = defaultdict(list)

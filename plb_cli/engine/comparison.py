@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,14 +13,13 @@ from plb_cli.core import Goal, Run, notation
 from plb_cli.engine import refuted, repeats
 from plb_cli.engine.entrants import Entrant, Tuned
 from plb_cli.engine.experiment import Experiment
-from plb_cli.engine.measure import measure_leniently
+from plb_cli.engine.measure import measure_leniently, measure_trial
 from plb_cli.engine.notes import Notes
 from plb_cli.engine.plan import NamedInstance, require_few
 from plb_cli.engine.runner import Finished, Runner
 from plb_cli.engine.session import Session
 from plb_cli.engine.tasks import Task, complete
 from plb_cli.engine.tuner import Tuner, failures_of, tuning_seeds
-from plb_cli.engine.workers import Workers
 from plb_cli.errors import InputError, require_count
 from plb_cli.store import layout
 from plb_cli.store.keys import CLASS_COLUMNS
@@ -57,15 +57,17 @@ class _Runners:
 
     @classmethod
     def of(cls, session: Session) -> "_Runners":
-        def runner(name: str, trace: str | None = None) -> Runner:
-            paths = [_within(session.out, each) for each in (name, trace)]
-            return Runner(session.notes, paths[0], paths[1], resume=session.resume, measure=measure_leniently)
+        out = session.out
+        runner = partial(Runner, session.notes, resume=session.resume)
+        return cls(
+            trials=runner(_within(out, layout.TUNING), measure=measure_trial),
+            reported=runner(_within(out, layout.RUNS), _within(out, layout.TRACE), measure=measure_leniently),
+            neighbours=runner(_within(out, layout.NEIGHBOURS), measure=measure_trial),
+        )
 
-        return cls(runner(layout.TUNING), runner(layout.RUNS, layout.TRACE), runner(layout.NEIGHBOURS))
 
-
-def _within(folder: Path | None, name: str | None) -> Path | None:
-    return folder / name if folder and name else None
+def _within(folder: Path | None, name: str) -> Path | None:
+    return folder / name if folder else None
 
 
 class _Comparer:
@@ -76,6 +78,7 @@ class _Comparer:
         if not entries:
             raise InputError("there is nothing to compare: give at least one method")
         self.session = session
+        self.parts = experiment.parts
         self.seed = require_count("seed", experiment.seed, 0)
         self.seeds = require_count("seeds", SEEDS if experiment.seeds is None else experiment.seeds)
         self.names = legend.of_entrants(
@@ -88,7 +91,7 @@ class _Comparer:
         self.runners = _Runners.of(session)
 
     def compare(self) -> Comparison:
-        with Workers(self.session.jobs) as workers:
+        with self.session.workers(self.parts, has_short_jobs=True) as workers:
             complete(self._settle_versions(), workers, self.session.watcher)
             found = complete(self._all_problems(), workers, self.session.watcher)
         for contests, reports in found:
@@ -133,17 +136,19 @@ class _Comparer:
         """A neighbouring step is run only where a verdict depends on it."""
         results = list(map(_result, self.names, reports))
         contest = Contest(reports[0].place.instance, results)
+        if "worse" in verdicts.of_contest(contest):
+            contest = yield from self._with_neighbours(contest, reports, "best")
+        return (yield from self._with_neighbours(contest, reports, "worse"))
+
+    def _with_neighbours(self, contest: Contest, reports: Sequence[_Reported], verdict: str) -> Task[Contest]:
+        """The contest, after the methods that have this verdict so far have been run at their neighbouring step."""
         so_far = verdicts.of_contest(contest)
-        if "worse" not in so_far:
-            return contest
-        best = so_far.index("best")
-        suspects = [index for index, verdict in enumerate(so_far) if verdict == "worse"]
-        charged = [best] if reports[best].entrant.tunes_step else suspects
-        charged = [index for index in charged if reports[index].tuned.neighbour]
-        finished = yield [self._neighbour(reports[index]) for index in charged]
-        for index, own in zip(charged, finished, strict=True):
+        chosen = [index for index, each in enumerate(reports) if so_far[index] == verdict and each.tuned.neighbour]
+        finished = yield [self._neighbour(reports[index]) for index in chosen]
+        results = list(contest.results)
+        for index, own in zip(chosen, finished, strict=True):
             reports[index].failures.extend(failures_of(own))
-            results[index] = replace(results[index], unlucky=final_errors([each.row for each in own]))
+            results[index] = replace(results[index], other_tuning=final_errors([each.row for each in own]))
         return Contest(contest.instance, results)
 
     def _neighbour(self, reported: _Reported) -> Task[list[Finished]]:
@@ -210,7 +215,7 @@ def _result(name: str, reported: _Reported) -> Result:
         by_step=tuned.by_step,
         step_range=tuned.step_range,
         trials=tuned.trials,
-        unlucky=None if tuned.bad_luck is None else tuned.bad_luck * final_errors(rows),
+        other_tuning=None if tuned.bad_luck is None else tuned.bad_luck * final_errors(rows),
     )
 
 

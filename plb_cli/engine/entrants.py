@@ -1,7 +1,9 @@
 """One method on one problem of a comparison. Every method gets the same batch, the same schedules and the same scan."""
 
 import math
+import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import product
@@ -9,14 +11,16 @@ from typing import Any, NamedTuple
 
 from plb_cli.analysis.results import NEAR, Freedom, StepSource, rounding_level, step_range
 from plb_cli.core import Instance, Params, Run
+from plb_cli.core.method import REQUIRED
 from plb_cli.core.schedules import OWN_SCHEDULE, STEP_NAMES, GrowingBatch, TakesNoSchedule
 from plb_cli.engine import roster, scan
-from plb_cli.engine.measure import measure_leniently
+from plb_cli.engine.measure import initial_error, measure
 from plb_cli.engine.plan import NamedInstance, Options, label_of, plan_entries
 from plb_cli.engine.roster import Entry
 from plb_cli.engine.scan import Profile
-from plb_cli.engine.tasks import Task
+from plb_cli.engine.tasks import Job, Task
 from plb_cli.engine.tuner import Tuner
+from plb_cli.errors import Failure, Rejected
 from plb_cli.user import versions
 
 SCHEDULES = ("constant", "linear")
@@ -29,6 +33,8 @@ SHIFTS = 5
 NO_STEP = (
     "no step was tuned, as no open parameter is called step, lr or learning_rate. To search another, list its values."
 )
+REFUSES_A_STEP = "it fails when it is given {}, so that stays None and no step was tuned."
+IGNORES_ITS_STEP = "its {} changes nothing, so no step was tuned."
 OWN_BATCH = "the batch is the method's own, as it has no open parameter called batch, so the terms are not equal."
 ALL_DIVERGED = (
     "every setting that was tried diverged or failed. Check the sign of the update, and the other parameters."
@@ -98,6 +104,8 @@ class Entrant:
         """The version of its rows. It starts as their label."""
         self.notes: list[str] = []
         self.has_own_schedule = False
+        self.has_started = False
+        self.roundings = {place.instance.budget: rounding_level(place.instance) for place in places}
 
         open_names = method.parameters.keys() - method.bound_params.keys()
         self.step_name = next((name for name in STEP_NAMES if name in open_names), None)
@@ -169,16 +177,40 @@ class Entrant:
         return setting | {str(self.step_name): step} if self.tunes_step else setting
 
     def _try_to_start(self) -> None:
-        """A method that cannot start fails now, before any other has run."""
+        """A method that cannot start fails now, before any other has run. A library's optimizer makes a first step."""
+        run = self.first_runs()[len(self.settings) - 1]
+        batch = run.arguments.get("batch", 1)
+        first_batch = batch(1) if isinstance(batch, GrowingBatch) else batch
         try:
-            outcome = measure_leniently(self.first_runs()[-1], cutoff=0)
+            with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+                outcome = measure(run, cutoff=3 * first_batch if run.method.library else 0, is_trial=True)
         except TakesNoSchedule:
             if "schedule" in self.entry.grid or "schedule" not in self.grid:
                 raise
             del self.grid["schedule"]
             self._try_to_start()
-            return
-        self.has_own_schedule = OWN_SCHEDULE in outcome.declared
+        except (Failure, Rejected) as error:
+            if self._starts_without_a_step():
+                return
+            if isinstance(error, Rejected):
+                raise
+        else:
+            self.has_started = True
+            self.has_own_schedule = OWN_SCHEDULE in outcome.declared
+
+    def _starts_without_a_step(self) -> bool:
+        """Some optimizers choose their own step, and refuse to be given one. If this is one, it stays untuned."""
+        name = self.step_name
+        if self.step_source != "scanned" or self.entry.method.parameters[str(name)] is not None:
+            return False
+        self.step_name = None
+        with suppress(Rejected):
+            self._try_to_start()
+        if self.has_started:
+            self.notes.append(REFUSES_A_STEP.format(name))
+        else:
+            self.step_name = name
+        return self.has_started
 
     def freedom(self, tuned: Tuned) -> Freedom:
         """What it was allowed, for the lines that state the rule."""
@@ -203,20 +235,31 @@ class Entrant:
         if not self.tunes_step and len(self.settings) == 1:
             return Tuned(self.settings[0])
         seeds = tuner.seeds_for(place.instance)
-        initial_error = place.instance.for_seed(seeds[0]).initial_error
-        rounding = rounding_level(place.instance)
+        start_error = place.instance.initial_error
+        if place.instance.objective.draws_start:
+            (start_error,) = yield [Job(partial(initial_error, place.instance, seeds[0]))]
         scans = []
         for setting, shift in product(self.settings, range(self._shifts)):
-            measure = partial(self._errors, place, tuner, rounding, setting)
-            scans.append(Scanned(setting, shift, Profile(measure, len(seeds), initial_error)))
+            profile = Profile(partial(self._errors, place, tuner, setting), len(seeds), start_error)
+            scans.append(Scanned(setting, shift, profile))
 
         if self.step_source == "scanned":
+            if last is None and (yield from scan.changes_nothing(scans[0].profile, self.first_place)):
+                self._leave_step_untuned()
+                return (yield from self.tune(place, tuner, last))
             start = yield from self._start(scans[0].profile, last)
             yield [scan.scan(each.profile, start + each.shift * scan.DECADE // SHIFTS) for each in scans]
         else:
             steps = self.grid[str(self.step_name)] if self.tunes_step else [UNTUNED]
             yield [_try_all(each.profile, steps) for each in scans]
         return self._summary(scans, len(seeds))
+
+    def _leave_step_untuned(self) -> None:
+        name = str(self.step_name)
+        self.notes.append(IGNORES_ITS_STEP.format(name))
+        if self.entry.method.parameters[name] is REQUIRED:
+            self.grid[name] = [scan.step_at(self.first_place)]
+        self.step_name = None
 
     def _start(self, first: Profile, last: Tuned | None) -> Task[int]:
         """The place from which all the scans start. It lies on the grid that is not shifted."""
@@ -226,12 +269,12 @@ class Entrant:
         return scan.QUARTER * round(place / scan.QUARTER)
 
     def _errors(
-        self, place: NamedInstance, tuner: Tuner, rounding: float, setting: Params, trials: list[tuple[float, int]]
+        self, place: NamedInstance, tuner: Tuner, setting: Params, trials: list[tuple[float, int]]
     ) -> Task[list[float]]:
         """Below the level of rounding, all errors count as equal."""
         runs = [tuner.trials(self.runs(place, self._with_step(setting, step))[0])[seed] for step, seed in trials]
         errors = yield from tuner.errors(runs)
-        return [max(error, rounding) for error in errors]
+        return [max(error, self.roundings[place.instance.budget]) for error in errors]
 
     def _summary(self, scans: list[Scanned], seeds: int) -> Tuned:
         best = _winning(scans)

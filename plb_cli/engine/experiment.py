@@ -9,14 +9,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from plb_cli import loops
+from plb_cli import families, loops
 from plb_cli.core import Family, Instance, Method, Request, Run
 from plb_cli.engine import best, refuted, repeats, roster
 from plb_cli.engine.plan import NamedInstance, Options, named, plan_entries, require_few
 from plb_cli.engine.roster import Entry
 from plb_cli.engine.session import Session
 from plb_cli.engine.tasks import complete
-from plb_cli.engine.workers import Workers
 from plb_cli.errors import InputError
 from plb_cli.store.schema import Row
 from plb_cli.theory import CLASS_PARAMETERS
@@ -83,11 +82,11 @@ def grids_to_compare_on(
     """The instances that were named. By default `tapered` or, for several budgets, the class's chain and `skewed`."""
     if named_families:
         return [InstanceGrid.of(family, options) for family in named_families]
-    grid = InstanceGrid.of("tapered", options)
+    grid = InstanceGrid.of(families.CHAIN_WITH_PL, options)
     if budgets == 1:
         return [grid]
-    chain = grid if "alpha" in grid.classes else replace(grid, family="nonconvex")
-    return [chain, replace(grid, family="skewed", rotate=False)]  # whose direction is hidden as it is
+    chain = grid if "alpha" in grid.classes else replace(grid, family=families.CHAIN_WITHOUT_PL)
+    return [chain, replace(grid, family=families.BOWL, rotate=False)]  # whose direction is hidden as it is
 
 
 def _at_each(request: Request, targets: Sequence[float]) -> list[Instance]:
@@ -193,6 +192,11 @@ class Experiment:
         return best.marked(runs) if self.best else runs
 
     @property
+    def parts(self) -> list[Instance | Method]:
+        """What its runs are made of."""
+        return [*(place.instance for place in self.built), *(entry.method for entry in self.entries)]
+
+    @property
     def grid(self) -> InstanceGrid:
         """The family and its options, for an experiment that comes from the command line."""
         assert isinstance(self.instances, InstanceGrid)
@@ -221,7 +225,7 @@ class Experiment:
     def _run(self, session: Session) -> list[Row]:
         runs = self.runs
         runner = session.runner()
-        with Workers(session.jobs) as workers:
+        with session.workers(self.parts) as workers:
             runs = complete(repeats.settled(runs, [runner], session), workers, session.watcher)
             if self.best:
                 finished = complete(best.winners(runs, runner, session.notes), workers, session.watcher)

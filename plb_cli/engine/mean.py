@@ -17,6 +17,9 @@ from plb_cli.engine.single import through_oracle
 SIDE_BY_SIDE = 2000
 """The runs behind a mean error, where they can share a vector."""
 
+TRIAL_SHARE = 10
+"""A trial for a budget is the mean of so many times fewer runs."""
+
 COIN_GROUPS = 20
 """The runs in one vector share the method's coins, so a randomised method gets this many vectors."""
 
@@ -79,6 +82,22 @@ class _WholeCurve(Recorder):
         return super().traced_after(index) if self.instance.objective.costly_error else index + 1
 
 
+class _TracedCurve(Recorder):
+    """For a budget no passage is to be found, so only the points of the trace are measured."""
+
+    def __init__(self, instance: Instance, horizon: int) -> None:
+        super().__init__(instance, horizon)
+        self.is_lazy = True
+        self.target = -math.inf
+
+
+class _EveryPoint(Recorder):
+    """Keeps all that it is shown."""
+
+    def traced_after(self, index: int) -> int:
+        return index + 1
+
+
 class _VectorCurve(_WholeCurve):
     """For runs that all share one vector. It can stop once their mean is safely below ε."""
 
@@ -97,19 +116,25 @@ class _VectorCurve(_WholeCurve):
 class _Sampler:
     """Draws independent samples of one run."""
 
-    def __init__(self, run: Run, count: int, progress: Progress | None) -> None:
-        self.run, self.progress = run, progress
+    def __init__(self, run: Run, count: int, progress: Progress | None, fewer: int = 1) -> None:
+        self.run = run
+        self.progress = progress
         groups = COIN_GROUPS if run.method.tosses_coins else 1
-        copies = run.instance.objective.copies(SIDE_BY_SIDE // groups) if run.method.coordinatewise else None
+        side_by_side = SIDE_BY_SIDE // groups // fewer
+        copies = run.instance.objective.copies(side_by_side) if run.method.coordinatewise else None
         self.instance = run.instance if copies is None else replace(run.instance, objective=copies)
-        self.count = count if copies is None else groups
+        self.count = math.ceil(count / fewer) if copies is None else groups
         self.shares_one_vector = copies is not None and groups == 1
 
     def sample(self, name: str, horizon: int, stop_from: float = math.inf) -> MeanCurve:
         """The sample of that name. The one called `runs` is the one that is reported."""
         run, seed = self.run, self.run.seed or 0
         seeds = self.instance.stream(seed, name).integers(2**53, size=self.count).tolist()
-        if self.shares_one_vector:
+        kind: type[Recorder] = _WholeCurve
+        if self.instance.goal is Goal.BUDGET:
+            kind = _TracedCurve
+            seeds = [seed] if self.shares_one_vector else seeds
+        elif self.shares_one_vector:
             seed = seed if name == "runs" else seeds[0]
             curve = _VectorCurve(self.instance.for_seed(seed), horizon, seed, stop_from)
             through_oracle(run, seed, curve, curve.evaluator)
@@ -118,14 +143,14 @@ class _Sampler:
             return MeanCurve(list(points), np.array(list(points.values())), spreads, {curve.status}, curve.notes)
         curves = []
         for seed in seeds:
-            curves.append(each := _WholeCurve(self.instance.for_seed(seed), horizon))
+            curves.append(each := kind(self.instance.for_seed(seed), horizon))
             through_oracle(run, seed, each)
             if self.progress:
                 self.progress(horizon / run.budget * len(curves) / self.count)
         return _averaged(curves)
 
 
-def _averaged(curves: list[_WholeCurve]) -> MeanCurve:
+def _averaged(curves: list[Recorder]) -> MeanCurve:
     points = [curve.points() for curve in curves]
     calls = sorted(set().union(*points))
     mean, squares = np.zeros((2, len(calls)))
@@ -139,11 +164,13 @@ def _averaged(curves: list[_WholeCurve]) -> MeanCurve:
     return MeanCurve(calls, mean, standard_error, {curve.status for curve in curves}, notes)
 
 
-def mean_outcome(run: Run, count: int, limit: int, progress: Progress | None) -> Outcome:
+def mean_outcome(run: Run, count: int, limit: int, progress: Progress | None, is_trial: bool = False) -> Outcome:
     """The outcome of the mean of `count` runs. Their length grows fourfold until ε is reached or the limit is."""
-    sampler, instance = _Sampler(run, count, progress), run.instance
+    instance = run.instance
     if instance.goal is Goal.BUDGET:
+        sampler = _Sampler(run, count, progress, fewer=TRIAL_SHARE if is_trial else 1)
         return _outcome(sampler, sampler.sample("runs", limit), None)
+    sampler = _Sampler(run, count, progress)
     eps, rejected = instance.problem.eps / instance.error_unit, -1
     first_try = max(64, math.ceil(4 * (instance.lower_bound or 0)))
     horizon = limit if sampler.shares_one_vector else min(limit, first_try)
@@ -186,9 +213,11 @@ def _reached(sampler: _Sampler, curve: MeanCurve, fresh: MeanCurve, eps: float) 
 
 def _outcome(sampler: _Sampler, curve: MeanCurve, passage: int | None, note: str = "") -> Outcome:
     """Show a recorder the mean, up to the point at which it has reached ε if there is one."""
-    recorder = Recorder(sampler.instance, sampler.run.budget)
     if sampler.instance.goal is Goal.TARGET:
+        recorder = Recorder(sampler.instance, sampler.run.budget)
         recorder.target = -math.inf
+    else:
+        recorder = _EveryPoint(sampler.instance, sampler.run.budget)
     for index, (calls, error) in enumerate(zip(curve.calls, curve.mean.tolist(), strict=True)):
         recorder.observe(index, calls, error)
         if recorder.status or index == passage:

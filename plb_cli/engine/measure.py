@@ -5,32 +5,35 @@ import sys
 import warnings
 
 from plb_cli import loops
-from plb_cli.core import Outcome, Progress, Recorder, Run
+from plb_cli.core import Instance, Outcome, Progress, Recorder, Run
 from plb_cli.core.loop import drive
 from plb_cli.engine.mean import mean_outcome
 from plb_cli.engine.single import through_oracle
-from plb_cli.errors import Failure
-from plb_cli.user import code
+from plb_cli.errors import Failure, Rejected
+from plb_cli.user import code, surroundings
 
 
-def measure(run: Run, progress: Progress | None = None, cutoff: int | None = None) -> Outcome:
+def measure(run: Run, progress: Progress | None = None, cutoff: int | None = None, is_trial: bool = False) -> Outcome:
     """Run the method, on a compiled loop where there is one and through the oracle otherwise.
 
-    A search gives a `cutoff`, after which the run is of no use to it. The method does not learn of that.
+    A search gives a `cutoff`, after which the run is of no use to it. The method does not learn of that. Of a trial
+    only the final error is read, so it may have no trace, and a mean may be over fewer runs.
     """
     had_torch = "torch" in sys.modules
-    outcome = _measure(run, progress, cutoff)
+    outcome = _measure(run, progress, cutoff, is_trial)
     if not had_torch and "torch" in sys.modules:  # the method imported it, too late for its generator to be seeded
-        return _measure(run, progress, cutoff)
+        return _measure(run, progress, cutoff, is_trial)
     return outcome
 
 
-def measure_leniently(run: Run, progress: Progress | None = None, cutoff: int | None = None) -> Outcome:
-    """The same for a setting that a tuner has chosen, and that may be absurd. A `Failure` counts as diverged."""
+def measure_leniently(
+    run: Run, progress: Progress | None = None, cutoff: int | None = None, is_trial: bool = False
+) -> Outcome:
+    """The same for a setting that a tuner has chosen, and that may be absurd. A failure counts as diverged."""
     try:
         with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-            return measure(run, progress, cutoff)
-    except Failure as failure:
+            return measure(run, progress, cutoff, is_trial)
+    except (Failure, Rejected) as failure:
         return Outcome(
             status="diverged",
             oracle_calls=0,
@@ -39,20 +42,33 @@ def measure_leniently(run: Run, progress: Progress | None = None, cutoff: int | 
             error_at_bound=None,
             left_sublevel=None,
             trace=[(0, math.nan)],
-            failure=failure.brief or str(failure),
+            failure=getattr(failure, "brief", "") or str(failure),
         )
 
 
-def _measure(run: Run, progress: Progress | None, cutoff: int | None) -> Outcome:
-    instance, seed = run.instance, run.seed or 0
+def measure_trial(run: Run, progress: Progress | None = None, cutoff: int | None = None) -> Outcome:
+    """The same for a run of which only the end is read."""
+    return measure_leniently(run, progress, cutoff, is_trial=True)
+
+
+def initial_error(instance: Instance, seed: int, progress: Progress | None = None) -> float:
+    """The error at the start that one seed has."""
+    with code.around(instance.family.origin), surroundings.one_torch_thread():
+        return instance.for_seed(seed).initial_error
+
+
+def _measure(run: Run, progress: Progress | None, cutoff: int | None, is_trial: bool) -> Outcome:
+    instance = run.instance
+    seed = run.seed or 0
     limit = run.budget if cutoff is None else min(cutoff, run.budget)
-    if count := instance.mean_over():
-        # A mean must go on past ε until it is clearly below.
-        return mean_outcome(run, count, min(4 * limit, run.budget), progress)
-    with code.around(instance.family.origin):
-        recorder = Recorder(instance.for_seed(seed), limit, progress)
-    if loop := loops.loop_for(run):
-        drive(loop, recorder)
-    else:
-        through_oracle(run, seed, recorder)
+    with surroundings.one_torch_thread():
+        if count := instance.mean_over():
+            # A mean must go on past ε until it is clearly below.
+            return mean_outcome(run, count, min(4 * limit, run.budget), progress, is_trial)
+        with code.around(instance.family.origin):
+            recorder = Recorder(instance.for_seed(seed), limit, progress, is_trial)
+        if loop := loops.loop_for(run):
+            drive(loop, recorder)
+        else:
+            through_oracle(run, seed, recorder)
     return recorder.outcome()

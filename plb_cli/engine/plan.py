@@ -187,6 +187,7 @@ def _runs(instance: Instance, method: Method, combination: Combination, names: N
 
 
 def _require_suitable(instance: Instance, method: Method, options: Options) -> None:
+    instance.family.require_runnable(method)
     if method.needs != "gradient samples" and not instance.exact:
         raise InputError(
             f"{method.name} needs {method.needs}, but the oracle of {instance.name} gives noisy gradients only; "

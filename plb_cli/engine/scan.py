@@ -7,6 +7,7 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from statistics import fmean, stdev
 
+from plb_cli.analysis.line import half_width
 from plb_cli.analysis.results import NEAR
 from plb_cli.engine.tasks import Task
 
@@ -17,9 +18,6 @@ QUARTER = DECADE // 4
 
 REACH = 15 * DECADE
 """How far from its start a scan may go."""
-
-STANDARD_ERRORS = 2
-"""Two steps are equal if their errors, seed by seed, differ by no more than so many standard errors."""
 
 Measure = Callable[[list[tuple[float, int]]], Task[list[float]]]
 """From pairs of a step and a tuning seed's number to final errors. They are infinite where a run diverged."""
@@ -36,12 +34,13 @@ def place_of(step: float) -> int:
 
 
 def is_as_good(errors: Sequence[float], least: Sequence[float]) -> bool:
-    """Whether the tuning seeds cannot tell some errors from those with the least mean."""
+    """Whether the tuning seeds cannot tell some errors from those with the least mean, by a paired t-test at 5%."""
     if not fmean(errors) <= NEAR * fmean(least) < math.inf:
         return False
     differences = [own - other for own, other in zip(errors, least, strict=True)]
-    noise = stdev(differences) / math.sqrt(len(errors)) if len(errors) > 1 else 0
-    return fmean(differences) <= STANDARD_ERRORS * noise
+    count = len(differences)
+    margin = half_width(stdev(differences) / math.sqrt(count), count - 1) if count > 1 else 0
+    return fmean(differences) <= margin
 
 
 class Profile:
@@ -131,6 +130,17 @@ class Profile:
         index = steps.index(self.winner)
         beside = steps[max(index - 1, 0) : index] + steps[index + 1 : index + 2]
         return self.best_of(beside) if beside else None
+
+
+def changes_nothing(profile: Profile, start: int) -> Task[bool]:
+    """Whether a method makes progress, but the very same at the first three steps and at one that is next to 0."""
+    yield from _try_around(profile, step_at(start), DECADE)
+    yield from profile.try_steps([step_at(start)])
+    errors = {own[0] for own in profile.errors.values()}
+    if len(errors) > 1 or not min(errors) < 0.999 * profile.initial_error:
+        return False
+    tiny_steps_error = yield from profile.measure([(step_at(start - REACH), 0)])
+    return errors == set(tiny_steps_error)
 
 
 def explore(profile: Profile, start: int) -> Task[int]:

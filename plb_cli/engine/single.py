@@ -41,6 +41,9 @@ def _call(run: Run, seed: int, recorder: Recorder, evaluator: Evaluator | None) 
     except (InputError, RunError):
         raise
     except (Exception, SystemExit) as error:
-        failure = crash(f"method {method.name} (eps = {instance.problem.eps:g}, seed {seed})", error)
-        may_be_factory = recorder.index < 0 and any(library in str(failure) for library in adapters.EXTRAS)
-        raise (RunError(f"{failure}\n{loading.FACTORY_HINT}") if may_be_factory else failure) from error
+        target = f"eps = {instance.problem.eps:g}, " if instance.budget is None else ""
+        failure = crash(f"method {method.name} ({target}seed {seed})", error)
+        names_a_library = any(library in str(failure) for library in adapters.EXTRAS)
+        if names_a_library and recorder.index < 0 and not method.library:
+            raise RunError(f"{failure}\n{loading.FACTORY_HINT}") from error
+        raise failure from error

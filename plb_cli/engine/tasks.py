@@ -12,7 +12,6 @@ gets the list of their results once all have ended:
 
 import heapq
 from collections.abc import Callable, Generator, Sequence
-from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
@@ -67,17 +66,16 @@ class _Scheduler:
         self.workers = workers
         self.watcher = watcher
         self.ready: list[_Node] = []
-        self.running: dict[Future[Any], _Node] = {}
         self.result: Any = None
 
     def complete(self, task: Task[Result]) -> Result:
         self.ready.append(_Node((), task, None))
-        while self.ready or self.running:
-            if self.ready and len(self.running) < self.workers.count:
+        while self.ready or self.workers.busy:
+            if self.ready and self.workers.has_room:
                 self._start(heapq.heappop(self.ready))
                 continue
-            future = self.workers.first_to_end(self.running)
-            self._finish_job(self.running.pop(future), future.result())
+            for node, result in self.workers.next_ended():
+                self._finish_job(node, result)
         return self.result
 
     def _start(self, node: _Node) -> None:
@@ -85,9 +83,9 @@ class _Scheduler:
             self._resume(node, None)
             return
         self.watcher.start(node.item.title)
-        is_alone = not self.ready and not self.running
+        is_alone = not self.ready and not self.workers.busy
         if self.workers.takes(is_alone):
-            self.running[self.workers.submit(node.item.work)] = node
+            self.workers.submit(node.item.work, tag=node)
         else:
             self._finish_job(node, node.item.work(self.watcher.advance))
 

@@ -10,7 +10,7 @@ from functools import partial
 from statistics import fmean
 
 from plb_cli.core import Goal, Instance, Run
-from plb_cli.engine.measure import measure_leniently
+from plb_cli.engine.measure import measure_trial
 from plb_cli.engine.plan import MAX_SEED
 from plb_cli.engine.runner import Finished, Runner, to_row
 from plb_cli.engine.tasks import Job, Task
@@ -33,7 +33,7 @@ class Tuner:
     """Tunes one method. A *candidate* is a run with one setting, and its *trials* are that run on the tuning seeds."""
 
     runner: Runner
-    """It makes the trials, with `measure_leniently`."""
+    """It makes the trials, with `measure_trial`."""
     seeds: Sequence[int] = tuning_seeds()
     failures: list[str] = field(default_factory=list)
     """The errors of the user's code for which trials count as diverged."""
@@ -100,7 +100,7 @@ class Tuner:
         """The calls of the trials together, and the last one's row. They stop as soon as they would pass the limit."""
         total = 0
         for trial in trials:
-            (outcome,) = yield [Job(partial(measure_leniently, trial, cutoff=limit - total), trial.title)]
+            (outcome,) = yield [Job(partial(measure_trial, trial, cutoff=limit - total), trial.title)]
             row = to_row(trial, outcome)
             self.failures.extend(failures_of([Finished(row, [], failure=outcome.failure)]))
             total += outcome.oracle_calls

@@ -1,127 +1,185 @@
-"""Many tasks, in this process or in several that are started for one command and get the caller's present code."""
+"""Who carries out a command's jobs: this process, local worker processes, or an executor that the caller owns."""
 
-import os
-import pickle
-import queue
-import subprocess
-import sys
-import threading
-from collections.abc import Callable, Collection
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import suppress
-from typing import IO, Any, Self
+import itertools
+import pkgutil
+from collections.abc import Callable, Sequence
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Executor, Future, wait
+from functools import cached_property
+from typing import Any, NamedTuple, Self
 
-from plb_cli.core import Progress
-from plb_cli.errors import InputError, Interruption, RunError, require_count
-from plb_cli.user import code
+from plb_cli.core import Instance, Method, Progress
+from plb_cli.engine import parcels
+from plb_cli.engine.parcels import LacksBundle, Packer
+from plb_cli.engine.processes import Processes, usable_cores
+from plb_cli.errors import InputError, Interruption, require_count
+from plb_cli.version import __version__
 
-START = "import sys; sys.path[:] = sys.argv[1:]; from plb_cli.engine.workers import serve; serve()"
+IN_FLIGHT = 1000
+"""The most jobs that are handed to the caller's executor at once. It does not say how many workers it has."""
+
+
+class _Sent(NamedTuple):
+    """A job that is with the executor."""
+
+    parcel: bytes
+    tag: Any
+    """What the caller knows it by."""
+    bundle_for: str | None = None
+    """The worker for whose sake the bundle travels with it, if it does."""
 
 
 class Workers:
-    """Up to `jobs` processes, at most one a usable core. They start when needed, and end with the `with` block.
+    """Use it in a `with` block, at whose end waiting jobs are cancelled and local processes stop.
 
-    They are plain subprocesses: `multiprocessing` would run the caller's script again, or fork its threads.
+    Args:
+        jobs: The most local processes. There is at most one for each usable core.
+        executor: It takes the place of local processes.
+        shared: What many jobs refer to, so that each worker gets it only once.
+        has_short_jobs: Whether this process should work on while the local ones start, which takes seconds.
     """
 
-    def __init__(self, jobs: int) -> None:
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        self.count = min(require_count("jobs", jobs), cores or 1)
-        self.processes: list[subprocess.Popen[bytes]] = []
-        self.idle: queue.SimpleQueue[subprocess.Popen[bytes]] = queue.SimpleQueue()
-        self.waiters = ThreadPoolExecutor(self.count)
+    def __init__(
+        self,
+        jobs: int = 1,
+        executor: Executor | None = None,
+        shared: Sequence[Instance | Method] = (),
+        has_short_jobs: bool = False,
+    ) -> None:
+        self.count = min(require_count("jobs", jobs), usable_cores())
+        if executor is not None and not isinstance(executor, Executor):
+            raise InputError(
+                f"executor must be a concurrent.futures.Executor, not a {type(executor).__name__}; for a Dask client, "
+                "pass client.get_executor()"
+            )
+        if executor is not None and jobs != 1:
+            raise InputError("jobs starts processes on this machine, so it does not go with a cluster or an executor")
+        self.local = Processes(self.count)
+        self.executor = executor or self.local
+        self.shared = shared
+        self.has_short_jobs = has_short_jobs
+        self.sent: dict[Future[Any], _Sent] = {}
+        self.held: dict[str, list[_Sent]] = {}
+        """For each worker to which the bundle is on its way, the jobs that it has sent back since."""
+        self.starting: set[Future[Any]] = set()
+        """The first calls of local processes that are not ready yet."""
+        self.serials = itertools.count()
 
     def __enter__(self) -> Self:
+        if self.executor is not self.local:
+            _require_same_version(self.executor)
         return self
 
     def __exit__(self, *error: object) -> None:
-        for process in self.processes:
-            process.kill()
-        self.waiters.shutdown()
-        for process in self.processes:
-            with suppress(OSError):
-                process.communicate()  # which closes its pipes
+        for future in self.sent:
+            future.cancel()
+        self.local.shutdown()
+
+    @cached_property
+    def packer(self) -> Packer:
+        """It is made when the first job leaves this process."""
+        return Packer(self.shared)
+
+    @property
+    def busy(self) -> int:
+        """The jobs that have been submitted and have not ended."""
+        return len(self.sent) + sum(map(len, self.held.values()))
+
+    @property
+    def has_room(self) -> bool:
+        """Whether another job can start."""
+        if self.executor is not self.local:
+            return self.busy < IN_FLIGHT
+        return self.busy < max(self._ready if self.has_short_jobs else self.count, 1)
+
+    @property
+    def _ready(self) -> int:
+        return len(self.local.processes) - len(self.starting)
 
     def takes(self, is_alone: bool) -> bool:
-        """Whether a job is to go to a worker. One that has no other beside it is not worth starting a process."""
-        return self.count > 1 and not (is_alone and not self.processes)
+        """Whether a job is to leave this process. One that has no other beside it is not worth starting a worker."""
+        if self.executor is not self.local:
+            return True
+        if self.count == 1 or (is_alone and not self.local.processes):
+            return False
+        if self.has_short_jobs:
+            self._start_in_turn()
+            return self._ready > 0
+        return True
 
-    def submit(self, work: Callable[[Progress | None], Any]) -> Future[Any]:
-        """Hand a job to an idle worker. No more than `count` may be under way."""
-        parcel = _parcel(work)
-        if self.idle.empty() and len(self.processes) < self.count:
-            self.processes.append(_start())
-            self.idle.put(self.processes[-1])
-        return self.waiters.submit(self._exchange, self.idle.get(), parcel)
+    def _start_in_turn(self) -> None:
+        """The first process starts while this one works, and the others while that one does. So no core is shared."""
+        for future in [future for future in self.starting if future.done()]:
+            self.starting.remove(future)
+            _result_of(future)
+        wanted = self.count if self._ready else 1
+        while len(self.local.processes) < wanted:
+            first_call = self._call(self.packer.parcel(_do_nothing), with_bundle=True)
+            self.starting.add(self.local.submit_to_a_new_one(*first_call))
 
-    def first_to_end(self, futures: Collection[Future[Any]]) -> Future[Any]:
-        """Wait until one of some jobs has ended."""
-        return next(iter(wait(futures, return_when=FIRST_COMPLETED).done))
+    def submit(self, work: Callable[[Progress | None], Any], tag: Any) -> None:
+        """Hand a job over. `next_ended` gives its result with this tag."""
+        self._send(_Sent(self.packer.parcel(work), tag))
 
-    def _exchange(self, process: subprocess.Popen[bytes], parcel: bytes) -> Any:
-        assert process.stdin and process.stdout
+    def _call(self, parcel: bytes, with_bundle: bool) -> tuple[Any, ...]:
+        bundle = self.packer.bundle if with_bundle else None
+        return parcels.carry_out, tuple(self.packer.heading), bundle, parcel, next(self.serials)
+
+    def _send(self, job: _Sent) -> None:
         try:
-            _send(process.stdin, parcel)
-            result = pickle.load(process.stdout)
-        except (OSError, EOFError, pickle.UnpicklingError):
-            raise Interruption("a worker process died") from None
-        finally:
-            self.idle.put(process)
-        if isinstance(result, BaseException):
-            raise result
-        return result
+            future = self.executor.submit(*self._call(job.parcel, with_bundle=job.bundle_for is not None))
+        except RuntimeError as error:
+            raise Interruption(f"the executor takes no more work: {error}") from None
+        self.sent[future] = job
+
+    def next_ended(self) -> list[tuple[Any, Any]]:
+        """Wait until something has happened. Returns the tag and the result of a job, if that was a job's end."""
+        done = wait([*self.sent, *self.starting], return_when=FIRST_COMPLETED).done
+        future = next((future for future in done if future in self.sent), None)
+        if future is None:
+            self._start_in_turn()
+            return []
+        job = self.sent.pop(future)
+        result = _result_of(future)
+        if isinstance(result, LacksBundle):
+            self._send_again(job, result.worker)
+            return []
+        for waiting in self.held.pop(job.bundle_for, []) if job.bundle_for else []:
+            self._send(waiting)
+        return [(job.tag, result)]
+
+    def _send_again(self, job: _Sent, worker: str) -> None:
+        """The first job that a worker sends back goes out again with the bundle. The others wait until it has ended."""
+        if worker in self.held:
+            self.held[worker].append(job)
+            return
+        self.held[worker] = []
+        self._send(job._replace(bundle_for=worker))
 
 
-def _start() -> subprocess.Popen[bytes]:
-    """A worker with the caller's path and JAX precision. In a session of its own, it leaves Ctrl-C to the caller."""
-    environment = dict(os.environ)
-    if jax := sys.modules.get("jax"):
-        environment["JAX_ENABLE_X64"] = str(jax.config.jax_enable_x64)
-    command = [sys.executable, "-c", START, *map(str, sys.path)]
-    return subprocess.Popen(
-        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment, start_new_session=True
-    )
+def _do_nothing(progress: Progress | None) -> None:
+    """The first job of a local process, with which it gets the bundle."""
 
 
-def _parcel(work: Callable[..., Any]) -> bytes:
+def _result_of(future: Future[Any]) -> Any:
     try:
-        return code.pickled(work)
-    except Exception as error:
-        raise InputError(f"jobs above 1 must copy your code to other processes, and cannot: {error}") from None
+        result = future.result()
+    except Interruption:
+        raise
+    except (Exception, CancelledError) as error:
+        raise Interruption(f"the executor has lost a run: {type(error).__name__}: {error}") from None
+    if isinstance(result, BaseException):
+        raise result
+    return result
 
 
-def _unpacked(parcel: bytes) -> Any:
+def _require_same_version(executor: Executor) -> None:
+    """Ask one worker, with a call that needs nothing of ours. Each job checks its own worker again."""
+    asked = executor.submit(pkgutil.resolve_name, "plb_cli.version:__version__")
     try:
-        return pickle.loads(parcel)
-    except Exception as error:
-        raise InputError(f"a worker cannot load its copy of your code: {type(error).__name__}: {error}") from None
-
-
-def _send(pipe: IO[bytes], message: object) -> None:
-    pipe.write(pickle.dumps(message))
-    pipe.flush()
-
-
-def serve() -> None:
-    """A worker's whole life. What its tasks print goes to standard error, and it ends as soon as its caller does."""
-    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)
-    parcels: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-
-    def listen() -> None:
-        try:
-            while True:
-                parcels.put(pickle.load(requests))
-        finally:
-            os._exit(0)
-
-    threading.Thread(target=listen, daemon=True).start()
-    while True:
-        parcel = parcels.get()
-        try:
-            result = _unpacked(parcel)(None)
-        except (InputError, RunError, KeyboardInterrupt) as error:
-            result = error
-        sys.stdout.flush()
-        _send(replies, result)
+        theirs = asked.result()
+    except ImportError:
+        raise InputError(f"a worker has no plb; install plb {__version__} on all") from None
+    finally:
+        asked.cancel()
+    if theirs != __version__:
+        raise parcels.other_version(theirs, __version__)

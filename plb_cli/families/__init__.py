@@ -36,6 +36,11 @@ FAMILIES: dict[str, Family] = {
     ]
 }
 
+CHAIN_WITH_PL = TaperedFamily.name
+CHAIN_WITHOUT_PL = NonconvexFamily.name
+BOWL = SkewedFamily.name
+"""These three are the instances that `compare` takes by default."""
+
 BUILT_IN = [form for family in FAMILIES.values() for form in (family, family.rotated) if form]
 """Ours, whatever a user adds to the table."""
 

@@ -51,7 +51,8 @@ class FixedFunction(Family):
 
     def build(self, problem: Problem, request: Request) -> Instance:
         instance = self.exact_instance(problem)
-        scaling.require_above_target(self.name, instance.error(instance.x0), problem.eps)
+        if problem.has_eps:
+            scaling.require_above_target(self.name, instance.initial_error, problem.eps)
         if not instance.exact:
             instance = self.noisy_instance(instance)
             meaning = "Each row holds the mean error over many runs." if not problem.has_eps else MEAN_ERROR

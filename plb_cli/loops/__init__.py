@@ -65,4 +65,4 @@ def loop_for(run: Run) -> Loop | None:
     """The compiled loop of a run, if there is one. Ours take a constant step, and no value that is a user's code."""
     line, arguments = entry(run.instance, run.method), run.arguments
     is_constant = arguments.get("schedule") == "constant" and not any(map(callable, run.params.values()))
-    return run.instance.family.loop(run) or (line.make(run) if line and is_constant else None)
+    return line.make(run) if line and is_constant else None

@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, field
 from importlib import import_module, invalidate_caches
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
-from importlib.util import decode_source
+from importlib.util import decode_source, spec_from_file_location
 from operator import attrgetter
 from pathlib import Path
 from types import CodeType, ModuleType
@@ -23,22 +23,23 @@ def is_spec(text: str) -> bool:
     return ":" in text or text.lower().endswith(".py")
 
 
-def pickled(thing: Any) -> bytes:
-    """An object with the user's code as it is in memory. Plain pickling would name a module, whose file may differ."""
+@contextmanager
+def pickled_by_value() -> Iterator[None]:
+    """Within the block, cloudpickle takes the user's code as it is in memory. A module's file may differ from that."""
     import cloudpickle
 
     registered = cloudpickle.list_registry_pickle_by_value()
-    modules = {
-        name: module
+    modules = [
+        module
         for name, module in list(sys.modules.items())
         if users_file(module) and module.__name__ == name and name not in registered
-    }
-    for module in modules.values():
+    ]
+    for module in modules:
         cloudpickle.register_pickle_by_value(module)
     try:
-        return cloudpickle.dumps(thing)
+        yield
     finally:
-        for module in modules.values():
+        for module in modules:
             cloudpickle.unregister_pickle_by_value(module)
 
 
@@ -72,6 +73,8 @@ class UserCode:
     """The label of its source, once it has been loaded."""
     modules: dict[str, ModuleType] = field(default_factory=dict)
     """The helpers that have been imported."""
+    roots: list[Path] = field(default_factory=list)
+    """The folders on the path in which it finds helpers, once it has been loaded. It may have put some there itself."""
 
     @property
     def name(self) -> str:
@@ -83,13 +86,29 @@ class UserCode:
         return vars(self) | {"modules": {}}
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
-        """Python's `import` asks this first while the code runs. A helper is served as it was read."""
-        spec = PathFinder.find_spec(name, path)
-        if not (spec and spec.origin and Path(spec.origin).resolve() in self.helpers):
+        """Python's `import` asks this first while the code runs. A helper is served as it was read.
+
+        That needs no file, so it works on a worker that has another disk.
+        """
+        if not self.helpers:
             return None
-        spec.loader = loader = _SavedSource(name, spec.origin)
-        loader.text = self.helpers[Path(spec.origin).resolve()]
-        return spec
+        folders = [Path(root, name.rpartition(".")[2]) for root in path or [*self.roots, *sys.path]]
+        for folder in folders:
+            for file in (folder / "__init__.py", folder.with_name(f"{folder.name}.py")):
+                if file.name in self._helper_names and file.resolve() in self.helpers:
+                    loader = _SavedSource(name, str(file))
+                    loader.text = self.helpers[file.resolve()]
+                    return spec_from_file_location(name, file, loader=loader)
+        for folder in folders:
+            if any(folder in file.parents for file in self.helpers) and not PathFinder.find_spec(name, path):
+                spec = ModuleSpec(name, None, is_package=True)  # a package without `__init__.py`
+                spec.submodule_search_locations = [str(folder)]
+                return spec
+        return None
+
+    @property
+    def _helper_names(self) -> set[str]:
+        return {file.name for file in self.helpers}
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -127,7 +146,18 @@ class UserCode:
                 found = self._look_up()
             for name in sys.modules.keys() - known:
                 self._keep_as_helper(name)
+            if not self.roots:
+                self._note_the_path()
             yield found
+
+    def _note_the_path(self) -> None:
+        """Only now can a helper be found that lies in a folder which the code has added, and is imported late."""
+        for file in imported_files(self.source or b"", self.folder):
+            self.helpers.setdefault(file, file.read_bytes())
+        on_the_path = [Path(entry).resolve() for entry in sys.path]
+        self.roots = [root for root in on_the_path if any(root in file.parents for file in self.helpers)] or [
+            self.folder
+        ]
 
     def _keep_as_helper(self, name: str) -> None:
         """Take in a module of the user's that no `import` statement names."""

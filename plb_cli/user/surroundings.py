@@ -41,6 +41,21 @@ class TorchType:
             self.torch.set_default_dtype(self.previous)
 
 
+@contextmanager
+def one_torch_thread() -> Iterator[None]:
+    """The count of torch's threads changes its rounding, and the threads of several workers would fight."""
+    torch = sys.modules.get("torch")
+    if torch is None:
+        yield
+        return
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+
+
 def torch_default() -> str | None:
     """The name of torch's default type, if torch is loaded. A run takes it along to a worker."""
     return str(sys.modules["torch"].get_default_dtype()).removeprefix("torch.") if "torch" in sys.modules else None

@@ -11,11 +11,11 @@ from typing import Any
 from plb_cli.core import Instance, Method, Oracle, Params
 from plb_cli.core.method import REQUIRED, keyword_parameters
 from plb_cli.core.schedules import constant
-from plb_cli.errors import InputError, RunError
+from plb_cli.errors import SLIPS, InputError, Rejected, RunError
 from plb_cli.methods import deterministic
 from plb_cli.methods.tuning import usual_batch
 from plb_cli.user import versions
-from plb_cli.user.adapters import for_optax, for_torch
+from plb_cli.user.adapters import optax_loop, torch_loop
 
 EXTRAS = ("torch", "optax")
 
@@ -33,11 +33,13 @@ def torch_method(make: Callable[..., Any]) -> Method:
     """The method of a function that makes a PyTorch optimizer. It can be used as a decorator.
 
     Args:
-        make: `make(params, ...)` returns an optimizer, or a learning-rate scheduler of one, or the two as a pair.
-            Its further arguments are the method's parameters.
+        make: `make(params, ...)` returns any number of optimizers and learning-rate schedulers. If its first parameter
+            is called `model`, it gets the module. Its further arguments are the method's parameters.
     """
+    takes_module = next(iter(keyword_parameters(make, skip=0)), None) == "model"
+    run = partial(torch_loop.run, make, takes_module)
     parameters = ADDED | keyword_parameters(make)
-    return Method(versions.name_of(make), partial(for_torch.run, make), _tune_torch, parameters=parameters)
+    return Method(versions.name_of(make), run, _tune_torch, parameters=parameters, library="torch")
 
 
 def optax_method(make: Callable[..., Any]) -> Method:
@@ -47,10 +49,10 @@ def optax_method(make: Callable[..., Any]) -> Method:
         make: `make(...)` returns a gradient transformation. Its arguments are the method's parameters.
     """
     parameters = ADDED | keyword_parameters(make, skip=0)
-    run: Callable[..., None] = for_optax.run
+    run: Callable[..., None] = optax_loop.run
     if "key" in parameters and any(parameters["key"] is unset for unset in (None, REQUIRED)):  # Optax's word for a seed
-        run, parameters["key"] = for_optax.run_with_key, None
-    return Method(versions.name_of(make), partial(run, make), _tune, parameters=parameters)
+        run, parameters["key"] = optax_loop.run_with_key, None
+    return Method(versions.name_of(make), partial(run, make), _tune, parameters=parameters, library="optax")
 
 
 def adapt(found: Any, name: str) -> Method | None:
@@ -89,7 +91,8 @@ def _with_the_librarys_reason(name: str, function: Callable[..., object], oracle
     except (InputError, RunError):
         raise
     except Exception as error:
-        raise InputError(f"{name} cannot run here: {error}") from None
+        kind = InputError if isinstance(error, SLIPS) else Rejected
+        raise kind(f"{name} cannot run here: {error}") from None
 
 
 def _tune(instance: Instance, tuning: str | None, given: Params) -> Params:
@@ -101,5 +104,5 @@ def _tune_scipy(instance: Instance, tuning: str | None, given: Params) -> Params
 
 
 def _tune_torch(instance: Instance, tuning: str | None, given: Params) -> Params:
-    """Only L-BFGS needs `for_torch.magnification`, but we cannot know which optimizer a function will make."""
-    return _tune(instance, tuning, given) | {"magnification": for_torch.magnification(instance)}
+    """Only L-BFGS needs `torch_loop.magnification`, but we cannot know which optimizer a function will make."""
+    return _tune(instance, tuning, given) | {"magnification": torch_loop.magnification(instance)}

@@ -12,6 +12,8 @@ from plb_cli.core import Instance
 from plb_cli.user import code
 from plb_cli.user.estimate import checks, exponent, samples
 from plb_cli.user.estimate.probe import Estimate, Probe
+from plb_cli.user.functions.function import Function
+from plb_cli.user.functions.given import Given
 
 COLUMNS = ("quantity", "stated", "found")
 
@@ -24,6 +26,10 @@ def estimate(instance: Instance) -> list[Estimate]:
 
     Without a known minimum there is no α and no τ.
     """
+    if isinstance(instance.family, Function):
+        instance.family.require_unbiased("estimate")
+    if isinstance(instance.objective, Given):
+        instance = replace(instance, objective=instance.objective.with_weights_pinned())
     with code.around(instance.family.origin), np.errstate(all="ignore"):
         probe = Probe(instance)
         path = probe.descend()

@@ -10,15 +10,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from plb_cli import theory
-from plb_cli.core import Instance, Request, Vector
+from plb_cli.core import Evaluator, Instance, Method, Request, Vector
 from plb_cli.errors import InputError, require_number, require_positive
 from plb_cli.families import scaling
 from plb_cli.families.fixed import UsersFunction
 from plb_cli.theory import Problem
 from plb_cli.user import code
+from plb_cli.user.functions import convexity
 from plb_cli.user.functions import minimum as finding
 from plb_cli.user.functions.given import NEGATIVE, ROUNDING, Given
 from plb_cli.user.functions.models import Model
+from plb_cli.user.functions.of_model import ModelEvaluator, OfModel
 from plb_cli.user.functions.starts import Maker, as_start
 from plb_cli.user.versions import name_of
 
@@ -37,7 +39,7 @@ class Function(UsersFunction):
         gradient: From a point to the exact gradient, in the same shape.
         x0: The starting point, or `make(rng)`, which draws one for each seed with the NumPy generator `rng`.
         minimum: The least value f*, or "find" to search for it. If searches disagree, or if it is "unknown", the
-            error is the loss itself.
+            error is the loss itself. "auto" is as "find", unless the function is shown not to be convex.
         L, alpha, tau: Its class, as far as it is known. Default steps and batches, and GD's bound, follow from them.
         name: What rows call it, after `user:`.
         sample: `sample(x, rng, batch)` is the mean of `batch` unbiased gradient samples, drawn with the NumPy
@@ -50,7 +52,7 @@ class Function(UsersFunction):
         value: Callable[[Vector], Any],
         gradient: Callable[[Vector], Any],
         x0: ArrayLike | Callable[[np.random.Generator], ArrayLike],
-        minimum: float | Literal["find", "unknown"] = 0.0,
+        minimum: float | Literal["auto", "find", "unknown"] = 0.0,
         L: float | None = None,
         alpha: float | None = None,
         tau: float | None = None,
@@ -67,7 +69,7 @@ class Function(UsersFunction):
             )
         self.maker = Maker(x0) if callable(x0) else None
         self.x0 = as_start(self.maker.first() if self.maker else x0)
-        self.source = minimum if isinstance(minimum, str) and minimum in ("find", "unknown") else "stated"
+        self.source = minimum if isinstance(minimum, str) and minimum in ("auto", "find", "unknown") else "stated"
         self.minimum = require_number("minimum", minimum) if self.source == "stated" else 0.0
         if not math.isfinite(self.minimum):
             raise InputError("minimum must be finite")
@@ -90,12 +92,13 @@ class Function(UsersFunction):
         """The loss of a PyTorch model as a function of its trainable parameters, in double precision.
 
         Args:
-            model: A `torch.nn.Module`. Its weights are the starting point, and it is left as it is. Or `make()`,
+            model: A `torch.nn.Module`. Its weights are the starting point, and it is left as it is. Samples are
+                computed in its mode, and the measured loss in evaluation mode. Or `make()`,
                 which returns a new module. Each seed then starts from the weights of one of its own.
             loss: `loss(model, *arrays)` is the mean loss on some rows of the data.
             data: A tuple of arrays, such as `(X, y)`, with one row for each example. A gradient sample is one row,
                 drawn with replacement. Without data, the function is exact.
-            **options: `minimum`, which is "find" by default here, `L`, `alpha`, `tau`, `sigma2` and `name`.
+            **options: `minimum`, which is "auto" by default here, `L`, `alpha`, `tau`, `sigma2` and `name`.
         """
         from plb_cli.user.functions.torch_model import TorchModel
 
@@ -118,7 +121,7 @@ class Function(UsersFunction):
 
     @classmethod
     def _from_model(cls, model: Model, options: dict[str, Any]) -> Self:
-        options = {"minimum": "find", "sample": model.sample if model.data else None} | options
+        options = {"minimum": "auto", "sample": model.sample if model.data else None} | options
         function = cls(model.value, model.gradient, model.x0, **options)
         function.model = model
         function.maker = model.maker
@@ -142,6 +145,8 @@ class Function(UsersFunction):
         return float(self.found["instance"].initial_error)
 
     def exact_instance(self, problem: Problem) -> Instance:
+        if problem.sigma2 == 0 or not self.sample:
+            self.require_unbiased("a run with full gradients")
         if not self.found:
             with code.around(self.origin), np.errstate(all="ignore"):
                 self.found["instance"] = self._examined(problem)
@@ -150,13 +155,7 @@ class Function(UsersFunction):
 
     def _examined(self, problem: Problem) -> Instance:
         """Check the function at x0, so that a fault is reported before any run, and find its minimum if need be."""
-        source: Any = copy.copy(self.model) if self.model else self  # the copy has no compiled loss from before
-        layout = self.model.layout if self.model else None
-        functions = {name: getattr(source, name) for name in ("value", "gradient", "sample")}
-        make_start = self._draw_start if self.maker else None
-        given = Given(self.name, functions, self.x0, least=self.minimum, arrays=layout, make_start=make_start)
-        self._require_exact(given)
-        given, caveat = self._with_minimum(given)
+        given, caveat = self._with_minimum(self._objective())
         if not 0 < (error := given.error(given.start)) < 1e90:
             raise InputError(
                 f"at x0, {self.name} must lie above its minimum by less than 1e90, but the gap is {error:g}"
@@ -164,6 +163,8 @@ class Function(UsersFunction):
         facts = {} if given.source == "stated" else {"minimum": given.source}
         if self.maker:
             facts["start"] = "drawn"
+        if self.model and not self.model.is_plain:
+            facts["mode"] = "training"
         has_one_gap = given.measures == "gap" and not self.maker
         return Instance(
             family=self,
@@ -172,8 +173,45 @@ class Function(UsersFunction):
             resolution=given.slack if given.source == "found" else ROUNDING * abs(given.minimum),
             params=facts,
             seeds=SEEDS if self.maker else None,
-            caveat=f"{caveat} {self.model.caveat if self.model else ''}".strip(),
+            caveat=caveat,
         )
+
+    def _objective(self) -> Given:
+        shared: dict[str, Any] = {
+            "x0": self.x0,
+            "least": self.minimum,
+            "make_start": self._draw_start if self.maker else None,
+        }
+        if self.model:
+            model = copy.copy(self.model)  # the copy has no compiled loss from before
+            return OfModel(self.name, OfModel.functions_of(model), arrays=model.layout, model=model, **shared)
+        given = Given(self.name, {"value": self.value, "gradient": self.gradient, "sample": self.sample}, **shared)
+        self._require_exact(given)
+        return given
+
+    @property
+    def why_biased(self) -> str:
+        """Why its samples are no unbiased gradients of the loss that is measured, if they are not."""
+        return self.model.why_biased if self.model else ""
+
+    def require_unbiased(self, what: str) -> None:
+        """Refuse something that needs the gradient of the measured loss."""
+        if self.why_biased:
+            raise InputError(
+                f"{what} does not apply to {self.name}: {self.why_biased}, so training does not follow the gradient of "
+                "the loss that is measured. Train it on minibatches of data, or call model.eval() first"
+            )
+
+    def require_runnable(self, method: Method) -> None:
+        if self.model and self.model.edits_weights and method.library != "torch":
+            raise InputError(
+                f"{method.name} cannot train {self.name}: {self.why_biased}, and this method keeps a copy of its own. "
+                "Use an optimizer of torch, such as torch.optim:SGD"
+            )
+
+    def evaluator(self, instance: Instance, seed: int) -> Evaluator:
+        is_model = isinstance(instance.objective, OfModel)
+        return ModelEvaluator(instance, seed) if is_model else super().evaluator(instance, seed)
 
     def _draw_start(self, rng: np.random.Generator) -> Vector:
         assert self.maker
@@ -184,10 +222,16 @@ class Function(UsersFunction):
         """The objective with the value that its error is measured from, and what a reader must be told of that."""
         if self.source == "stated":
             return given, ""
-        least, reason = given.raw_value(given.start), f"The minimum of {self.name} is not known"
+        least = given.raw_value(given.start)
+        reason = f"The minimum of {self.name} is not known"
         remark = ""
-        if self.source == "find":
-            found = finding.find(given)
+        searched = given.with_weights_pinned()
+        if self.source != "unknown" and self.why_biased:
+            reason += f", and is not sought: {self.why_biased}"
+        elif self.source == "auto" and convexity.is_shown_nonconvex(searched):
+            reason += ", and is not sought: the loss is not convex"
+        elif self.source != "unknown":
+            found = finding.find(searched)
             if found.is_trusted:
                 return replace(given, least=found.least, source="found"), (
                     f"The minimum of {self.name}, {found.least:.12g}, was found by L-BFGS in {found.steps} steps, and "
@@ -215,16 +259,21 @@ class Function(UsersFunction):
         if not (self.sample and isinstance(given, Given)):
             return replace(super().noisy_instance(exact), seeds=None)
         sampled = replace(given, is_sampled=True)
+        if not self.model:
+            self._require_replayable(sampled, exact.stream(0, "check"))
+        seeds = 1 if exact.problem.has_eps else SEEDS
+        params = exact.params | {"noise": "sampled"}
+        return replace(exact, objective=sampled, params=params, seeds=seeds, stream_name="sampled")
+
+    def _require_replayable(self, sampled: Given, rng: np.random.Generator) -> None:
         with code.around(self.origin), np.errstate(all="ignore"):
-            draw = sampled.draw(exact.stream(0, "check"), 2)
-            first, again = (sampled.noisy_gradient(sampled.start, draw) for _ in range(2))
+            draw = sampled.draw(rng, 2)
+            first = sampled.noisy_gradient(sampled.start, draw)
+            again = sampled.noisy_gradient(sampled.start, draw)
         if np.linalg.norm(again - first) > SAME_GRADIENT * np.linalg.norm(first):
             raise InputError(
                 f"the sample of {self.name} must draw from its argument rng alone, so that points can share a draw"
             )
-        seeds = 1 if exact.problem.has_eps else SEEDS
-        params = exact.params | {"noise": "sampled"}
-        return replace(exact, objective=sampled, params=params, seeds=seeds, stream_name="sampled")
 
     def mean_over(self, instance: Instance) -> int | None:
         """With its own samples and no target, each seed is one run."""

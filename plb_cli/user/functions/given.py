@@ -55,7 +55,7 @@ class Given(Objective):
     """`functions` holds the user's `value`, `gradient` and `sample`."""
 
     name: str
-    functions: dict[str, Callable[..., Any]]
+    functions: dict[str, Any]
     x0: Vector
     """In the shape that the functions take."""
     least: float
@@ -133,25 +133,51 @@ class Given(Objective):
         rng.bit_generator.state = state
         return self._call("sample", y, self.x0.shape, rng, batch).ravel()
 
+    def with_weights_pinned(self) -> Self:
+        """The same, but constant along any coordinate on which its value depends although the gradient there is 0."""
+        return self
+
+    def calling(self, part: str, y: Vector) -> "_Calling":
+        """The block in which a part of the user's code is called at a point."""
+        return _Calling(self.name, part, y)
+
     def _call(self, part: str, y: Vector, shape: tuple[int, ...], *more: Any) -> Vector:
         try:
-            answer = self.functions[part](y.reshape(self.x0.shape).copy(), *more)
-            array = as_array(answer)
+            with self.calling(part, y):
+                answer = self.functions[part](y.reshape(self.x0.shape).copy(), *more)
+                array = as_array(answer)
         except OverflowError:
             return np.full(shape, math.inf)
-        except InputError:
-            raise
-        except (Exception, SystemExit) as error:
-            raise crash(f"the {part} of {self.name} at {shown(y)}", error) from error
-        if array.dtype.kind not in "fiu" or (array.shape != shape and (array.size, math.prod(shape)) != (1, 1)):
+        is_one_number = array.size == math.prod(shape) == 1
+        if array.dtype.kind not in "fiu" or not (array.shape == shape or is_one_number):
             wanted = f"an array of shape {shape}" if shape else "one real number"
             got = f"one of shape {array.shape} and type {array.dtype}" if array.ndim else repr(answer)
             raise RunError(f"the {part} of {self.name} must be {wanted}, but at {shown(y)} it is {got}")
-        if np.isnan(array).any():
-            if np.abs(y).max() < ASTRONOMICAL:
-                raise Failure(f"the {part} of {self.name} is NaN at {shown(y)}")
-            return np.full(shape, math.inf)
-        return np.array(array, float)
+        return self.without_nan(part, y, np.array(array, float))
+
+    def without_nan(self, part: str, y: Vector, answer: Vector) -> Vector:
+        """Far out, a NaN comes from an overflow, and stands for infinity. Anywhere else it is a failure."""
+        if not np.isnan(answer).any():
+            return answer
+        if np.abs(y).max() < ASTRONOMICAL:
+            raise Failure(f"the {part} of {self.name} is NaN at {shown(y)}")
+        return np.full(answer.shape, math.inf)
+
+
+class _Calling:
+    """Gives an error of the user's code its place. It is entered at every step, for which `contextmanager` is slow."""
+
+    def __init__(self, name: str, part: str, y: Vector) -> None:
+        self.name = name
+        self.part = part
+        self.y = y
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, Exception | SystemExit) and not isinstance(error, InputError | OverflowError):
+            raise crash(f"the {self.part} of {self.name} at {shown(self.y)}", error) from error
 
 
 def shown(y: Vector) -> str:

@@ -27,25 +27,27 @@ class JaxModel(Model):
             self.make = params
             self.maker = Maker(partial(_from_a_key, params, jax.config.jax_enable_x64))
             params = self.maker.first()
+        _require_stateless(params)
         self.leaves, self.structure = jax.tree.flatten(params)
         if any(np.iscomplexobj(leaf) for leaf in self.leaves if not _is_key(leaf)):
             raise InputError(
                 "params must be real; keep their real and imaginary parts apart, and join them in the loss"
             )
         self.is_trained = jax.tree.leaves(jax.tree.map(_trained_in, params, is_leaf=_is_module))
-        arrays = self._trained_arrays(params)
+        arrays = [np.array(leaf, float) for leaf in self._trained(params)]
         if not arrays:
             raise InputError("params holds no floating-point array, so there is nothing to train")
         tree = self.structure.unflatten([0 if is_trained else None for is_trained in self.is_trained])
         self.x0, self.layout = joined(arrays), Layout(tuple(array.shape for array in arrays), tree)
-        self.check()
+        resolution = max(float(jax.numpy.finfo(jax.numpy.asarray(leaf).dtype).eps) for leaf in self._trained(params))
+        with self.examining():
+            self.check(lambda: float(loss(params, *jax.device_put(self.data))), resolution)
 
-    def _trained_arrays(self, params: Any) -> list[Vector]:
-        leaves = jax.tree.leaves(params)
-        return [np.array(leaf, float) for leaf in compress(leaves, self.is_trained)]
+    def _trained(self, params: Any) -> list[Any]:
+        return list(compress(jax.tree.leaves(params), self.is_trained))
 
     def weights_of(self, made: Any) -> Vector:
-        return joined(self._trained_arrays(made))
+        return joined(np.array(leaf, float) for leaf in self._trained(made))
 
     @cached_property
     def _working(self) -> tuple[Any, Any, list[Any]]:
@@ -61,21 +63,42 @@ class JaxModel(Model):
 
         return jax.jit(loss), jax.jit(jax.grad(loss)), jax.device_put(self.data)
 
-    def loss_on(self, x: Vector, rows: list[Vector] | None) -> Vector:
+    def value(self, x: Vector) -> float:
         with jax.enable_x64(True):
             loss, _, data = self._working
-            return np.asarray(loss(x, *(data if rows is None else rows)))
+            return float(loss(x, *data))
 
     def gradient_on(self, x: Vector, rows: list[Vector] | None) -> Vector:
         with jax.enable_x64(True):
             _, gradient, data = self._working
-            return np.asarray(gradient(x, *(data if rows is None else rows)))
+            return np.array(gradient(x, *(data if rows is None else rows)))
 
 
 def _from_a_key(make: Callable[[Any], Any], has_doubles: bool, rng: np.random.Generator) -> Any:
     """JAX's random numbers depend on its precision, so that is the one in which the user gave the function."""
     with jax.enable_x64(has_doubles):
         return make(jax.random.key(int(rng.integers(2**31))))
+
+
+def _require_stateless(params: Any) -> None:
+    """JAX has no modes, so there is no place where running statistics would be updated or dropout drawn."""
+    equinox = sys.modules.get("equinox")
+    nnx = sys.modules.get("flax.nnx")
+    statistics = [equinox.nn.BatchNorm, equinox.nn.State] if equinox else []
+    statistics += [nnx.BatchStat] if nnx else []
+    dropouts = (equinox.nn.Dropout,) if equinox else ()
+    nodes = jax.tree.leaves_with_path(params, is_leaf=lambda node: isinstance(node, (*statistics, *dropouts)))
+    for path, node in nodes:
+        if isinstance(node, tuple(statistics)) or any(getattr(key, "key", None) == "batch_stats" for key in path):
+            raise InputError(
+                f"params{jax.tree_util.keystr(path)} holds running statistics, which would be trained as if they were "
+                "weights. Pass only the weights, and let the loss use fixed statistics; or use layer normalisation"
+            )
+        if isinstance(node, dropouts) and not node.inference and node.p > 0:
+            raise InputError(
+                f"params{jax.tree_util.keystr(path)} is dropout, which needs a new key at each step, and a JAX loss "
+                "gets none. Switch it off with equinox.nn.inference_mode(model)"
+            )
 
 
 def _is_key(leaf: Any) -> bool:

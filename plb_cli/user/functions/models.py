@@ -3,8 +3,9 @@
 import copy
 import traceback
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, Self
 
 import numpy as np
 
@@ -27,6 +28,11 @@ NO_MEAN = (
     "ignored labels, by whose total torch divides (use reduction='none', and then .mean()); shapes (n, 1) and (n,) "
     "that broadcast; and statistics of the batch. For full gradients only, leave out data."
 )
+OTHER_FUNCTION = (
+    "at the start the loss is {ours:.4g} in double precision, in which plb works, but {theirs:.4g} in your own. The "
+    "usual cause is a matrix that the loss draws from a fixed key or generator, as doubles give other draws. Draw it "
+    "once, outside the loss."
+)
 
 
 class Model(ABC):
@@ -36,12 +42,20 @@ class Model(ABC):
     layout: Layout
     advice: str
     """What to tell a user whose loss fails at the start."""
-    caveat = ""
-    """What a reader of the results must be told."""
     make: Callable[..., Any] | None = None
     """The user's function that makes a model for each seed, if they gave one."""
     maker: Maker | None = None
     """The same, as a function of a NumPy generator."""
+
+    why_biased = ""
+    """Why a sample is no unbiased gradient of the measured loss, if it is not."""
+    is_plain = True
+    """Whether it has no modes that matter, and a forward pass changes nothing in it."""
+    edits_weights = False
+    """Whether a forward pass changes its trained weights."""
+    least_batch = 1
+    pinned: Vector | None = None
+    """Marks the weights that the loss depends on but that get no gradient, if there are any."""
 
     def __init__(self, loss: Callable[..., Any], data: Any) -> None:
         if not callable(loss):
@@ -49,7 +63,8 @@ class Model(ABC):
         data = getattr(data, "tensors", data)  # those of a TensorDataset
         if not isinstance(data, tuple | list):
             data = () if data is None else (data,)
-        self.loss, self.data = loss, list(map(_own_copy, data))
+        self.loss = loss
+        self.data = list(map(_own_copy, data))
         lengths = [len(array) for array in self.data]
         if len(set(lengths)) > 1 or 0 in lengths:
             raise InputError(f"the arrays of data must have equal lengths above 0, but theirs are {lengths}")
@@ -59,39 +74,55 @@ class Model(ABC):
         """The trained weights of what `make` has returned, as one vector."""
 
     @abstractmethod
-    def loss_on(self, x: Vector, rows: list[Vector] | None) -> Vector:
-        """The loss on some rows of the data, or on all."""
+    def value(self, x: Vector) -> float:
+        """The measured loss, on all rows."""
 
     @abstractmethod
     def gradient_on(self, x: Vector, rows: list[Vector] | None) -> Vector:
-        """Its gradient."""
+        """The gradient that a training step gets on some rows of the data, or on all. It is a new array."""
 
-    def value(self, x: Vector) -> float:
-        """The loss on all rows."""
-        return self.loss_on(x, None).item()
+    def measured_gradient_on(self, x: Vector, rows: list[Vector] | None) -> Vector:
+        """The gradient of the measured loss."""
+        return self.gradient_on(x, rows)
+
+    def for_run(self) -> Self:
+        """The model as one run meets it, without anything that an earlier run has left."""
+        return self
 
     def gradient(self, x: Vector) -> Vector:
-        """Its gradient on all rows."""
-        return self.gradient_on(x, None)
+        """The gradient on all rows."""
+        return self.measured_gradient_on(x, None)
 
-    def sample(self, x: Vector, rng: np.random.Generator, batch: int) -> Vector:
-        """Its gradient on rows drawn with replacement."""
+    def draw(self, rng: np.random.Generator, batch: int) -> Any:
+        """The numbers of a minibatch's rows, drawn with replacement."""
         if batch > MAX_BATCH:
             raise InputError(f"a batch of {batch:.3g} rows is past the limit of {MAX_BATCH:.0e}; set a smaller batch")
-        return self._gradient_of(x, rng.integers(len(self.data[0]), size=batch))
+        if batch < self.least_batch:
+            raise InputError(
+                "in training mode this model fails on a single row, as batch normalisation does; give --batch 2 or more"
+            )
+        return rng.integers(len(self.data[0]), size=batch)
 
-    def _gradient_of(self, x: Vector, numbers: Vector) -> Vector:
+    def gradient_for(self, x: Vector, draw: Any) -> Vector:
+        """The gradient on a minibatch."""
+        return self.gradient_on(x, self.rows(draw, may_repeat=not self.why_biased))
+
+    def sample(self, x: Vector, rng: np.random.Generator, batch: int) -> Vector:
+        """The gradient on a new minibatch."""
+        return self.gradient_for(x, self.draw(rng, batch))
+
+    def rows(self, numbers: Vector, may_repeat: bool = True) -> list[Vector]:
         """One row alone is given twice. A mean stays as it is, and `squeeze()` cannot drop the rows' axis."""
-        numbers = numbers.repeat(2) if len(numbers) == 1 else numbers
-        return self.gradient_on(x, [array.take(numbers, axis=0) for array in self.data])
+        if len(numbers) == 1 and may_repeat:
+            numbers = numbers.repeat(2)
+        return [array.take(numbers, axis=0) for array in self.data]
 
-    def check(self) -> None:
-        """Refuse a loss that fails, that is random, or whose samples would be biased."""
+    @contextmanager
+    def examining(self) -> Iterator[None]:
+        """The block in which the user's loss is first called. An error there becomes a refusal with advice."""
         try:
             with surroundings.generators_kept(), np.errstate(all="ignore"):
-                self._require_own_function()
-                if self.data:
-                    self._require_mean()
+                yield
         except InputError:
             raise
         except Exception as error:
@@ -102,9 +133,24 @@ class Model(ABC):
                 f"the loss fails{''.join(lines[-1:])}: {type(error).__name__}: {cause}. {self.advice}"
             ) from None
 
-    def _require_own_function(self) -> None:
+    def check(self, in_users_precision: Callable[[], float], resolution: float) -> None:
+        """Refuse a loss that is random, that is another function in doubles, or whose samples would be biased.
+
+        `resolution` is the spacing of the user's own floats near 1.
+        """
+        value = self._require_own_function()
+        try:
+            theirs = in_users_precision()
+        except Exception:  # the loss has been written for doubles alone, so there is no other function
+            theirs = value
+        if abs(theirs - value) > 3 * np.sqrt(resolution) * (abs(value) + np.sqrt(resolution)):
+            raise InputError(OTHER_FUNCTION.format(ours=value, theirs=theirs))
+        if self.data:
+            self._require_mean()
+
+    def _require_own_function(self) -> float:
         """A copy starts afresh, so it also shows random numbers that compiling would freeze."""
-        values = self.value(self.x0), self.value(self.x0), copy.copy(self).value(self.x0)
+        values = [self.value(self.x0), self.value(self.x0), copy.copy(self).value(self.x0)]
         if not np.isfinite(values[0]):
             raise InputError(f"the loss is {values[0]} at the starting point; look for NaN in the data")
         if np.ptp(values) > TOLERANCE / 10 * abs(values[0]):
@@ -112,25 +158,39 @@ class Model(ABC):
                 "the loss gives different values at one point, so the model or the loss draws random numbers or keeps "
                 "a count. Make it a fixed function: for dropout, use a module or pass training=self.training"
             )
+        return values[0]
+
+    def nearby(self, rng: np.random.Generator, share: float) -> Vector:
+        """A random point whose distance from the start is this share of the start's size."""
+        size = float(np.sqrt(np.mean(self.x0**2))) or 1.0
+        return self.x0 + share * size * rng.standard_normal(len(self.x0))
 
     def _require_mean(self) -> None:
         """At the start and at a point nearby: some rows against each alone, and all rows against two parts of them."""
-        rng, count = np.random.default_rng(0), len(self.data[0])
-        size = float(np.sqrt(np.mean(self.x0**2))) or 1.0
-        for x in (self.x0, self.x0 + 0.3 * size * rng.standard_normal(len(self.x0))):
-            few, shuffled = rng.integers(count, size=CHECKED_ROWS), rng.permutation(count)
-            for rows, parts in ((few, np.split(few, len(few))), (shuffled, np.split(shuffled, [count // 3]))):
-                weighted = [len(part) / len(rows) * self._gradient_of(x, part) for part in parts if len(part)]
-                whole = self.gradient(x) if rows is shuffled else self._gradient_of(x, rows)
-                if rows is few:  # gradients of single rows cannot cancel, as those of many do near a minimum
-                    scale = sum(map(np.linalg.norm, weighted))
-                difference = np.linalg.norm(whole - sum(weighted))
-                if difference > TOLERANCE * max(scale, np.linalg.norm(whole)):
-                    raise InputError(NO_MEAN.format(rows=len(rows), share=difference / np.linalg.norm(sum(weighted))))
+        rng = np.random.default_rng(0)
+        count = len(self.data[0])
+        for x in (self.x0, self.nearby(rng, 0.3)):
+            few = rng.integers(count, size=CHECKED_ROWS)
+            singles = self._weighted_gradients(x, np.split(few, len(few)))
+            scale = sum(map(np.linalg.norm, singles))  # gradients of single rows cannot cancel, as those of many do
+            _require_equal(self.measured_gradient_on(x, self.rows(few)), sum(singles), scale, len(few))
+            parts = self._weighted_gradients(x, np.split(rng.permutation(count), [count // 3]))
+            _require_equal(self.gradient(x), sum(parts), scale, count)
+
+    def _weighted_gradients(self, x: Vector, parts: list[Vector]) -> list[Vector]:
+        """The gradient on each part of some rows, times its share of them."""
+        total = sum(map(len, parts))
+        return [len(part) / total * self.measured_gradient_on(x, self.rows(part)) for part in parts if len(part)]
 
     def __getstate__(self) -> dict[str, Any]:
-        """What is made for speed is made again after a copy."""
-        return {name: value for name, value in vars(self).items() if name != "_working"}
+        """What is made for speed has a name that starts with an underscore, and is made again after a copy."""
+        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
+
+
+def _require_equal(whole: Vector, of_parts: Any, scale: Any, rows: int) -> None:
+    difference = np.linalg.norm(whole - of_parts)
+    if difference > TOLERANCE * max(scale, np.linalg.norm(whole)):
+        raise InputError(NO_MEAN.format(rows=rows, share=difference / np.linalg.norm(of_parts)))
 
 
 def require_scalar(loss: Any) -> None:
@@ -146,8 +206,9 @@ def require_scalar(loss: Any) -> None:
 def _own_copy(part: Any) -> Vector:
     """Real numbers become doubles, and signed whole numbers get the 64 bits that torch asks of labels."""
     try:
-        is_bfloat = str(getattr(part, "dtype", "")).endswith("bfloat16")  # which NumPy does not have
-        array = as_array((part.double() if hasattr(part, "double") else part.astype("float32")) if is_bfloat else part)
+        if str(getattr(part, "dtype", "")).endswith("bfloat16"):  # which NumPy does not have
+            part = part.double() if hasattr(part, "double") else part.astype("float32")
+        array = as_array(part)
     except (TypeError, ValueError, RuntimeError) as error:
         raise InputError(f"data must be dense arrays on the CPU: {error}") from None
     if array.ndim == 0 or array.dtype.kind not in "fiub":

@@ -1,9 +1,10 @@
-"""A PyTorch model, differentiated in double precision."""
+"""A PyTorch model in double precision. Samples are computed in the user's mode, and the loss in evaluation mode."""
 
 import copy
+import math
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
@@ -11,23 +12,43 @@ import torch
 from plb_cli.core import Layout, Vector
 from plb_cli.core.objective import joined
 from plb_cli.errors import InputError
+from plb_cli.user import surroundings
 from plb_cli.user.functions.models import Model, require_scalar
+from plb_cli.user.functions.replica import Replica, copy_of, trained
 from plb_cli.user.functions.starts import Maker
 from plb_cli.user.surroundings import TorchType
 
-FROZEN_STATISTICS = (
-    "The model runs in evaluation mode, so its batch normalisation uses the stored statistics and never updates them. "
-    "Its loss is not that of a training loop; LayerNorm or GroupNorm would give the same in both."
-)
+MODES_DIFFER = "the model's training and evaluation modes differ, as with dropout or batch normalisation"
+EDITS_WEIGHTS = "a forward pass changes the model's weights, as an embedding's max_norm does"
+
+PROBED_ROWS = 64
+"""The rows on which the two modes are compared."""
+
+SAME_LOSS = 1e-9
+
+
+class Minibatch(NamedTuple):
+    """All that is random in one draw."""
+
+    numbers: Vector
+    generator: Any
+    """The state of torch's generator, if the model draws from it. Points that share a draw share their dropout."""
 
 
 class TorchModel(Model):
-    """It works on a copy in evaluation mode, so that dropout and batch statistics do not make the loss random."""
+    """Each run trains a copy of its own, so buffers start afresh."""
 
     advice = (
         "The loss gets a copy of the model in double precision as its first argument, and the data in doubles. So use "
         "that argument, call .double() on other tensors and loss modules, and leave out .float()."
     )
+
+    # Until the loss has been examined, these take the safe side.
+    is_plain = False
+    edits_data = True
+    needs_graph = True
+    """Whether the loss itself differentiates the model, so that even its value needs autograd."""
+    draws_numbers = False
 
     def __init__(self, model: Any, loss: Callable[..., Any], data: Any) -> None:
         super().__init__(loss, data)
@@ -35,84 +56,193 @@ class TorchModel(Model):
             self.make = make = model
             self.maker = Maker(lambda rng: make())
             model = self.maker.first()
-        if not isinstance(model, torch.nn.Module):
-            raise InputError(f"the model must be a torch.nn.Module, not a {type(model).__name__}")
-        for tensor in (*model.parameters(), *model.buffers()):
-            if tensor.device.type != "cpu":
-                raise InputError(f"the model must be on the CPU, but it is on {tensor.device}; pass model.cpu()")
-            if torch.nn.parameter.is_lazy(tensor):
-                raise InputError(
-                    "the model has lazy layers, whose shapes are not set yet; call it once on the data first"
-                )
-            if tensor.is_complex():
-                raise InputError("the model's weights must be real; keep their real and imaginary parts apart")
-        self.model = _in_doubles(model)
-        if not (parameters := _trained(self.model)):
-            raise InputError("the model has no parameter that requires a gradient")
-        self.x0, self.layout = joined(parameters), Layout(tuple(tuple(each.shape) for each in parameters))
-        if any(getattr(module, "track_running_stats", False) for module in model.modules()):
-            self.caveat = FROZEN_STATISTICS
-        self.check()
-        self._require_unread(_trained(model))
+        _require_supported(model)
+        self.model = copy_of(model)
+        self.x0 = self.weights_of(model)
+        self.layout = Layout(tuple(tuple(each.shape) for each in trained(model)))
+        self.pinned = _padding_rows(model)
+        with self.examining():
+            self._require_trainable(trained(model))
+            self._examine_modes()
+            self._examine_loss()
+            resolution = max(torch.finfo(each.dtype).eps for each in trained(model))
+            self.check(lambda: self._value_of_the_original(model), resolution)
 
     def weights_of(self, made: Any) -> Vector:
-        return joined(each.double() for each in _trained(made))
+        return joined(each.double() for each in trained(made))
 
-    def _require_unread(self, originals: list[Any]) -> None:
-        """A term that reads the user's own model would be a constant, since only the copy is trained."""
-        gradients = torch.autograd.grad(self._loss(self.x0, None), originals, allow_unused=True)
-        if any(gradient is not None for gradient in gradients):
+    def for_run(self) -> Self:
+        fresh = copy.copy(self)
+        if self.is_plain:
+            fresh._judge = self._judge
+        return fresh
+
+    @cached_property
+    def _trainee(self) -> Replica:
+        """The copy that training steps go through."""
+        return Replica(self.model, self.layout)
+
+    @cached_property
+    def _judge(self) -> Replica:
+        """The copy on which a plain model is measured."""
+        return Replica(self.model, self.layout)
+
+    @property
+    def trainee(self) -> Replica:
+        """For a torch optimizer, which steps its parameters itself."""
+        return self._trainee
+
+    def _in_evaluation_mode(self, x: Vector) -> Replica:
+        """A copy with these weights and the run's present buffers. `eval()` may change it for good, as in LoRA."""
+        replica = self._judge if self.is_plain else self._trainee.copy()
+        replica.vector[:] = x
+        if not self.is_plain:
+            replica.module.eval()
+        return replica
+
+    def loss_of(self, module: Any, rows: list[Vector] | None, with_graph: bool = True) -> Any:
+        """The user's loss on some rows, or on all."""
+        if rows is None:
+            rows = [array.copy() for array in self.data] if self.edits_data else self.data
+        with TorchType(torch, torch.float64), torch.set_grad_enabled(with_graph or self.needs_graph):
+            return self.loss(module, *map(torch.from_numpy, rows))
+
+    def value(self, x: Vector) -> float:
+        return self.loss_of(self._in_evaluation_mode(x).module, None, with_graph=False).item()
+
+    def gradient_on(self, x: Vector, rows: list[Vector] | None) -> Vector:
+        replica = self._trainee
+        replica.vector[:] = x
+        return replica.gradient_of(self.loss_of(replica.module, rows))
+
+    def measured_gradient_on(self, x: Vector, rows: list[Vector] | None) -> Vector:
+        if not self.why_biased:
+            return self.gradient_on(x, rows)
+        replica = self._in_evaluation_mode(x)
+        return replica.gradient_of(self.loss_of(replica.module, rows))
+
+    def draw(self, rng: np.random.Generator, batch: int) -> Minibatch:
+        return Minibatch(super().draw(rng, batch), torch.get_rng_state() if self.draws_numbers else None)
+
+    def gradient_for(self, x: Vector, draw: Minibatch) -> Vector:
+        if draw.generator is not None:
+            torch.set_rng_state(draw.generator)
+        return super().gradient_for(x, draw.numbers)
+
+    def backward(self, draw: Minibatch | None) -> Any:
+        """A training loop's forward and backward pass on the trainee, for a minibatch or for all rows."""
+        rows = None if draw is None else self.rows(draw.numbers, may_repeat=not self.why_biased)
+        loss = self.loss_of(self._trainee.module, rows)
+        loss.backward()
+        return loss
+
+    def _probed_rows(self, count: int = PROBED_ROWS) -> list[Vector]:
+        """New copies of some rows, spread evenly over the data."""
+        if not self.data:
+            return []
+        return self.rows(np.linspace(0, len(self.data[0]) - 1, count).astype(int), may_repeat=False)
+
+    def _require_trainable(self, originals: list[Any]) -> None:
+        """A term that reads the user's own model would be a constant, since only a copy is trained."""
+        loss = self.loss_of(copy_of(self.model), self._probed_rows())
+        require_scalar(loss)
+        if not getattr(loss, "requires_grad", False):
+            raise InputError(
+                "the loss does not depend on the model's weights; leave out .detach(), .item() and no_grad"
+            )
+        if any(gradient is not None for gradient in torch.autograd.grad(loss, originals, allow_unused=True)):
             raise InputError(
                 "the loss reads the weights of the original model, which stay as they are. Use the model that the loss "
                 "gets as its first argument, or .detach() the weights if they are meant to be constant"
             )
 
-    @cached_property
-    def _working(self) -> tuple[Any, list[Any], Vector, list[Vector]]:
-        """A further copy, its parameters, the one vector whose memory they share, and room for a copy of the data."""
-        model, vector = _in_doubles(self.model), self.x0.copy()
-        for parameter, part in zip(_trained(model), self.layout.split(vector), strict=True):
-            parameter.data = torch.from_numpy(part)
-        return model, _trained(model), vector, list(map(np.empty_like, self.data))
+    def _examine_modes(self) -> None:
+        """Watch a training pass and an evaluation at the start, nearby, and far out where limits on weights act."""
+        rng = np.random.default_rng(0)
+        are_alike = True
+        eval_keeps_state = True
+        for x in (self.x0, self.nearby(rng, 0.3), self.nearby(rng, 30)):
+            training = Replica(self.model, self.layout)
+            training.vector[:] = x
+            state = training.untrained_state()
+            evaluating = training.copy()
+            evaluating.module.eval()
+            eval_keeps_state &= _has_state(evaluating, x, state)
 
-    def _loss(self, x: Vector, rows: list[Vector] | None) -> Any:
-        model, _, vector, room = self._working
-        vector[:] = x
-        if rows is None:  # the loss may change what it gets, so it gets a copy
-            rows = room
-            for target, array in zip(room, self.data, strict=True):
-                target[:] = array
-        with TorchType(torch, torch.float64), torch.set_grad_enabled(True):  # a loss may differentiate the model
-            return self.loss(model, *map(torch.from_numpy, rows))
+            with surroundings.seeded(0, None) as has_drawn:
+                losses = [self.loss_of(each.module, self._probed_rows()).item() for each in (training, training)]
+                self.draws_numbers |= has_drawn()
+            measured = self.loss_of(evaluating.module, self._probed_rows()).item()
+            self.edits_weights |= not np.array_equal(training.vector, x)
+            are_alike &= _has_state(training, x, state) and all(_is_same(loss, measured) for loss in losses)
 
-    def loss_on(self, x: Vector, rows: list[Vector] | None) -> Vector:
-        require_scalar(loss := self._loss(x, rows))
-        if not getattr(loss, "requires_grad", False):
-            raise InputError(
-                "the loss does not depend on the model's weights; leave out .detach(), .item() and no_grad"
-            )
-        return loss.detach().numpy()
+        if self.edits_weights:
+            self.why_biased = EDITS_WEIGHTS
+        elif self.draws_numbers or not are_alike:
+            self.why_biased = MODES_DIFFER
+        self.is_plain = eval_keeps_state and not self.why_biased
+        if self.why_biased and self.data and not self._runs_on(self._probed_rows(1)):
+            self.least_batch = 2
 
-    def gradient_on(self, x: Vector, rows: list[Vector] | None) -> Vector:
-        parts = torch.autograd.grad(self._loss(x, rows), self._working[1], allow_unused=True)
-        return np.concatenate(list(map(_dense, parts, self.layout.shapes)), axis=None)
+    def _examine_loss(self) -> None:
+        """Find out which precautions the full loss can do without."""
+        module = self._in_evaluation_mode(self.x0).module
+        rows = [array.copy() for array in self.data]
+        with_graph = self.loss_of(module, rows).item()
+        self.edits_data = not all(np.array_equal(*pair, equal_nan=True) for pair in zip(rows, self.data, strict=True))
+        self.needs_graph = False
+        try:
+            self.needs_graph = not _is_same(self.value(self.x0), with_graph)
+        except RuntimeError:
+            self.needs_graph = True
+
+    def _runs_on(self, rows: list[Vector]) -> bool:
+        try:
+            self.loss_of(copy_of(self.model), rows)
+        except (ValueError, RuntimeError):
+            return False
+        return True
+
+    def _value_of_the_original(self, model: Any) -> float:
+        """The loss at the start, with the data in the precision of the user's weights."""
+        kind = trained(model)[0].dtype
+        tensors = [torch.tensor(array, dtype=kind if array.dtype == float else None) for array in self.data]
+        with torch.set_grad_enabled(self.needs_graph):
+            return self.loss(copy_of(model, in_doubles=False).eval(), *tensors).item()
 
 
-def _dense(gradient: Any, shape: tuple[int, ...]) -> Vector:
-    """A weight that the loss does not use has no gradient, and an embedding may have a sparse one."""
-    if gradient is None:
-        return np.zeros(shape)
-    return (gradient.to_dense() if gradient.is_sparse else gradient).numpy()
+def _is_same(one: float, other: float) -> bool:
+    """Far from the start a loss may be no number, which tells nothing."""
+    return not (math.isfinite(one) and math.isfinite(other)) or math.isclose(one, other, rel_tol=SAME_LOSS)
 
 
-def _trained(model: Any) -> list[Any]:
-    return [each for each in model.parameters() if each.requires_grad]
+def _has_state(replica: Replica, x: Vector, untrained: Vector) -> bool:
+    return np.array_equal(replica.vector, x) and np.array_equal(replica.untrained_state(), untrained, equal_nan=True)
 
 
-def _in_doubles(model: Any) -> Any:
-    """A copy in evaluation mode. `double` misses a tensor that is a plain attribute, and `deepcopy` may refuse one."""
-    loose = (value for module in model.modules() for value in vars(module).values() if isinstance(value, torch.Tensor))
-    copies = {
-        id(each): each.detach().to(float if each.is_floating_point() else each.dtype, copy=True) for each in loose
-    }
-    return copy.deepcopy(model, copies).double().eval()
+def _require_supported(model: Any) -> None:
+    if not isinstance(model, torch.nn.Module):
+        raise InputError(f"the model must be a torch.nn.Module, not a {type(model).__name__}")
+    for tensor in (*model.parameters(), *model.buffers()):
+        if tensor.device.type != "cpu":
+            raise InputError(f"the model must be on the CPU, but it is on {tensor.device}; pass model.cpu()")
+        if torch.nn.parameter.is_lazy(tensor):
+            raise InputError("the model has lazy layers, whose shapes are not set yet; call it once on the data first")
+        if tensor.is_complex():
+            raise InputError("the model's weights must be real; keep their real and imaginary parts apart")
+    if not trained(model):
+        raise InputError("the model has no parameter that requires a gradient")
+
+
+def _padding_rows(model: Any) -> Vector | None:
+    """Marks the weights in the rows that embeddings use for padding."""
+    embeddings = [part for part in model.modules() if isinstance(part, torch.nn.Embedding | torch.nn.EmbeddingBag)]
+    marks = []
+    for parameter in trained(model):
+        mark = np.zeros(parameter.shape, bool)
+        for embedding in embeddings:
+            if embedding.weight is parameter and embedding.padding_idx is not None:
+                mark[embedding.padding_idx] = True
+        marks.append(mark)
+    whole = joined(marks)
+    return whole if whole.any() else None

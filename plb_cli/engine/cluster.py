@@ -1,0 +1,33 @@
+"""`--dask ADDRESS`: the executor of a Dask scheduler that is running already."""
+
+import sys
+from collections.abc import Iterator
+from concurrent.futures import Executor
+from contextlib import contextmanager
+
+from plb_cli.errors import InputError
+
+TIMEOUT = 5
+"""The seconds within which a scheduler must answer."""
+
+
+@contextmanager
+def executor_at(address: str | None) -> Iterator[Executor | None]:
+    """None without an address. Leaving the block cancels what still waits there, and leaves the cluster running."""
+    if address is None:
+        yield None
+        return
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError(
+            f'--dask needs the extra plb[dask]; install it with: {sys.executable} -m pip install "dask[distributed]"'
+        ) from None
+    try:
+        client = Client(address, timeout=TIMEOUT, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"no Dask scheduler answers at {address}: {error}") from None
+    with client:
+        if not client.nthreads():
+            print(f"The scheduler at {address} has no worker yet; waiting for one.", file=sys.stderr)
+        yield client.get_executor(pure=False)

@@ -1,0 +1,210 @@
+"""The loop that Optax documents: `update`, and then `apply_updates`."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple, NoReturn
+
+import numpy as np
+
+from plb_cli.core import Oracle, Params
+from plb_cli.core.method import keyword_parameters
+from plb_cli.core.schedules import OWN_SCHEDULE, STEP_NAMES, Batch, Schedule, TakesNoSchedule, constant
+from plb_cli.errors import InputError
+from plb_cli.user.adapters.optax_values import TreeOracle
+
+LOOKAHEAD = (
+    "optax.lookahead keeps a fast and a slow copy of the parameters, and a transformation here gets one; write its "
+    "loop as a function of the oracle, and yield the slow copy"
+)
+NEEDS_VALUES = (
+    "the optimizer asks for function values, as line searches, MoMo and reduce_on_plateau do, but a noisy oracle gives "
+    "gradient samples only; use sigma2 = 0"
+)
+FOR_EACH_EXAMPLE = "takes a gradient for each example, as dpsgd does, and the oracle gives the mean of a minibatch"
+KNOWN_NEEDS = {
+    "obj_fn": "needs products with the Hessian, and the oracle gives only gradients",
+    "grad_fn": "asks for gradients of its own choosing; for SAM, use opaque_mode=False",
+    "per_example": FOR_EACH_EXAMPLE,
+}
+"""Why we cannot run a transformation whose error names one of these."""
+
+
+class _Scheduled(NamedTuple):
+    """A transformation that depends on a number, which the schedule sets anew in each step."""
+
+    at: Callable[[Any], Any]
+    """From that number to the transformation."""
+    unit: float = 1.0
+    """The number is the schedule's factor times this."""
+
+
+def run(
+    make: Callable[..., Any], oracle: Oracle, /, batch: Batch = 1, schedule: Schedule = constant, **options: Any
+) -> None:
+    """Apply the transformation that `make` returns. One that needs values, as a line search does, gets the oracle's."""
+    import jax
+    import optax
+
+    trees = TreeOracle(jax, oracle)
+    with jax.enable_x64(True):
+        transformation = make(**options)
+        loop = _Loop(trees, _Scheduled(lambda number: transformation))
+        if loop.states(optax.LookaheadState):
+            raise InputError(LOOKAHEAD)
+        loop.choose_arguments()
+        if loop.states(optax.ScaleByScheduleState) or any(callable(options.get(name)) for name in STEP_NAMES):
+            oracle.declare(OWN_SCHEDULE)
+        if schedule is not constant:
+            loop = _with_a_schedule(loop, make, options)
+        loop.train(batch, schedule)
+
+
+def run_with_key(make: Callable[..., Any], oracle: Oracle, /, key: Any = None, **options: Any) -> None:
+    """The same for a transformation that draws random numbers. Unless it is given a key, each seed has its own."""
+    import jax
+
+    if key is None:
+        key = jax.random.key(int(oracle.rng.integers(2**31)))
+    run(make, oracle, key=key, **options)
+
+
+def _with_a_schedule(plain: "_Loop", make: Callable[..., Any], options: Params) -> "_Loop":
+    """The first way of applying a schedule that this transformation takes."""
+    if plain.searches_along_a_line or plain.is_schedule_free:
+        raise TakesNoSchedule(
+            "a schedule would break an Optax optimizer that searches along a line or is schedule-free"
+        )
+    cause = "it reads its learning rate only at the start"
+    for scheduled in _ways_to_schedule(make, options):
+        try:
+            loop = _Loop(plain.trees, scheduled, plain.needs_values)
+            if loop.uses_its_number():
+                return loop
+        except (TypeError, ValueError, AttributeError) as error:
+            cause = str(error).splitlines()[0]
+    raise TakesNoSchedule(f"a schedule cannot multiply the learning rate of this Optax optimizer: {cause}")
+
+
+def _ways_to_schedule(make: Callable[..., Any], options: Params) -> Iterator[_Scheduled]:
+    """As a schedule for the learning rate, or else as a number. Without a learning rate, the updates are scaled."""
+    import optax
+
+    values = keyword_parameters(make, skip=0) | options
+    name = next((name for name in STEP_NAMES if values.get(name) is not None), None)
+    if name is None:
+        yield _Scheduled(lambda factor: optax.chain(make(**options), optax.scale(factor)))
+        return
+    rate = values[name]
+    rate_at = rate if callable(rate) else optax.constant_schedule(rate)
+    yield _Scheduled(lambda factor: make(**options | {name: lambda count: rate_at(count) * factor}))
+    if not callable(rate):
+        yield _Scheduled(lambda scaled_rate: make(**options | {name: scaled_rate}), unit=rate)
+
+
+class _Loop:
+    """One transformation with its state."""
+
+    def __init__(self, trees: TreeOracle, scheduled: _Scheduled, needs_values: bool = False) -> None:
+        import optax
+
+        self.trees = trees
+        self.jax = trees.jax
+        self.scheduled = scheduled
+        self.needs_values = needs_values
+        self.x = trees.oracle.x0
+        self.state = scheduled.at(scheduled.unit).init(trees.tree(self.jax.numpy.asarray(self.x)))
+        self.line_searches = optax.ScaleByZoomLinesearchState, optax.ScaleByBacktrackingLinesearchState
+        self.searches_along_a_line = bool(self.states(self.line_searches))
+        self.is_schedule_free = bool(self.states(optax.contrib.ScheduleFreeState))
+
+    def states(self, kind: Any, state: Any = None) -> list[Any]:
+        """The states of some kinds within that of the whole transformation."""
+        whole = self.state if state is None else state
+        nodes = self.jax.tree.leaves(whole, is_leaf=lambda node: isinstance(node, kind))
+        return [node for node in nodes if isinstance(node, kind)]
+
+    def _update(self, number: Any, value: Any, gradient: Any, state: Any, x: Any) -> tuple[Any, Any]:
+        """The change of x as a vector, and the next state."""
+        trees = self.trees
+        more = {}
+        if self.needs_values:
+            more = {"value": value, "grad": trees.tree(gradient), "value_fn": trees.value_function()}
+        change, state = self.scheduled.at(number).update(trees.tree(gradient), state, trees.tree(x), **more)
+        shapes = tuple(leaf.shape for leaf in self.jax.tree.leaves(change))
+        if shapes != trees.oracle.layout.shapes:
+            raise InputError(
+                f"the optimizer's updates have the shapes {shapes}, and the parameters {trees.oracle.layout.shapes}. "
+                f"The usual cause is that it {FOR_EACH_EXAMPLE}"
+            )
+        return trees.flat(change), state
+
+    def _traced(self) -> Any:
+        """One update as JAX sees it. A new function is traced each time, since JAX remembers the last."""
+        trace = self.jax.make_jaxpr(lambda *arguments: self._update(*arguments))
+        return trace(1.0, 1.0, self.x, self.state, self.x).jaxpr
+
+    def choose_arguments(self) -> None:
+        """Give it function values only if it fails without them, and works with them."""
+        try:
+            self._traced()
+        except InputError:
+            raise
+        except Exception as error:
+            self.needs_values = True
+            try:
+                self._traced()
+            except Exception:
+                _refuse(error)
+            if self.trees.oracle.problem.sigma2 != 0:
+                raise InputError(NEEDS_VALUES) from None
+
+    def uses_its_number(self) -> bool:
+        """Whether the schedule enters an update at all."""
+        traced = self._traced()
+        return any(variable is traced.invars[0] for equation in traced.eqns for variable in equation.invars)
+
+    def train(self, batch: Batch, schedule: Schedule) -> NoReturn:
+        """Step until the oracle ends the run."""
+        trees = self.trees
+        oracle = trees.oracle
+        step = self.jax.jit(self._update)
+        answer = self.jax.jit(self._schedule_free_answer)
+        reports_accepted_points = self.searches_along_a_line and not oracle.has_target
+        has_paid = True
+        while True:
+            if reports_accepted_points:
+                trees.ask(oracle.report, self.x)
+            calls = oracle.calls
+            number = self.scheduled.unit * schedule()
+            if self.needs_values:
+                value, gradient = self._value_and_gradient(may_reuse=has_paid)  # one that is stuck must pay, to end
+            else:
+                value, gradient = 0.0, trees.ask(oracle.gradient, self.x, batch)
+            change, self.state = step(number, value, gradient, self.state, self.x)
+            self.x = self.x + np.asarray(change)
+            if trees.raised:
+                raise trees.raised
+            if self.is_schedule_free:
+                trees.ask(oracle.report, np.asarray(answer(self.state, self.x)))
+            has_paid = oracle.calls > calls
+
+    def _value_and_gradient(self, may_reuse: bool) -> tuple[Any, Any]:
+        """As with `optax.value_and_grad_from_state`, what a line search has stored is not paid for again."""
+        self.trees.latest = {}
+        for search in self.states(self.line_searches) if may_reuse else ():
+            if search.grad is not None and np.isfinite(search.value):
+                return search.value, self.trees.flat(search.grad)
+        return self.trees.value_and_gradient(self.x)
+
+    def _schedule_free_answer(self, state: Any, x: Any) -> Any:
+        import optax
+
+        own_state = self.states(optax.contrib.ScheduleFreeState, state)[0]
+        return self.trees.flat(optax.contrib.schedule_free_eval_params(own_state, self.trees.tree(x)))
+
+
+def _refuse(error: Exception) -> NoReturn:
+    """Raise the transformation's own error, unless that is about a need that we know."""
+    for argument, cause in KNOWN_NEEDS.items():
+        if argument in str(error):
+            raise InputError(f"the optimizer {cause}") from None
+    raise error from None
