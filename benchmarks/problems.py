@@ -33,21 +33,22 @@ def logistic(rng: np.random.Generator) -> Function:
 
 
 def network(rng: np.random.Generator) -> Function:
-    """Regression with 12 tanh units on 400 rows. Each seed draws its own weights to start from."""
-    X = rng.standard_normal((400, 4))
-    y = np.sin(X @ rng.standard_normal(4) / 2) + X[:, 0] * X[:, 1] / 2 + 0.1 * rng.standard_normal(400)
+    """Regression with 16 tanh units on 500 rows. Each seed draws its own weights to start from."""
+    X = rng.uniform(-2, 2, (500, 6))
+    teacher = rng.standard_normal((6, 3)) / 2
+    y = np.cos(X @ teacher).sum(axis=1) / 2 + X[:, 0] / 2 + 0.1 * rng.standard_normal(500)
 
     def value(w: Vector) -> float:
-        return float(np.mean((np.tanh(X @ w[:4] + w[4]) @ w[5] - y) ** 2))
+        return float(np.mean((np.tanh(X @ w[:6] + w[6]) @ w[7] - y) ** 2))
 
     def gradient(w: Vector, rows: Vector | slice = ALL) -> Vector:
         inputs = X[rows]
-        hidden = np.tanh(inputs @ w[:4] + w[4])
-        residuals = 2 * (hidden @ w[5] - y[rows]) / len(inputs)
-        inner = residuals[:, None] * w[5] * (1 - hidden**2)
+        hidden = np.tanh(inputs @ w[:6] + w[6])
+        residuals = 2 * (hidden @ w[7] - y[rows]) / len(inputs)
+        inner = residuals[:, None] * w[7] * (1 - hidden**2)
         return np.vstack([inputs.T @ inner, inner.sum(axis=0), residuals @ hidden])
 
     def sample(w: Vector, rng: np.random.Generator, batch: int) -> Vector:
-        return gradient(w, rng.integers(400, size=batch))
+        return gradient(w, rng.integers(500, size=batch))
 
-    return Function(value, gradient, lambda rng: rng.uniform(-0.5, 0.5, (6, 12)), "unknown", name="net", sample=sample)
+    return Function(value, gradient, lambda rng: rng.uniform(-0.4, 0.4, (8, 16)), "unknown", name="net", sample=sample)

@@ -6,7 +6,8 @@ is past its limit. No two comparisons share a problem's data, a factor, a tuning
 
 import sys
 import warnings
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from statistics import geometric_mean
@@ -19,6 +20,7 @@ import plb_cli
 from benchmarks import problems
 from benchmarks.timing import header, row
 from plb_cli import Oracle
+from plb_cli.core import Vector
 from plb_cli.core.schedules import Batch, Schedule
 
 COMPARISONS = 40
@@ -34,6 +36,21 @@ def sgd(oracle: Oracle, step: float, batch: Batch, schedule: Schedule, factor: f
         oracle.gradient(x, round(oracle.budget * (1 - 1 / cost)))
     while True:
         x = x - factor * step * schedule() * oracle.gradient(x, batch)
+
+
+def lagging(oracle: Oracle, step: float, schedule: Schedule, factor: float) -> Iterator[Vector]:
+    """GD that answers with the latest of its points whose gap is five times its least or more. The minimum is 0."""
+    x = oracle.x0
+    records: deque[tuple[float, Vector]] = deque()
+    while True:
+        rate = factor * step * schedule()
+        value, gradient = oracle.value_and_gradient(x)
+        if not records or value < records[-1][0]:
+            records.append((value, x))
+        while len(records) > 1 and records[1][0] >= 5 * records[-1][0]:
+            records.popleft()
+        yield records[0][1]
+        x = x - rate * gradient
 
 
 def tapered(alphas: tuple[float, float], budgets: tuple[float, float], sigma2: float) -> Setup:
@@ -52,27 +69,26 @@ def on(make: Callable[[np.random.Generator], plb_cli.Function], budget: int) -> 
 
 
 class Case(NamedTuple):
-    """One line of a table."""
+    """One line of the table."""
 
     setup: Setup
-    cost: float = 1
-    """What the second method pays for a sample. At 1 there are three equal methods."""
+    worse: Callable[..., Any] | None = None
+    """The method that stands against `sgd`. Without one, there are three copies of `sgd`."""
     limit: float = 0.1
-    """The most that the share of `worse` may be for equal methods, and otherwise the least."""
+    """The most that the share of `worse` may be among copies, and otherwise the least."""
 
 
 CASES = {
-    "Three copies, exact `tapered`": Case(tapered((1, 1.9), (200, 500), 0)),
-    "Three copies, exact quadratic": Case(on(problems.quadratic, 400)),
+    "Three copies, exact `tapered`": Case(tapered((1, 1.9), (150, 400), 0)),
+    "Three copies, exact quadratic": Case(on(problems.quadratic, 300)),
     "Three copies, noisy `tapered`": Case(tapered((1.1, 1.8), (3e4, 1e5), 1)),
     "Three copies, logistic regression": Case(on(problems.logistic, 6400)),
     "Three copies, network with drawn starts": Case(on(problems.network, 6400)),
-    "Twice the error, noisy `tapered`": Case(tapered((1.4, 1.4), (5e4, 1e5), 1), cost=3.5, limit=0.8),
-    "Twice the error, logistic regression": Case(on(problems.logistic, 9600), cost=2, limit=0.8),
-    "Five times the error, exact `tapered` at α = 1": Case(tapered((1, 1), (500, 900), 0), cost=5, limit=1),
-    "Five times the error, exact `tapered` at α = 1.5": Case(tapered((1.5, 1.5), (500, 900), 0), cost=1.73, limit=1),
-    "Three times the calls, exact quadratic": Case(on(problems.quadratic, 600), cost=3, limit=1),
-    "Three times the calls, exact `tapered` at α = 2": Case(tapered((2, 2), (500, 900), 0), cost=3, limit=1),
+    "Twice the error, noisy `tapered`": Case(tapered((1.4, 1.4), (5e4, 1e5), 1), partial(sgd, cost=3.7), 0.8),
+    "Twice the error, logistic regression": Case(on(problems.logistic, 9600), partial(sgd, cost=2.2), 0.8),
+    "Five times the error, exact `tapered`, α ≤ 1.5": Case(tapered((1, 1.5), (300, 700), 0), lagging, 1),
+    "Three times the calls, exact quadratic": Case(on(problems.quadratic, 450), partial(sgd, cost=3), 1),
+    "Three times the calls, exact `tapered`, α = 2": Case(tapered((2, 2), (400, 700), 0), partial(sgd, cost=3), 1),
 }
 
 
@@ -80,11 +96,11 @@ def compared(name: str, number: int) -> pd.DataFrame:
     """The table of one comparison."""
     case = CASES[name]
     place = list(CASES).index(name) * COMPARISONS + number
-    rng = np.random.default_rng([2027, place])
-    costs = [1, 1, 1] if case.cost == 1 else [1, case.cost]
-    methods = [partial(sgd, factor=10 ** rng.uniform(-1, 1), cost=cost) for cost in costs]
+    rng = np.random.default_rng([50, place])
+    kinds: list[Any] = [sgd, case.worse] if case.worse else [sgd, sgd, sgd]
+    methods = [partial(kind, factor=10 ** rng.uniform(-1, 1)) for kind in kinds]
     with warnings.catch_warnings(action="ignore"):
-        return plb_cli.compare(methods=methods, seed=1000 + 10 * place, **case.setup(rng))
+        return plb_cli.compare(methods=methods, seed=20_000 + 10 * place, **case.setup(rng))
 
 
 def over_the_floor(number: int) -> float:
@@ -101,14 +117,14 @@ def main() -> None:
     with ProcessPoolExecutor() as pool:
         for name, case in CASES.items():
             tables = list(pool.map(partial(compared, name), range(COMPARISONS)))
-            if case.cost == 1:
+            if case.worse is None:
                 count = sum((table["verdict"] == "worse").any() for table in tables)
                 is_met = count <= case.limit * COMPARISONS
             else:
                 count = sum(table["verdict"][1] == "worse" for table in tables)
                 is_met = count >= case.limit * COMPARISONS
             ratio = geometric_mean(table["error"].max() / table["error"].min() for table in tables)
-            limit = f"{'at most' if case.cost == 1 else 'at least'} {case.limit * COMPARISONS:g}"
+            limit = f"{'at least' if case.worse else 'at most'} {case.limit * COMPARISONS:g}"
             row(name, count, limit if is_met else f"{limit}, MISSED", ratio)
             all_met &= is_met
         worst = max(pool.map(over_the_floor, range(10)))

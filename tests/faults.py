@@ -10,7 +10,7 @@ from plb_cli.core import sampling
 from plb_cli.core.instance import Instance
 from plb_cli.core.objective import prog
 from plb_cli.core.recorder import Recorder
-from plb_cli.families import chains, clipping, examples, fast, quadratic, scaling
+from plb_cli.families import chains, clipping, examples, fast, quadratic, scaling, skewed
 from plb_cli.families.arjevani import family as arjevani_family
 from plb_cli.families.arjevani import function as arjevani
 from plb_cli.families.gated import constants, smooth
@@ -176,6 +176,8 @@ PATCHES = {
     "a next link that keeps too much": (tapered_sizes, "WITHOUT_REVEAL", 10.5),
     "a floor of tapered too high": wrap(Sizes, "floor", lambda floor, *_: 2 * floor),
     "waits too short": (Sizes, "waits", property(lambda self: np.arange(len(self.gradients) + 1.0))),
+    "a bowl too high": times(skewed, "initial_gap", 1.5),
+    "noise of skewed too large": times(skewed.Bowl, "noise", 1.01),
     "the last norm for the least": (Instance, "keeps_least", False),
     "links too short": wrap(tapered_sizes, "without_pl", lambda links, *_: replace(links, L=1.3 * links.L)),
     "forces too weak at α = 2": wrap(
@@ -316,6 +318,8 @@ EXPOSES = {
     "a next link that keeps too much": ["ours:tapered-gap"],
     "a floor of tapered too high": ["ours:tapered-floor", "ours:classes-floor"],
     "waits too short": ["ours:tapered-rate", "ours:classes-rate"],
+    "a bowl too high": ["ours:skewed-class"],
+    "noise of skewed too large": ["ours:skewed-noise"],
     "the last norm for the least": ["ours:classes-least"],
     "links too short": ["ours:classes-smooth"],
     "forces too weak at α = 2": ["ours:classes-pl"],

@@ -117,7 +117,7 @@ def test_a_method_that_never_moves_has_no_slope():
 
 
 def test_a_batch_past_the_budget_is_refused(plb):
-    assert "batch" in plb("run-sgd --alpha 1.5 --L 1 --tau 1 --budget 1e4 --budget 1e6", 2).stderr
+    assert "batch" in plb("run-sgd --instance gated --alpha 1.5 --L 1 --tau 1 --budget 1e4 --budget 1e6", 2).stderr
 
 
 @pytest.mark.parametrize(

@@ -12,10 +12,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import plb_cli
+from plb_cli.analysis import tables
+from plb_cli.analysis.plots.comparison import comparison_plot
+from plb_cli.analysis.plots.layout import PlotOptions
 from plb_cli.analysis.results import step_range
 from plb_cli.analysis.standings import COLUMNS
 from plb_cli.analysis.verdicts import Standing, verdicts
-from plb_cli.engine import scan
+from plb_cli.engine import comparison, scan
+from plb_cli.engine.experiment import Experiment, InstanceGrid
+from plb_cli.engine.session import Session
 from plb_cli.engine.tasks import Job, complete, together
 from plb_cli.engine.workers import Workers
 
@@ -312,3 +317,157 @@ def test_resume_is_advised_only_where_it_works(plb, monkeypatch, line, advises):
 
     monkeypatch.setattr(Workers, "__enter__", interrupt)
     assert ("--resume" in plb(line, 130).stderr) == advises
+
+
+def said(result):
+    return " ".join(f"{result.stdout} {result.stderr}".split())
+
+
+def gd_with(gain, cost=1, steps=math.inf):
+    def gd(oracle, step):
+        x = oracle.x0
+        while oracle.calls < steps:
+            x = x - gain * step * oracle.gradient(x, cost)
+
+    return gd
+
+
+def test_without_noise_a_step_in_other_units_ties_and_three_times_the_calls_do_not():
+    table = plb_cli.compare(
+        "tapered", [gd_with(1), gd_with(2), gd_with(5), gd_with(1, 3)], alpha=1.5, sigma2=0, budget=1000
+    )
+    assert table["verdict"].replace("best", "tie").tolist() == ["tie", "tie", "tie", "worse"]
+    assert "5 shifted grids" in table.attrs["rule"]
+    assert not [words for words in ("t-test", "10 seeds", "constant", "linear") if words in table.attrs["rule"]]
+
+
+@pytest.mark.slow
+def test_with_a_batch_of_one_the_winner_keeps_away_from_the_cliff():
+    assert 0.9 < plb_cli.compare("tapered", ["sgd"], alpha=1.5, budget=1e4, batch=1)["ratio"].item() < 1.3
+
+
+def test_the_rule_states_only_what_was_done(plb):
+    text = said(plb(f"{C} --method 'sgd step=0.1' --method 'adam step=0.1' --schedule cosine --batch 2 --seeds 4"))
+    assert "Tuning: none; batch 2; schedule cosine; step as given. Results: the mean of 4 seeds" in text
+    assert "neighbouring" not in text
+
+
+def test_the_step_range_is_the_widest_of_the_schedules():
+    def range_with(schedule):
+        return plb_cli.compare("tapered", ["sgd"], alpha=1.5, budget=1000, batch=1, schedule=schedule, seeds=1)[
+            "step_range"
+        ].item()
+
+    alone = [range_with("constant"), range_with("linear")]
+    assert range_with(None) == pytest.approx(max(alone), abs=0.15)
+    assert max(alone) > min(alone) + 0.3
+
+
+def test_stopping_early_is_said_and_rounding_is_a_tie(tmp_path):
+    bowl = plb_cli.Function(lambda x: x @ x, lambda x: 2 * x, [1.0])
+    methods = [("gd", {"step": 0.5}), ("gd", {"step": 0.45}), (gd_with(1, steps=5), {"step": 0.1})]
+    table = plb_cli.compare(bowl, methods, budget=16, schedule="constant", out=tmp_path)
+    assert table["error"][:2].tolist() == [0, pytest.approx(1e-32)]
+    assert table["verdict"].tolist() == ["best", "tie", "worse"]
+    assert "stopped early, after 5 calls" in (tmp_path / "table.md").read_text()
+    assert "the one given start" in table.attrs["rule"]
+
+
+def test_a_geometric_floor_is_read_in_calls(plb):
+    text = plb(
+        "compare --alpha 2 --sigma2 0 --budget 269 --method 'gd step=1' --method lbfgs --schedule constant"
+    ).stdout
+    cell = next(line for line in text.splitlines() if line.startswith("  GD")).split()[4]
+    assert "Calls over the bound" in text
+    assert float(cell) == pytest.approx(1570 / 268.864, rel=0.1)  # GD's calls to 1e-6, and the bound there
+
+
+@pytest.mark.parametrize(
+    ("column", "cells"),
+    [
+        ([(6.22, 1.91, 20.2), (0.0251, 0.0222, 0.0284)], ["6.22 [1.91, 20.20]", "0.0251 [0.0222, 0.0284]"]),
+        ([(1.15, 1e-4, 9.0), (1.81e-3, math.nan, math.nan)], ["1.15 [0.0001, 9.00]e0", "1.81e-3"]),
+        ([(0.69314, 0.69311, 0.69317)], ["0.693140 [0.693110, 0.693170]"]),
+    ],
+)
+def test_a_column_has_one_notation_and_positive_intervals(column, cells):
+    assert tables.intervals([tables.Interval(*each) for each in column]) == cells
+
+
+def test_fits_and_plots_of_a_folder_read_only_the_reported_runs(plb, rows):
+    plb(f"{C} --method sgd --method adam --seeds 3")
+    assert [fit["method"] for fit in rows(plb("fit-rate results/compare --out -"))] == ["sgd", "adam"]
+    assert "Read results/compare/trace.csv." in said(plb("plot results/compare"))
+
+
+def test_if_every_method_diverges_the_figure_says_so(plb, rows):
+    plb(f"{C} --method m.py:explodes --method 'sgd step=1e9'")
+    assert [row["verdict"] for row in rows("results/compare/table.csv")] == ["diverged"] * 2
+    experiment = Experiment(InstanceGrid.of("tapered", {"alpha": 1.5}), ["m.py:explodes"], budgets=[300])
+    figure = comparison_plot(comparison.compare(experiment, Session()), [], PlotOptions())
+    assert [text.get_text() for text in figure.axes[0].texts] == ["every method diverged"]
+
+
+def test_a_method_that_stands_twice_has_a_name_that_says_what_differs(plb):
+    text = plb(f"{C} --seeds 2 --method 'm.py:lion step=0.1' --method './m.py:lion step=0.2'").stdout
+    assert "m.py:lion, step=0.1" in text and "m.py:lion, step=0.2" in text and "#2" not in text
+
+
+def test_each_seed_has_its_own_start_which_all_methods_meet_and_settings_repeat():
+    starts = {"one": [], "other": []}
+
+    def noting(name):
+        def gd(oracle, step):
+            starts[name].append(oracle.x0[0])
+            plb_cli.METHODS["gd"].function(oracle, step)
+
+        return gd
+
+    function = plb_cli.Function(lambda x: x @ x * (x @ x), lambda x: 4 * (x @ x) * x, lambda rng: rng.uniform(1, 2, 3))
+    table = plb_cli.compare(function, [noting("one"), noting("other")], budget=20, seeds=4)
+    assert starts["one"] == starts["other"]
+    assert len(set(starts["one"])) == 4 + 3
+    assert "each seed draws a start" in table.attrs["rule"]
+    runs = plb_cli.run(function, f"gd {table['settings'][0]}", budget=[20, 40, 80], seeds=4)
+    assert runs["final_error"][:4].mean() == pytest.approx(table["error"][0], rel=1e-12)
+    assert plb_cli.fit(runs)["points"].tolist() == [3]
+
+
+@pytest.mark.slow
+def test_a_jax_model_draws_its_start_from_a_key():
+    jax = pytest.importorskip("jax")
+    function = plb_cli.Function.from_jax(
+        lambda p: (p["w"] ** 2).sum(), lambda key: {"w": jax.random.normal(key, (3,))}, minimum=0
+    )
+    first, again = (plb_cli.run(function, "gd step=0.1", budget=3, jobs=jobs)["final_error"] for jobs in (1, 2))
+    assert (first.nunique(), first.tolist()) == (5, again.tolist())
+
+
+@pytest.mark.slow
+def test_without_pl_tuned_methods_end_near_the_floor_with_narrow_intervals():
+    table = plb_cli.compare("nonconvex", ["sgd", "adam"], budget=1e6)
+    assert (table["ratio"] < 1.3).all()
+    assert (table["error_high"] - table["error_low"] < 0.1 * table["error"]).all()
+
+
+def test_the_least_norm_never_joins_the_last_norm_of_release_0_4_0(plb):
+    shutil.copy(Path(__file__).parent / "data/release-0.4.0/results.csv", "r.csv")
+    plb("run --instance nonconvex --budget 3000,1e4,3e4 --method sgd --seeds 3 --out r.csv")
+    fits = plb_cli.fit(plb_cli.read("r.csv")).query("instance == 'nonconvex'")
+    assert (fits["points"].tolist(), round(fits["slope"].iloc[0], 6)) == ([2, 3], -0.232615)
+    assert ["error=least" in each for each in fits["settings"]] == [False, True]
+
+
+def test_a_new_label_or_size_with_resume_runs_nothing_but_the_repeat(plb):
+    Path("m.py").write_text(
+        METHODS.replace(
+            "    x, mean = oracle.x0, 0",
+            "    oracle.gradient(oracle.x0)\n    print('a run')\n    x, mean = oracle.x0, 0",
+        )
+    )
+    line = f"{C} --method m.py:lion --method 'sgd step=1e-3'"
+    plb(line)
+    before = {path: path.read_bytes() for path in Path("results/compare").glob("*.csv")}
+    assert plb(f"{line} --label m.py:lion=Lion --size 7x3 --resume").stdout.count("a run") == 1
+    assert Path("results/compare/neighbours.csv") in before
+    assert before == {path: path.read_bytes() for path in before}

@@ -1,11 +1,12 @@
 """Several methods in one command, parameters, and the search for the best."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 import plb_cli
-from plb_cli.engine import best, tuner
+from plb_cli.engine import tuner
 
 GATED = "--instance gated --alpha 1.5 --tau 2400 --eps 1e-3 --eps 5e-4"
 MANY = ",".join(str(count / 1000) for count in range(1, 300))
@@ -85,7 +86,7 @@ def test_best_picks_what_a_full_search_would_and_reports_other_seeds(plb, rows, 
         totals = {}
         for step in (0.1, 0.5, 1):
             run = next(run for key, run in trials.items() if key[0] == step)
-            whole = [best.replace(run, seed=seed, budget=10**9) for seed in tuner.tuning_seeds()]
+            whole = [replace(run, seed=seed, budget=10**9) for seed in tuner.tuning_seeds()]
             totals[f"step={step}"] = sum(measure(each).oracle_calls for each in whole)
         assert row["params"] == min(totals, key=totals.get)
     assert [(fit["tuning"], fit["points"]) for fit in rows(plb("fit-rate --out -"))] == [("best", "2")]
@@ -119,3 +120,12 @@ def test_a_closure_runs_in_workers():
             x = x - share * oracle.hints.step * oracle.gradient(x)
 
     assert plb_cli.run(instances, descend, jobs=2).equals(plb_cli.run(instances, descend))
+
+
+@pytest.mark.filterwarnings("ignore::plb_cli.DataWarning")
+def test_the_legend_says_what_was_searched_and_another_fixed_value_is_another_curve(plb):
+    for batch in (1, 2):
+        plb(f"run --instance tapered --alpha 1.5 --budget 300,1000 --method sgd --step 0.1,0.3 --batch {batch} --best")
+    legend = plb_cli.plot(plb_cli.read("results/run.csv")).legends[0]
+    names = [text.get_text().partition(":")[0] for text in legend.get_texts()]
+    assert names[:2] == ["SGD, best step, batch=1", "SGD, best step, batch=2"]

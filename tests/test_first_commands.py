@@ -43,6 +43,9 @@ def test_all_120_cases_are_planned_in_the_class_that_was_typed():
         ("run-gd --alpha 1.5 --L 1 --tau 1 --eps 1e-3", "example-B.1"),
         ("run-gd --alpha 1.5 --L 100 --tau 10 --eps 1e-3", "yfl"),
         ("run-gd --alpha 2 --eps 1e-3", "tapered"),
+        ("run-gd --alpha 1 --L 1 --tau 1 --eps 0.1", "skewed"),
+        ("run-gd --alpha 2 --L 10 --tau 1 --eps 1e-6", "skewed"),
+        ("run-sgd --alpha 2 --L 10 --tau 1 --eps 1e-6", "skewed"),
         ("run-gd --alpha 1.5 --eps 1e-3 --instance gated", "gated"),
         ("run-sgd --alpha 1.5 --L 1 --tau 10 --eps 1e-2 --constants certified", "tapered"),
         ("run-sgd --alpha 1.5 --L 1 --tau 1 --eps 1e-2", "quadratic-pl"),
@@ -60,7 +63,7 @@ def test_the_first_line_says_which_instance_ran(plb, rows, line, instance):
     [
         ("run-gd --alpha 1 --L 1 --tau 1 --eps 5", "no call is needed"),
         ("run-sgd --alpha 1.5 --L 1e-3 --tau 1e-3 --eps 1e-2 --out 'a b.csv'", "no call is needed"),
-        ("run-gd --alpha 2 --L 1 --tau 1 --eps 1e-3", "needs at most 14 calls; we know no lower bound"),
+        ("run-gd --alpha 1.5 --delta0 0.1 --eps 0.1,0.01", "Error: the start is already within eps = 0.1, so"),
     ],
 )
 def test_where_no_instance_serves_the_message_gives_what_is_known_and_a_command(plb, line, known):
@@ -135,3 +138,34 @@ def test_no_curve_of_the_readmes_picture_lies_in_what_is_ruled_out():
     traces = pd.read_csv(Path(__file__).parents[1] / "figures" / "tapered.csv")
     for axes in plb_cli.plot(traces, ratio=True).axes:
         assert axes.lines[-1].get_ydata().min() >= 1
+
+
+def test_the_next_instance_runs_where_the_first_has_no_batch_that_fits(plb):
+    assert plb("run-sgd --alpha 1.5 --L 1 --tau 1 --budget 1e6").stdout.startswith("Instance: tapered")
+
+
+def test_a_large_eps_that_rules_out_the_chain_is_told_from_the_others(plb):
+    assert (
+        "With --eps 0.01,0.005 alone, it would be tapered."
+        in plb("run-sgd --alpha 1 --L 1 --tau 1 --eps 0.1,0.01,5e-3 --budget 9").stdout
+    )
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "run-gd --alpha 1.5 --eps 1e-3 --out",
+        "run-gd --alpha 1.5 --eps 1e-3 --trace",
+        "verify --quick --claim 3.2 --out",
+    ],
+)
+@pytest.mark.parametrize("target", ["real.csv", "new/real.csv"])
+def test_an_output_may_be_a_link_to_a_file_that_does_not_exist_yet(plb, line, target):
+    Path("link.csv").symlink_to(target)
+    plb(f"{line} link.csv")
+    assert Path("link.csv").is_symlink() and Path(target).stat().st_size
+
+
+def test_letters_that_the_font_lacks_get_one_note(plb):
+    plb("run-gd --alpha 1.5 --eps 1e-3,1e-4")
+    assert plb("plot --label 梯度下降").stderr.count("font lacks 梯 度 下 降") == 1

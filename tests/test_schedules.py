@@ -120,7 +120,7 @@ def test_own_parameters_win_and_options_take_lists(plb, rows):
         (f"{T} --eps 1e-2 --method m.py:divides --batch growing", "computes with its batch"),
         (f"{T} --eps 1e-2 --method m.py:divides --schedule sqrt", "schedule does not apply"),
         (f"{T} --eps 1e-2 --method 'sgd beta=1' --method adam", "beta does not apply to sgd;"),
-        ("run-sgd --alpha 1.5 --eps 1e-3 --batch growing", "gated has no batch growing"),
+        ("run-sgd --instance gated --alpha 1.5 --eps 1e-3 --batch growing", "gated has no batch growing"),
         ("run --instance arjevani-bv --budget 1e6 --method sgd --step 1,2 --best", "doing nothing wins"),
     ],
 )

@@ -26,10 +26,10 @@ class Standing(NamedTuple):
 
     @property
     def cost_of_other_tuning(self) -> float:
-        """The mean rise in log(error). It is negative if the other tuning did better, and NaN if there is none."""
-        return (
-            math.nan if self.other_tuning is None else float(np.mean(np.log(self.other_tuning) - np.log(self.errors)))
-        )
+        """The mean rise in log(error). It is negative if the other tuning did better, and 0 if there is none."""
+        if self.other_tuning is None:
+            return 0.0
+        return float(np.mean(np.log(self.other_tuning) - np.log(self.errors)))
 
     @property
     def has_diverged(self) -> bool:
@@ -74,10 +74,10 @@ def _is_worse(own: Standing, best: Standing, level: float, is_random: bool) -> b
     deficits = np.log(own.errors) - np.log(best.errors)
     if not _is_clearly_positive(deficits, level, is_random):
         return False
-    # Where the best cannot show what bad luck costs, as it has no step, the other method's cost stands for it.
-    costs = [each.cost_of_other_tuning for each in (best, own) if math.isfinite(each.cost_of_other_tuning)]
-    bad_luck_of_the_best = max(costs[0], 0) if costs else 0
-    own_good_luck = max(-own.cost_of_other_tuning, 0) if math.isfinite(own.cost_of_other_tuning) else 0
+    # If the best has no step, the other method shows what luck can do to a tuning.
+    tuned = own if best.other_tuning is None else best
+    bad_luck_of_the_best = max(tuned.cost_of_other_tuning, 0)
+    own_good_luck = max(-own.cost_of_other_tuning, 0)
     return bool(deficits.mean() > bad_luck_of_the_best + own_good_luck + ROUNDING)
 
 

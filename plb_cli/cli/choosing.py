@@ -1,50 +1,51 @@
 """The instance that `run-gd` and `run-sgd` take if none is named: the first that serves the class that was typed."""
 
 import math
-from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import replace
+from itertools import product
 
 from plb_cli import families, theory
-from plb_cli.engine.experiment import Experiment, InstanceGrid
+from plb_cli.engine.experiment import Experiment
 from plb_cli.errors import InputError, NoInstance, require_positive
+from plb_cli.theory import Problem
 
-FOR_GD = {
-    "yfl": "the paper's chain",
-    "tapered": "our chain",
-    "example-B.1": "which lies in the class and has no lower bound",
-}
+EASY = "which lies in the class and has no lower bound"
+FOR_GD = {"yfl": "the paper's chain", "tapered": "our chain", "example-B.1": EASY, "skewed": EASY}
 FOR_SGD = {
     "gated": "the paper's chain",
     "tapered": "our chain",
     "quadratic-pl": "which lies in the class, and whose bound has the slope -2/alpha",
+    "skewed": EASY,
 }
 """The instances in their order, each with a few words."""
 
 
 class Unserved(InputError):
-    """No instance serves. `nearest` is a request like the user's that one does serve."""
+    """No instance serves the goal, but one would serve these targets."""
 
-    def __init__(self, message: str, nearest: InstanceGrid) -> None:
+    def __init__(self, message: str, targets: list[float]) -> None:
         super().__init__(message)
-        self.nearest = nearest
+        self.targets = targets
 
 
 def choose(asked: Experiment, candidates: dict[str, str]) -> tuple[Experiment, str]:
     """The experiment on the first instance that serves all of it, and words that say which that is and why."""
-    paper = next(iter(candidates))
-    refusal = None
+    refusals: dict[str, InputError] = {}
     for name, words in candidates.items():
-        chosen = asked.on(family=name) if name == paper else asked.on(family=name, constants="")
-        error = chosen.refusal()
-        if error is None:
-            return chosen, f"{name}, {words}{_why_not_the_paper(refusal)}."
-        refusal = refusal or error
-    assert refusal
-    raise _unserved(asked, candidates, refusal)
+        chosen = _on(asked, name, candidates)
+        refusal = chosen.refusal()
+        if refusal is None:
+            return chosen, f"{name}, {words}{_why_not_the_paper(refusals)}.{_way_back(asked, refusals, candidates)}"
+        refusals[name] = refusal
+    raise _unserved(asked, candidates, next(iter(refusals.values())))
 
 
-def _why_not_the_paper(refusal: InputError | None) -> str:
+def _on(asked: Experiment, name: str, candidates: dict[str, str]) -> Experiment:
+    """Only the paper's chain has a choice of constants."""
+    return asked.on(family=name) if name == next(iter(candidates)) else asked.on(family=name, constants="")
+
+
+def _why_not_the_paper(refusals: dict[str, InputError]) -> str:
+    refusal = next(iter(refusals.values()), None)
     if refusal is None:
         return ""
     if isinstance(refusal, NoInstance):
@@ -52,36 +53,42 @@ def _why_not_the_paper(refusal: InputError | None) -> str:
     return f". The paper's chain is refused: {str(refusal).splitlines()[0]}"
 
 
+def _way_back(asked: Experiment, refusals: dict[str, InputError], candidates: dict[str, str]) -> str:
+    """If only some of the targets rule out a harder instance, name those that it would serve."""
+    targets = asked.grid.eps
+    for name in refusals if len(targets) > 1 else ():
+        served = [eps for eps in targets if _on(asked, name, candidates).on(eps=[eps]).refusal() is None]
+        if served:
+            return f" With --eps {','.join(f'{eps:g}' for eps in served)} alone, it would be {name}."
+    return ""
+
+
 def _unserved(asked: Experiment, candidates: dict[str, str], refusal: InputError) -> InputError:
-    """The paper's refusal, what is known of the class, and a request that works. Bad input gets only the first."""
+    """The cause, and targets that work. Bad input, and a budget, get only the paper's refusal."""
     grid = asked.grid
-    with suppress(InputError):
-        classes = [{name: values[place] for name, values in grid.classes.items()} for place in (0, -1)]
-        problem, _ = (families.request("tapered", **each).problem() for each in classes)  # type: ignore[arg-type]
+    try:
+        problem = min(_classes(asked), key=theory.log_largest_gap)
         targets = [require_positive("eps", eps) for eps in grid.eps]
-        if bool(targets) == grid.sweep:  # a budget, or no goal, or two
-            return refusal
-        for nearest in _variations(grid):
-            near = replace(asked, instances=nearest)
-            if any(near.on(family=name, constants="").refusal() is None for name in candidates):
-                known = _known(replace(problem, eps=max(targets, default=math.nan)))
-                return Unserved(f"{refusal}\nNor do {' and '.join(list(candidates)[1:])} serve it. {known}", nearest)
-    return refusal
+    except InputError:
+        return refusal
+    if bool(targets) == grid.sweep:  # a budget, or no goal, or two
+        return refusal
+
+    gap = float(f"{math.exp(max(theory.log_largest_gap(problem), -700)):.12g}")
+    message = str(refusal)
+    if reached := [eps for eps in targets if eps >= gap]:
+        message = (
+            f"the start is already within eps = {min(reached):g}, so no call is needed: at {problem.class_text}, no "
+            f"function has an initial gap above {gap:.3g}"
+        )
+    nearest = [eps for eps in targets if eps < gap] or [float(f"{gap / 10:.1g}")]
+    if all(_on(asked, name, candidates).on(eps=nearest, sweep=False).refusal() for name in candidates):
+        return InputError(message)
+    return Unserved(message, nearest)
 
 
-def _known(problem: theory.Problem) -> str:
-    if not problem.has_eps:
-        return ""
-    if (largest := math.exp(max(theory.log_largest_gap(problem), -700))) <= problem.eps:
-        return f"At {problem.class_text}, no function has an initial gap above {largest:.3g}, so no call is needed."
-    calls = theory.gd_calls_bound(problem)
-    return f"At {problem.class_text}, GD with exact gradients needs at most {calls:.3g} calls; we know no lower bound."
-
-
-def _variations(grid: InstanceGrid) -> Iterator[InstanceGrid]:
-    """Other targets, a power of ten at a time, and then the default class."""
-    for decades in range(1, 31) if grid.eps else ():
-        for eps in (max(grid.eps) / 10**decades, min(grid.eps) * 10**decades):
-            yield replace(grid, eps=[float(f"{eps:.3g}")])
-    usual = replace(grid, classes={"alpha": grid.classes["alpha"]})
-    yield from (usual, replace(usual, eps=[1e-3], sweep=False))
+def _classes(asked: Experiment) -> list[Problem]:
+    """Every class that was typed, with the defaults of `tapered` for what was left open."""
+    typed = asked.grid.classes
+    combinations = (dict(zip(typed, values, strict=True)) for values in product(*typed.values()))
+    return [families.request("tapered", **each).problem() for each in combinations]  # type: ignore[arg-type]

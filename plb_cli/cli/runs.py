@@ -9,14 +9,13 @@ import click
 from plb_cli.cli import helping, options, printing
 from plb_cli.errors import InputError
 from plb_cli.store import schema
-from plb_cli.theory import CLASS_PARAMETERS
 
 if TYPE_CHECKING:
     from plb_cli.engine.experiment import Experiment
 
 
 @click.command("run-gd", cls=helping.GroupedCommand)
-@options.instance("the first of yfl, tapered and example-B.1 that serves the class")
+@options.instance("the first of yfl, tapered, example-B.1 and skewed that serves the class")
 @options.problem
 @options.parameters
 @options.best
@@ -29,7 +28,7 @@ def run_gd(**given: Any) -> None:
 
 
 @click.command("run-sgd", cls=helping.GroupedCommand)
-@options.instance("the first of gated, tapered and quadratic-pl that serves the class")
+@options.instance("the first of gated, tapered, quadratic-pl and skewed that serves the class")
 @options.problem
 @options.noise
 @options.parameters
@@ -82,8 +81,7 @@ def _run_on_first(candidates: dict[str, str], given: dict[str, Any]) -> None:
     try:
         chosen, which = choosing.choose(asked, candidates)
     except choosing.Unserved as error:
-        changes = dict.fromkeys((*CLASS_PARAMETERS, "constants")) | dict(error.nearest.classes)
-        working = following.command(**changes, eps=error.nearest.eps, sweep=error.nearest.sweep)
+        working = following.command(eps=error.targets, sweep=None)
         raise InputError(f"{error}\nThis works: {working}") from None
     _run(chosen, given, which)
 

@@ -1,5 +1,6 @@
 """`--dask ADDRESS`: the executor of a Dask scheduler that is running already."""
 
+import asyncio
 import sys
 from collections.abc import Iterator
 from concurrent.futures import Executor
@@ -24,10 +25,19 @@ def executor_at(address: str | None) -> Iterator[Executor | None]:
             f'--dask needs the extra plb[dask]; install it with: {sys.executable} -m pip install "dask[distributed]"'
         ) from None
     try:
+        asyncio.run(asyncio.wait_for(_greet(address), TIMEOUT))  # a client would wait for ever on a port that is silent
         client = Client(address, timeout=TIMEOUT, set_as_default=False)
     except (OSError, ValueError) as error:
-        raise InputError(f"no Dask scheduler answers at {address}: {error}") from None
+        cause = str(error) or f"there was no reply in {TIMEOUT} seconds"
+        raise InputError(f"no Dask scheduler answers at {address}: {cause}") from None
     with client:
         if not client.nthreads():
             print(f"The scheduler at {address} has no worker yet; waiting for one.", file=sys.stderr)
         yield client.get_executor(pure=False)
+
+
+async def _greet(address: str) -> None:
+    from distributed import rpc
+
+    async with rpc(address) as scheduler:
+        await scheduler.identity()

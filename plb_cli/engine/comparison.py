@@ -8,14 +8,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from plb_cli.analysis import legend, verdicts
-from plb_cli.analysis.results import Comparison, Contest, Result, final_errors
-from plb_cli.core import Goal, Run, notation
+from plb_cli.analysis.results import NEAR, Comparison, Contest, Result, final_errors
+from plb_cli.core import Goal, Run, Vector, notation
 from plb_cli.engine import refuted, repeats
 from plb_cli.engine.entrants import Entrant, Tuned
 from plb_cli.engine.experiment import Experiment
 from plb_cli.engine.measure import measure_leniently, measure_trial
 from plb_cli.engine.notes import Notes
 from plb_cli.engine.plan import NamedInstance, require_few
+from plb_cli.engine.roster import plain_name
 from plb_cli.engine.runner import Finished, Runner
 from plb_cli.engine.session import Session
 from plb_cli.engine.tasks import Task, complete
@@ -82,7 +83,7 @@ class _Comparer:
         self.seed = require_count("seed", experiment.seed, 0)
         self.seeds = require_count("seeds", SEEDS if experiment.seeds is None else experiment.seeds)
         self.names = legend.of_entrants(
-            [each.method.name for each in entries], [each.details for each in entries], labels
+            [plain_name(each.method) for each in entries], [each.details for each in entries], labels
         )
         problems = _problems(experiment)
         require_few(len(experiment.built) * len(entries) * self.seeds)
@@ -143,17 +144,24 @@ class _Comparer:
     def _with_neighbours(self, contest: Contest, reports: Sequence[_Reported], verdict: str) -> Task[Contest]:
         """The contest, after the methods that have this verdict so far have been run at their neighbouring step."""
         so_far = verdicts.of_contest(contest)
-        chosen = [index for index, each in enumerate(reports) if so_far[index] == verdict and each.tuned.neighbour]
-        finished = yield [self._neighbour(reports[index]) for index in chosen]
+        chosen = [index for index, each in enumerate(reports) if so_far[index] == verdict and each.tuned.neighbours]
+        found = yield [self._at_a_neighbour(reports[index], contest.results[index]) for index in chosen]
         results = list(contest.results)
-        for index, own in zip(chosen, finished, strict=True):
-            reports[index].failures.extend(failures_of(own))
-            results[index] = replace(results[index], other_tuning=final_errors([each.row for each in own]))
+        for index, errors in zip(chosen, found, strict=True):
+            results[index] = replace(results[index], other_tuning=errors)
         return Contest(contest.instance, results)
 
-    def _neighbour(self, reported: _Reported) -> Task[list[Finished]]:
-        runs = reported.entrant.runs(reported.place, reported.tuned.neighbour or {}, self.seed, self.seeds)
-        return self.runners.neighbours.run(runs)
+    def _at_a_neighbour(self, reported: _Reported, result: Result) -> Task[Vector]:
+        """The errors at the better neighbouring step. If that is far off, as beyond a cliff, the other is run too."""
+        tried = []
+        for setting in reported.tuned.neighbours:
+            runs = reported.entrant.runs(reported.place, setting, self.seed, self.seeds)
+            finished = yield from self.runners.neighbours.run(runs)
+            reported.failures.extend(failures_of(finished))
+            tried.append(final_errors([each.row for each in finished]))
+            if tried[-1].mean() <= NEAR * result.errors.mean():
+                break
+        return min(tried, key=lambda errors: errors.mean())
 
     def _add_notes(self, contest: Contest, reports: Sequence[_Reported]) -> None:
         notes = self.session.notes

@@ -82,10 +82,10 @@ class Tuned:
 
     winner: Params
     seeds: int = 0
-    neighbour: Params | None = None
-    """The winner with the better step next to its own."""
+    neighbours: Sequence[Params] = ()
+    """The winner with each step next to its own, the better one first."""
     bad_luck: float | None = None
-    """In place of a neighbour: the error on the worst of the shifted grids, over that on the best."""
+    """In place of neighbours: the error on the worst of the shifted grids, over that on the best."""
     by_step: dict[float, float] = field(default_factory=dict)
     step_range: float = math.nan
     trials: int = 1
@@ -294,8 +294,7 @@ class Entrant:
         if self._shifts > 1:
             by_shift = [min(each.error for each in scans if each.shift == shift) for shift in range(SHIFTS)]
             return replace(tuned, bad_luck=max(by_shift) / min(by_shift))
-        neighbour = best.profile.neighbour
-        return replace(tuned, neighbour=None if neighbour is None else self._with_step(best.setting, neighbour))
+        return replace(tuned, neighbours=[self._with_step(best.setting, step) for step in best.profile.neighbours])
 
     def _with_step_range(self, tuned: Tuned, scans: list[Scanned], winning: Scanned) -> Tuned:
         """The widest range that any one schedule has, with the winner's other values."""

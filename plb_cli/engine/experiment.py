@@ -209,7 +209,7 @@ class Experiment:
     def refusal(self) -> InputError | None:
         """Why it cannot run, if it cannot. What is built to find that out is kept for `run`."""
         try:
-            self.built  # noqa: B018 (building is the test)
+            self.runs  # noqa: B018 (planning is the test)
         except InputError as error:
             return error
         return None

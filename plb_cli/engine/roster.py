@@ -1,5 +1,7 @@
 """The methods of one command. They are loaded, told apart and given their parameters here, once."""
 
+import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeGuard
@@ -102,7 +104,10 @@ def _with_own_grid(wanted: object) -> tuple[object, Grid]:
 
 
 def _is_same(one: object, other: object) -> bool:
-    return one == other if isinstance(one, str) and isinstance(other, str) else one is other
+    """`mine.py:f` and `./mine.py:f` are one method."""
+    if isinstance(one, str) and isinstance(other, str):
+        return os.path.abspath(one) == os.path.abspath(other)
+    return one is other
 
 
 def _with_unique_name(method: Method, earlier: Sequence[Method]) -> Method:
@@ -124,15 +129,29 @@ def _texts(entry: Entry) -> dict[str, str]:
     return built_in_texts(entry.method) | given
 
 
+def plain_name(method: Method) -> str:
+    """Its name without the number that tells it from another."""
+    return re.sub(r"#\d+$", "", method.name)
+
+
+def _others(entry: Entry, entries: Sequence[Entry]) -> list[Entry]:
+    return [other for other in entries if other.method.name != entry.method.name]
+
+
 def _with_details(entries: list[Entry]) -> list[Entry]:
     detailed = []
-    for entry in entries:
-        namesakes = [_texts(other) for other in entries if other.method.name == entry.method.name]
+    for position, entry in enumerate(entries, 1):
+        namesakes = [_texts(other) for other in entries if plain_name(other.method) == plain_name(entry.method)]
         differing = {}
         for name, text in _texts(entry).items():
             if any(other.get(name) != text for other in namesakes):
                 differing[name] = text
-        detailed.append(replace(entry, details=notation.params_text(differing)))
+        details = notation.params_text(differing)
+        if not details and any(
+            plain_name(entry.method) == plain_name(other.method) for other in _others(entry, entries)
+        ):
+            details = f"given as method {position}"  # they differ in nothing that we can see
+        detailed.append(replace(entry, details=details))
     return detailed
 
 

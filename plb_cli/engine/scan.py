@@ -65,14 +65,13 @@ class Profile:
         """Whether a step has had all the tuning seeds."""
         return len(self.errors.get(step, ())) == self.seeds
 
-    def best_of(self, steps: Iterable[float]) -> float:
-        """The step with the least mean, among the confirmed ones if there are any. A tie goes to the smaller."""
-        return min(sorted(steps), key=lambda step: (not self.is_confirmed(step), self.mean(step)))
-
     @property
     def best(self) -> float:
-        """That of all steps."""
-        return self.best_of(self.errors)
+        """The step with the least mean, among the confirmed ones if there are any. A tie goes to the smaller."""
+        return min(sorted(self.errors), key=self._rank)
+
+    def _rank(self, step: float) -> tuple[bool, float]:
+        return not self.is_confirmed(step), self.mean(step)
 
     def try_steps(self, steps: Iterable[float]) -> Task[None]:
         """Give each new step the first seed."""
@@ -124,12 +123,12 @@ class Profile:
         return min(plateau, key=lambda step: abs(2 * place_of(step) - twice_the_middle))
 
     @property
-    def neighbour(self) -> float | None:
-        """The better one of the steps next to the winner, if any other was tried."""
+    def neighbours(self) -> list[float]:
+        """The steps that were tried next to the winner, the better one first."""
         steps = sorted(self.errors)
         index = steps.index(self.winner)
         beside = steps[max(index - 1, 0) : index] + steps[index + 1 : index + 2]
-        return self.best_of(beside) if beside else None
+        return sorted(beside, key=self._rank)
 
 
 def changes_nothing(profile: Profile, start: int) -> Task[bool]:

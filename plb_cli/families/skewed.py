@@ -26,6 +26,9 @@ RARE = 0.1
 CLOSEST = 1e-13
 """The smallest distance from the minimiser that is trusted, as a share of the start's."""
 
+MOST_STEPS = 5000
+"""Tuned SGD takes a batch above 1 where it would need more steps than this."""
+
 BLOCK = 64
 """The minibatches that are drawn at once."""
 
@@ -129,7 +132,8 @@ class SkewedFamily(Family):
         deviation = math.sqrt(problem.sigma2 / DIMENSION) / (scale / radius)
         bowl = Bowl(deviation, "gradient norm" if math.isnan(problem.alpha) else "gap")
         instance = Instance(self, problem, bowl, scale=scale, radius=radius, seeds=None if problem.sigma2 else 1)
-        scaling.require_above_target(self.name, instance.initial_error, problem.eps)
+        initial_error = scale / 2 if bowl.measures == "gap" else scale / radius
+        scaling.require_above_target(self.name, initial_error, problem.eps)
         closest = CLOSEST**2 / 2 if bowl.measures == "gap" else CLOSEST
         return replace(instance, resolution=instance.error_unit * closest)
 
@@ -142,10 +146,15 @@ class SkewedFamily(Family):
     def hints(self, instance: Instance, batch: int | None = None) -> Hints:
         """The step 1/(Lt) at step t puts SGD at the mean of its samples, which is the best estimate of x*."""
         step = 1 / instance.problem.L
+        hints = Hints(step, batch or 1, length=instance.radius / math.e)
         if instance.exact:
-            return Hints(step, batch or 1, instance.radius / math.e)
-        length = instance.radius / math.e
-        return Hints(step / 40, batch or 1, length, decaying_step=step, growing_batch=RisingBatch())
+            return hints
+        return hints._replace(
+            step=step / 40,
+            decaying_step=step,
+            decaying_batch=math.ceil(_calls_of_sgd(instance) / MOST_STEPS),
+            growing_batch=RisingBatch(),
+        )
 
     def evaluator(self, instance: Instance, seed: int) -> Evaluator:
         bowl = instance.objective
@@ -167,6 +176,14 @@ class SkewedFamily(Family):
         """The mean of n samples leaves a gap of σ²/(2Ln). That must be a tenth of the initial gap at most."""
         problem = instance.problem
         return 10 * problem.sigma2 / (2 * problem.L * initial_gap(problem))
+
+
+def _calls_of_sgd(instance: Instance) -> float:
+    """Its budget, or about what it needs: after n samples, the mean of ‖∇f‖² is σ²/n."""
+    problem = instance.problem
+    if not problem.has_eps:
+        return instance.budget or 1
+    return problem.sigma2 / (problem.eps**2 if math.isnan(problem.alpha) else 2 * problem.L * problem.eps)
 
 
 def initial_gap(problem: Problem) -> float:

@@ -70,7 +70,7 @@ class Store:
         if self.path is None:
             return
         try:
-            self.path.parent.mkdir(parents=True, exist_ok=True)
+            self.path.resolve().parent.mkdir(parents=True, exist_ok=True)
             if self.outdated:
                 self._upgrade(self.path)
             with locked(self.path) as file:

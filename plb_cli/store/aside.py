@@ -40,7 +40,7 @@ def move(path: Path, refutation: Refutation, is_wrong: Callable[[Row], bool]) ->
     """Move the rows that are wrong, and return how many. They are copied before they go."""
     from plb_cli.store.reader import read_table
 
-    path.parent.mkdir(parents=True, exist_ok=True)
+    path.resolve().parent.mkdir(parents=True, exist_ok=True)
     with locked(path) as file:
         file.seek(0)
         lines = file.read().splitlines(keepends=True)

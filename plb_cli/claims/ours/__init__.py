@@ -6,6 +6,7 @@ from plb_cli.claims.ours import (
     compiled,
     containment,
     printed,
+    skewed,
     smooth_noise,
     stack,
     tapered,
@@ -21,6 +22,7 @@ SECTIONS = [
     tapered.SECTION,
     tapered_floor.SECTION,
     classes.SECTION,
+    skewed.SECTION,
     printed.SECTION,
 ]
 

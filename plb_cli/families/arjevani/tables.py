@@ -1,18 +1,13 @@
 """Tables of polynomials that stand in for Ψ, Φ and Γ in compiled code, where exp and erfc would take most of the time.
 
-A table splits a range into cells. On each cell it holds four polynomials in s ∈ [−1, 1], for four functions, and
-one vector instruction works on all four. They are made from the NumPy definitions, and agree with them to 1e-11.
+A table splits a range into cells. On each cell it holds four polynomials in s ∈ [−1, 1], for four functions.
+They are made from the NumPy definitions, and agree with them to 1e-11.
 """
 
 from collections.abc import Callable, Sequence
 from functools import cache
-from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
 
 from plb_cli.core import Vector
 from plb_cli.families.arjevani import function
@@ -45,37 +40,21 @@ def table() -> Vector:
     return np.concatenate([_cells(links, LINKS_FROM, LINKS_TO, LINK_CELLS), _cells(step, 1 / 4, 1 / 2, STEP_CELLS)])
 
 
-@intrinsic
-def _horner(typing_context: Any, numbers: Any, first: Any, s: Any) -> Any:
-    """The four polynomials of the cell that starts at `numbers[first]`. numba would evaluate them one by one."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        array, start, variable = arguments
-        data, vector = context.make_array(numbers)(context, builder, array).data, ir.VectorType(ir.DoubleType(), LANES)
-        lanes = [ir.IntType(32)(lane) for lane in range(LANES)]
-        spread = vector(None)
-        for lane in lanes:
-            spread = builder.insert_element(spread, variable, lane)
-
-        def coefficients(power: int) -> Any:
-            address = builder.gep(data, [builder.add(start, start.type(power * LANES))])
-            return builder.load(builder.bitcast(address, vector.as_pointer()), align=8)
-
-        kind = ir.FunctionType(vector, [vector] * 3)
-        multiply_add = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fmuladd.v{LANES}f64")
-        value = coefficients(TERMS - 1)
-        for power in reversed(range(TERMS - 1)):
-            value = builder.call(multiply_add, [value, spread, coefficients(power)])
-        results = [builder.extract_element(value, lane) for lane in lanes]
-        return context.make_tuple(builder, signature.return_type, results)
-
-    return types.UniTuple(types.float64, LANES)(numbers, types.int64, types.float64), generate
+@compiled
+def _polynomial(cell: Vector, lane: int, s: float) -> float:
+    """One of a cell's four polynomials, by Horner's rule."""
+    value = cell[(TERMS - 1) * LANES + lane]
+    for power in range(TERMS - 2, -1, -1):
+        value = value * s + cell[power * LANES + lane]
+    return value
 
 
 @compiled
 def _look_up(numbers: Vector, place: float, first_cell: int) -> tuple[float, float, float, float]:
-    cell = int(place)
-    return _horner(numbers, (first_cell + cell) * CELL, 2 * (place - cell) - 1)
+    number = int(place)
+    cell = numbers[(first_cell + number) * CELL :]
+    s = 2 * (place - number) - 1
+    return _polynomial(cell, 0, s), _polynomial(cell, 1, s), _polynomial(cell, 2, s), _polynomial(cell, 3, s)
 
 
 @compiled

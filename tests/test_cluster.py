@@ -1,0 +1,179 @@
+"""Runs on an executor that the caller owns, and on a Dask cluster that these tests start."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import plb_cli
+from plb_cli.engine import cluster as connecting
+
+pytestmark = pytest.mark.filterwarnings("ignore::plb_cli.errors.DataWarning")
+
+METHOD = """
+import os, pathlib, signal, sys, time, numpy as np
+sys.path.insert(0, str(pathlib.Path(__file__).parent.parent / "library"))
+from gains.usual import gain
+def it(oracle, step, batch):
+    import late
+    x = oracle.x0
+    while True:  # the global generator shows whether runs disturb each other
+        x = x - step * gain * late.gain * (1 + np.random.rand()) * oracle.gradient(x, batch)
+def fatal(oracle, step, batch):
+    oracle.gradient(oracle.x0, batch)
+    mark = pathlib.Path(__file__).with_name("kill")
+    if step > 0.5 and mark.exists():
+        mark.unlink()
+        os.kill(os.getpid(), signal.SIGKILL)
+    it(oracle, step, batch)
+def slow(oracle):
+    with pathlib.Path(__file__).with_name("log").open("a") as log: log.write(".")
+    time.sleep(0.5)
+"""
+C = "compare --alpha 1.5 --budget 300 --seeds 4 --method sgd --method"
+
+
+@pytest.fixture
+def plb(plb):
+    for name, text in {
+        "code/m.py": METHOD,
+        "library/gains/usual.py": "gain = 0.5",
+        "library/late.py": "gain = 1.5",
+    }.items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_text(text)
+    return plb
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    distributed = pytest.importorskip("distributed")
+    with distributed.LocalCluster(n_workers=2, threads_per_worker=3, dashboard_address=None, host="127.0.0.1") as made:
+        yield made
+
+
+def on_dask(test):
+    return pytest.mark.slow(pytest.mark.filterwarnings("ignore")(pytest.mark.xdist_group("dask")(test)))
+
+
+def same_rows(one, other):
+    names = ("runs.csv", "tuning.csv", "trace.csv", "table.csv")
+    return all(
+        sorted(Path(one, name).read_text().splitlines()) == sorted(Path(other, name).read_text().splitlines())
+        for name in names
+    )
+
+
+def test_threads_give_the_rows_of_one_job_and_the_data_is_sent_once():
+    class Weighing(ThreadPoolExecutor):
+        sent = 0
+
+        def submit(self, function, *arguments):
+            self.sent += sum(len(each) for each in arguments if isinstance(each, bytes))
+            return super().submit(function, *arguments)
+
+    def jittery(oracle, step):
+        x = oracle.x0
+        while True:
+            x = x - step * np.random.rand() * oracle.gradient(x)
+
+    data = np.ones(10**6)
+    function = plb_cli.Function(lambda x: data[0] * x @ x, lambda x: 2 * x, lambda rng: np.random.rand(2))
+    with Weighing(4) as executor:
+        table = plb_cli.compare(function, [jittery, "gd"], budget=10, executor=executor)
+        assert executor.submit(int, "1").result() == 1  # it is still the caller's
+    pd.testing.assert_frame_equal(table, plb_cli.compare(function, [jittery, "gd"], budget=10))
+    assert data.nbytes < executor.sent < 1.5 * data.nbytes
+
+
+@on_dask
+def test_helpers_in_another_folder_travel_with_the_runs(plb, cluster):
+    plb(f"{C} code/m.py:it --out one")
+    with cluster.get_client() as client:
+
+        class Forgetful(type(client.get_executor())):
+            def submit(self, *arguments):  # from the first run on, no worker can find a helper on the disk
+                if Path("library").exists():
+                    Path("library").rename("gone")
+                return super().submit(*arguments)
+
+        methods = ["sgd", "code/m.py:it"]
+        plb_cli.compare("tapered", methods, alpha=1.5, budget=300, seeds=4, out="many", executor=Forgetful(client))
+    assert same_rows("one", "many")
+
+
+@on_dask
+def test_a_torch_model_gives_the_rows_of_one_job(plb, cluster):
+    pytest.importorskip("torch")
+    Path("net.py").write_text(
+        "import plb_cli, torch\nfrom torch import nn\nX = torch.randn(50, 3)\n"
+        "def make(): return nn.Sequential(nn.Linear(3, 4), nn.BatchNorm1d(4), nn.Dropout(0.1), nn.Linear(4, 1))\n"
+        "it = plb_cli.Function.from_torch(make, lambda model, X: (model(X) - X[:, :1]).square().mean(), X)"
+    )
+    line = "compare --instance net.py:it --budget 320 --seeds 3 --method sgd --method torch.optim:Adam --out"
+    plb(f"{line} one")
+    plb(f"{line} many --dask {cluster.scheduler_address}")
+    assert same_rows("one", "many")
+
+
+@on_dask
+def test_a_killed_worker_loses_and_doubles_no_row(plb, cluster):
+    plb(f"{C} code/m.py:fatal --out one")
+    Path("code/kill").touch()
+    plb(f"{C} code/m.py:fatal --out many --dask {cluster.scheduler_address}")
+    assert not Path("code/kill").exists()
+    assert same_rows("one", "many")
+
+
+@on_dask
+def test_ctrl_c_cancels_the_waiting_runs(plb, cluster):
+    line = "run --instance yfl --alpha 1.5 --eps 1e-3 --method code/m.py:slow --seeds 200"
+    line += f" --dask {cluster.scheduler_address}"
+    with subprocess.Popen(
+        [sys.executable, "-m", "plb_cli", *line.split()], stderr=subprocess.PIPE, text=True
+    ) as process:
+        log = Path("code/log")
+        while process.poll() is None and not (log.exists() and len(log.read_text()) > 4):
+            time.sleep(0.05)
+        process.send_signal(signal.SIGINT)
+        assert ("--resume" in process.communicate()[1], process.returncode) == (True, 130)
+    with cluster.get_client() as client:
+        client.gather([client.submit(os.getpid, pure=False, priority=-9) for _ in range(6)])  # these come last
+    assert len(log.read_text()) < 40
+
+
+@on_dask
+def test_another_version_on_a_worker_is_refused(plb, cluster):
+    def set_version(version):
+        import plb_cli.version
+
+        plb_cli.version.__version__ = version
+
+    with cluster.get_client() as client:
+        client.run(set_version, "0.1.0")
+        try:
+            assert "a worker has plb 0.1.0" in plb(f"{C} adam --dask {cluster.scheduler_address}", 2).stderr
+        finally:
+            client.run(set_version, plb_cli.__version__)
+
+
+@on_dask
+def test_a_scheduler_that_does_not_answer_is_named(plb, monkeypatch):
+    pytest.importorskip("distributed")
+    monkeypatch.setattr(connecting, "TIMEOUT", 0.5)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
+        assert f"no Dask scheduler answers at {address}" in plb(f"{C} adam --dask {address}", 2).stderr
+
+
+def test_a_missing_extra_is_named(plb, monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    assert "plb[dask]" in plb(f"{C} adam --dask tcp://127.0.0.1:1", 2).stderr
