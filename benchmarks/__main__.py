@@ -7,7 +7,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchmarks import comparing, files, kernels, model, oracle
+from benchmarks import comparing, files, kernels, model, oracle, speed
 from benchmarks.kernels import eps_for
 from benchmarks.timing import HEADLINE, PLB, command, header, row, seconds
 
@@ -59,18 +59,21 @@ def commands() -> None:
     row("From Ctrl-C to the exit", interruption(), "")
 
 
+PARTS = {"kernels": kernels, "oracle": oracle, "model": model, "comparing": comparing, "speed": speed, "files": files}
+
+
 def main() -> None:
-    """Measure everything in one run."""
+    """Measure everything in one run, or only the parts that are named on the command line."""
     header("Measure", "Seconds", "Ratio", "Limit")
     all_met = True
-    for part in (kernels, oracle, model, comparing, files):
-        for label, taken, reference, limit, is_time in part.targets():
-            is_met = taken / reference < limit
-            all_met &= is_met
-            row(
-                label, taken if is_time else "", taken / reference, f"{limit:.3g}" if is_met else f"{limit:.3g}, MISSED"
-            )
-    commands()
+    for name in sys.argv[1:] or PARTS:
+        for target in PARTS[name].targets():
+            ratio = target.seconds / target.reference
+            limit = f"{target.limit:.3g}" if ratio < target.limit else f"{target.limit:.3g}, MISSED"
+            row(target.label, target.seconds if target.is_time else "", ratio, limit)
+            all_met &= ratio < target.limit
+    if not sys.argv[1:]:
+        commands()
     sys.exit(0 if all_met else 1)
 
 

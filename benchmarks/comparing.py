@@ -12,10 +12,10 @@ import numpy as np
 import plb_cli
 from benchmarks.timing import Target, in_turns
 from plb_cli import Oracle
-from plb_cli.engine import entrants as tuning
-from plb_cli.engine import scan
+from plb_cli.engine import entrants, scan
+from plb_cli.engine.tuner import TUNING_SEEDS
 
-EXHAUSTIVE = [scan.step_at(place) for place in range(-6 * scan.DECADE, 2 * scan.DECADE + 1)]
+EXHAUSTIVE = [scan.step_at(place) for place in range(-6 * scan.DECADE, 2 * scan.DECADE + 1, scan.QUARTER)]
 
 
 def adam(oracle: Oracle, step: float = 0.01, batch: int = 1) -> None:
@@ -44,12 +44,12 @@ def _against_a_grid(method: str) -> list[Target]:
         error = plb_cli.compare(instance, [method], out=folder)["error"].item()
         runs = len(plb_cli.read(Path(folder, "tuning.csv")))
     grid = plb_cli.run(
-        instance, method, step=EXHAUSTIVE, schedule=tuning.SCHEDULES, batch=tuning.GROWING_BATCH, seeds=10
+        instance, method, step=EXHAUSTIVE, schedule=entrants.SCHEDULES, batch=entrants.GROWING_BATCH, seeds=10
     )
     errors = grid["final_error"].where(grid["status"] != "diverged", np.inf).groupby(grid["params"]).mean()
     return [
         Target(f"The error of `compare` for `{method}`, over the least on a grid", error, errors.min(), 1.1, False),
-        Target("Its runs, over those of that grid", runs, len(errors) * 3, 1 / 3, False),
+        Target("Its runs, over those of that grid", runs, len(errors) * TUNING_SEEDS, 1 / 3, False),
     ]
 
 

@@ -168,7 +168,7 @@ def scanned(error, seeds=1):
         )
 
     profile = scan.Profile(measure, seeds, initial_error=1.0)
-    complete(scan.scan(profile, 0), Workers())
+    complete(scan.scan([profile], 0), Workers())
     return profile
 
 

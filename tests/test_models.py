@@ -83,7 +83,8 @@ def test_sgd_levels_off_and_its_average_falls_as_one_over_the_calls(form, tmp_pa
     )
     traces = plb_cli.read(tmp_path / "t.csv")
     fits = plb_cli.fit(traces, start=1000).set_index("method")
-    assert fits.loc["sgd", "slope"] == pytest.approx(0, abs=0.1)
+    assert fits.loc["sgd", "slope"] == pytest.approx(0, abs=0.2)
+    assert fits.loc["sgd", "slope_low"] < 0 < fits.loc["sgd", "slope_high"]
     assert fits.loc["averaged", "slope"] == pytest.approx(-1, abs=0.2)
     assert fits.loc["averaged", "slope_low"] < -1 < fits.loc["averaged", "slope_high"]
     figure = plb_cli.plot(traces, start=1000)

@@ -140,3 +140,31 @@ def test_a_line_search_answers_with_its_last_accepted_point():
     assert plb_cli.run(rosenbrock, "optax:lbfgs", budget=budgets[::3])["final_error"].tolist() == pytest.approx(
         expected[::3]
     )
+
+
+@pytest.mark.parametrize(
+    ("name", "schedule"), [("adam", "constant"), ("lars", "linear"), ("rprop", "constant"), ("adamw", "linear")]
+)
+def test_minibatches_of_a_model_equal_a_hand_loop_at_each_of_two_rates(name, schedule):
+    def loss_on(params, X, Y):
+        return ((X @ params["value"] + params["grad"] - Y) ** 2).mean()
+
+    function = Function.from_jax(loss_on, START, data=(X, Y), minimum=0)
+    expected = []
+    for rate in (0.3, 0.02):  # the second run reuses the first one's compiled step
+        rng = plb_cli.build(function, budget=4 * STEPS).stream(0, "oracle")
+        rates = rate if schedule == "constant" else lambda count, rate=rate: rate * (1 - count / STEPS)
+        with jax.enable_x64(True):
+            transformation = OPTIMIZERS[name](learning_rate=rates)
+            params = jax.tree.map(jax.numpy.asarray, START)
+            state = transformation.init(params)
+            for _ in range(STEPS):
+                rows = rng.integers(len(X), size=4)
+                gradient = jax.grad(loss_on)(params, X[rows], Y[rows])
+                change, state = transformation.update(gradient, state, params)
+                params = optax.apply_updates(params, change)
+            expected.append(float(loss_on(params, X, Y)))
+    method = plb_cli.optax_method(OPTIMIZERS[name])
+    params = {"learning_rate": [0.3, 0.02], "schedule": schedule}
+    runs = plb_cli.run(function, (method, params), budget=4 * STEPS, batch=4, seeds=1)
+    assert runs["final_error"].tolist() == pytest.approx(expected, rel=1e-6)

@@ -109,9 +109,8 @@ class Objective(ABC):
         """How many samples a method may choose from by index. 0 if it cannot choose."""
         return 0
 
-    @property
-    def trainable(self) -> Any:
-        """For plb's adapter: the objective of a torch model whose own backward pass is the oracle's answer, or None."""
+    def in_library(self, library: str) -> Any:
+        """For plb's adapters: this objective, if it is a model whose gradient in that library is the answer."""
         return None
 
     @abstractmethod

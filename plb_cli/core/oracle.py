@@ -188,19 +188,18 @@ class Oracle:
 
         return gradient
 
-    @property
-    def trainable(self) -> Any:
-        """For plb's adapter: the objective of a torch model, whose backward pass it then makes itself. Or None."""
-        return self._instance.objective.trainable
+    def objective_in(self, library: str) -> Any:
+        """For plb's adapters: the objective of a model of their own library, or None. They differentiate it alone."""
+        return self._instance.objective.in_library(library)
 
     def next_draw(self, batch: Batch) -> Any:
-        """For that adapter: the next minibatch."""
+        """For those adapters: the next minibatch."""
         self._use_batch(batch)
         self._draws += 1
         return self._evaluator.draw(self._batch)
 
     def pay_at(self, x: ArrayLike) -> None:
-        """For that adapter: count and measure a query on the latest minibatch, without answering it."""
+        """For those adapters: count and measure a query on the latest minibatch, without answering it."""
         self._query(x, UNANSWERED, self._batch)
 
     def value(self, x: ArrayLike) -> float:
@@ -284,9 +283,7 @@ class Oracle:
         """A model's buffers move with each answer. So x is measured first, and answered only if that is paid for."""
         recorder = self._recorder
         point = self._instance.point(x)
-        with np.errstate(all="ignore"):
-            is_finite = math.isfinite(point.sum())
-        if not is_finite:
+        if not np.isfinite(point).all():
             self._unmeasured = None
             recorder.check_query(math.nan)
         elif not self._reporting:

@@ -21,7 +21,7 @@ SUBLEVEL_SLACK = 1e-12
 TRACE_GROWTH = 1.02
 """A trace keeps the first 50 points, then points 2% apart, and the last."""
 
-COSTLY_POINTS = 30
+COSTLY_POINTS = 20
 """About how many points it keeps where each costs a pass over a model's data, and no target is to be noticed."""
 
 

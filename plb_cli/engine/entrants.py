@@ -248,7 +248,8 @@ class Entrant:
                 self._leave_step_untuned()
                 return (yield from self.tune(place, tuner, last))
             start = yield from self._start(scans[0].profile, last)
-            yield [scan.scan(each.profile, start + each.shift * scan.DECADE // SHIFTS) for each in scans]
+            grids = [[each.profile for each in scans if each.shift == shift] for shift in range(self._shifts)]
+            yield [scan.scan(grid, start + shift * scan.DECADE // SHIFTS) for shift, grid in enumerate(grids)]
         else:
             steps = self.grid[str(self.step_name)] if self.tunes_step else [UNTUNED]
             yield [_try_all(each.profile, steps) for each in scans]
@@ -315,7 +316,8 @@ def _winning(scans: Sequence[Scanned]) -> Scanned:
     if best.setting.get("schedule") != "constant" or len(best.errors) == 1:
         return best
     decaying = [each for each in scans if each is not best and each.differs_in_schedule_at_most(best)]
-    as_good = [each for each in decaying if each.error < math.inf and scan.is_as_good(each.errors, best.errors)]
+    confirmed = [each for each in decaying if len(each.errors) == len(best.errors)]
+    as_good = [each for each in confirmed if each.error < math.inf and scan.is_as_good(each.errors, best.errors)]
     return min(as_good, key=lambda each: each.error, default=best)
 
 

@@ -19,6 +19,9 @@ QUARTER = DECADE // 4
 REACH = 15 * DECADE
 """How far from its start a scan may go."""
 
+LOST_PROGRESS = 0.1
+"""A loss need not fall towards 0. So a step is also hopeless if it makes so much less progress than the best."""
+
 Measure = Callable[[list[tuple[float, int]]], Task[list[float]]]
 """From pairs of a step and a tuning seed's number to final errors. They are infinite where a run diverged."""
 
@@ -87,19 +90,30 @@ class Profile:
         for (step, _), error in zip(trials, errors, strict=True):
             self.errors[step].append(error)
 
-    def confirm_hopeful(self) -> Task[None]:
-        """Confirm steps until all the others are hopeless beside the best one."""
-        while hopeful := self._hopeful():
+    def confirm_hopeful(self, rival: float = math.inf) -> Task[None]:
+        """Confirm steps until all others are hopeless. `rival` is the least error of any setting on the first seed."""
+        while hopeful := self._hopeful(rival):
             yield from self.confirm(hopeful)
 
-    def _hopeful(self) -> list[float]:
-        """A step is hopeless if it left twice the best one's error on the first seed, or made half of its progress."""
-        best = self.best
-        first = self.errors[best][0]
-        limit = min(NEAR * first, (first + self.initial_error) / 2)
-        limit = max(limit, first, self.mean(best))
-        unconfirmed = [step for step in sorted(self.errors) if not self.is_confirmed(step)]
-        return [step for step in unconfirmed if self.mean(step) <= limit and self.mean(step) < math.inf]
+    @property
+    def first_error(self) -> float:
+        """That of the best step on the first seed."""
+        return self.errors[self.best][0]
+
+    def is_hopeless(self, error: float, least: float) -> bool:
+        """Whether an error on the first seed is twice the least, or has lost a marked share of its progress."""
+        return error > max(least, min(NEAR * least, least + LOST_PROGRESS * (self.initial_error - least)))
+
+    def _hopeful(self, rival: float) -> list[float]:
+        """A step whose first error is below the best one's mean has hope too, as the best may have failed on a seed."""
+        least = min(self.first_error, rival)
+        best_mean = self.mean(self.best) if self.is_confirmed(self.best) else 0
+        hopeful = []
+        for step, errors in sorted(self.errors.items()):
+            has_hope = errors[0] <= best_mean or not self.is_hopeless(errors[0], least)
+            if has_hope and errors[0] < math.inf and not self.is_confirmed(step):
+                hopeful.append(step)
+        return hopeful
 
     def plateau(self) -> list[float]:
         """The steps around the best that the tuning seeds cannot tell from it."""
@@ -155,17 +169,34 @@ def explore(profile: Profile, start: int) -> Task[int]:
     return min(sorted(errors), key=errors.__getitem__)
 
 
-def scan(profile: Profile, start: int) -> Task[None]:
-    """Explore, and then refine until the best step and the winner each have both their neighbours."""
+def scan(profiles: Sequence[Profile], start: int) -> Task[None]:
+    """Explore and refine the profiles of some settings, side by side. A setting that is hopeless gets no other seed."""
+    yield [_locate(profile, start) for profile in profiles]
+    rival = min(profile.first_error for profile in profiles)
+    yield [_settle(profile, start, rival) for profile in profiles]
+    # Where the steps that looked best have failed on another seed, the other settings have hope again.
+    confirmed = [profile.mean(profile.best) for profile in profiles if profile.is_confirmed(profile.best)]
+    least_mean = min(confirmed, default=math.inf)
+    overlooked = [each for each in profiles if not each.is_confirmed(each.best) and each.first_error <= least_mean]
+    yield [_settle(profile, start, math.inf) for profile in overlooked]
+
+
+def _locate(profile: Profile, start: int) -> Task[None]:
+    """Find the best step on the first seed, to half a decade."""
     best = yield from explore(profile, start)
-    if profile.mean(step_at(best)) == math.inf:
+    if profile.mean(step_at(best)) < math.inf:
+        yield from _try_around(profile, step_at(best), 2 * QUARTER)
+
+
+def _settle(profile: Profile, start: int, rival: float) -> Task[None]:
+    """Refine and confirm until the best step and the winner each have both their neighbours."""
+    if profile.mean(profile.best) == math.inf:
         return
-    yield from _try_around(profile, step_at(best), 2 * QUARTER)
     yield from _try_around(profile, profile.best, QUARTER)
     tried = 0
     while tried < len(profile.errors):
         tried = len(profile.errors)
-        yield from profile.confirm_hopeful()
+        yield from profile.confirm_hopeful(rival)
         if profile.mean(profile.best) == math.inf or abs(place_of(profile.best) - start) > REACH:
             return
         yield from _try_around(profile, profile.best, QUARTER)

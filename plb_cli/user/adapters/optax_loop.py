@@ -1,6 +1,7 @@
 """The loop that Optax documents: `update`, and then `apply_updates`."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
@@ -55,6 +56,10 @@ def run(
             oracle.declare(OWN_SCHEDULE)
         if schedule is not constant:
             loop = _with_a_schedule(loop, make, options)
+        objective = oracle.objective_in("jax")
+        if objective and objective.is_sampled and not loop.is_schedule_free and isinstance(batch, int):
+            loop = _with_an_open_rate(loop, make, options) if schedule is constant else loop
+            loop.train_model(objective.model, batch, schedule)
         loop.train(batch, schedule)
 
 
@@ -84,20 +89,36 @@ def _with_a_schedule(plain: "_Loop", make: Callable[..., Any], options: Params) 
     raise TakesNoSchedule(f"a schedule cannot multiply the learning rate of this Optax optimizer: {cause}")
 
 
+def _with_an_open_rate(plain: "_Loop", make: Callable[..., Any], options: Params) -> "_Loop":
+    """The same loop with the learning rate as its number, if it can be one. All rates then share one program."""
+    name, rate = _learning_rate(make, options)
+    if name is None or callable(rate):
+        return plain
+    with suppress(TypeError, ValueError, AttributeError):
+        loop = _Loop(plain.trees, _Scheduled(lambda number: make(**options | {name: number}), unit=rate))
+        if loop.uses_its_number():
+            return loop
+    return plain
+
+
+def _learning_rate(make: Callable[..., Any], options: Params) -> tuple[str | None, Any]:
+    """Its name and its value, if there is one."""
+    values = keyword_parameters(make, skip=0) | options
+    return next(((name, values[name]) for name in STEP_NAMES if values.get(name) is not None), (None, None))
+
+
 def _ways_to_schedule(make: Callable[..., Any], options: Params) -> Iterator[_Scheduled]:
     """As a schedule for the learning rate, or else as a number. Without a learning rate, the updates are scaled."""
     import optax
 
-    values = keyword_parameters(make, skip=0) | options
-    name = next((name for name in STEP_NAMES if values.get(name) is not None), None)
+    name, rate = _learning_rate(make, options)
     if name is None:
         yield _Scheduled(lambda factor: optax.chain(make(**options), optax.scale(factor)))
-        return
-    rate = values[name]
-    rate_at = rate if callable(rate) else optax.constant_schedule(rate)
-    yield _Scheduled(lambda factor: make(**options | {name: lambda count: rate_at(count) * factor}))
-    if not callable(rate):
-        yield _Scheduled(lambda scaled_rate: make(**options | {name: scaled_rate}), unit=rate)
+    elif callable(rate):
+        yield _Scheduled(lambda factor: make(**options | {name: lambda count: rate(count) * factor}))
+    else:
+        yield _Scheduled(lambda number: make(**options | {name: lambda count: number}), unit=rate)
+        yield _Scheduled(lambda number: make(**options | {name: number}), unit=rate)
 
 
 class _Loop:
@@ -187,6 +208,23 @@ class _Loop:
                 trees.ask(oracle.report, np.asarray(answer(self.state, self.x)))
             has_paid = oracle.calls > calls
 
+    def train_model(self, model: Any, batch: int, schedule: Schedule) -> NoReturn:
+        """The same on minibatches of a JAX model, whose gradient is compiled into the step as in a user's own loop."""
+        oracle = self.trees.oracle
+
+        def step(number: Any, state: Any, x: Any, rows: Any) -> tuple[Any, Any]:
+            change, state = self._update(number, None, self.jax.grad(model.flat_loss)(x, *rows), state, x)
+            return state, x + change
+
+        compiled = None
+        state, x = self.jax.tree.map(_strongly_typed, (self.state, self.x))
+        while True:
+            number = np.float64(self.scheduled.unit * schedule())
+            rows = model.rows(oracle.next_draw(batch))
+            oracle.pay_at(np.asarray(x))
+            compiled = compiled or model.compiled(step, number, state, x, rows)
+            state, x = compiled(number, state, x, rows)
+
     def _value_and_gradient(self, may_reuse: bool) -> tuple[Any, Any]:
         """As with `optax.value_and_grad_from_state`, what a line search has stored is not paid for again."""
         self.trees.latest = {}
@@ -200,6 +238,14 @@ class _Loop:
 
         own_state = self.states(optax.contrib.ScheduleFreeState, state)[0]
         return self.trees.flat(optax.contrib.schedule_free_eval_params(own_state, self.trees.tree(x)))
+
+
+def _strongly_typed(leaf: Any) -> Any:
+    """A compiled step takes the same types each time, and JAX counts a Python number's as another."""
+    import jax
+
+    array = jax.numpy.asarray(leaf)
+    return array.astype(array.dtype)
 
 
 def _refuse(error: Exception) -> NoReturn:

@@ -51,7 +51,10 @@ def run(
     with TorchType(torch, torch.float64):  # some optimizers keep scalars in the default type
         may_have_hooks = getattr(make, "__module__", "").split(".")[:2] != ["torch", "optim"]
         weights: Weights
-        weights = OfAModel(oracle, batch) if oracle.trainable else OfAVector(oracle, batch, users_type, may_have_hooks)
+        if oracle.objective_in("torch"):
+            weights = OfAModel(oracle, batch)
+        else:
+            weights = OfAVector(oracle, batch, users_type, may_have_hooks)
         steppers = steppers_for(weights)
         if steppers.lbfgs and magnification != 1 and not takes_module:
             weights = OfAVector(oracle, batch, users_type, may_have_hooks, magnification)

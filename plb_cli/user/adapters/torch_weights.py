@@ -74,7 +74,7 @@ class OfAModel(Weights):
     def __init__(self, oracle: Oracle, batch: Batch) -> None:
         self.oracle = oracle
         self.batch = batch
-        self.objective = oracle.trainable
+        self.objective = oracle.objective_in("torch")
         self.is_exact = oracle.problem.sigma2 == 0
         self.has_draw = False
         self.draw: Any = None

@@ -19,6 +19,7 @@ from plb_cli.user.functions.starts import Maker
 class JaxModel(Model):
     """Its floating-point leaves are trained. The others, such as an Equinox module's functions, stay as they are."""
 
+    library = "jax"
     advice = "The loss is called as loss(params, *data) in double precision, and must work under jax.jit and jax.grad."
 
     def __init__(self, loss: Callable[..., Any], params: Any, data: Any) -> None:
@@ -49,19 +50,32 @@ class JaxModel(Model):
     def weights_of(self, made: Any) -> Vector:
         return joined(np.array(leaf, float) for leaf in self._trained(made))
 
+    def flat_loss(self, x: Any, *rows: Any) -> Any:
+        """The user's loss as a function of one vector, for JAX to trace."""
+        arrays = iter(self.layout.split(x))
+        pairs = zip(self.leaves, self.is_trained, strict=True)
+        params = self.structure.unflatten([next(arrays) if is_trained else leaf for leaf, is_trained in pairs])
+        result = self.loss(params, *rows)
+        require_scalar(result)
+        return result.reshape(())
+
     @cached_property
     def _working(self) -> tuple[Any, Any, list[Any]]:
         """The compiled loss and gradient, and the data in JAX's own memory, so that it is not copied at each call."""
-
-        def loss(x: Any, *data: Any) -> Any:
-            arrays = iter(self.layout.split(x))
-            leaves = [
-                next(arrays) if trained else leaf for leaf, trained in zip(self.leaves, self.is_trained, strict=True)
-            ]
-            require_scalar(result := self.loss(self.structure.unflatten(leaves), *data))
-            return result.reshape(())
-
+        loss = partial(self.flat_loss)  # a new function, so that JAX has no earlier trace of it
         return jax.jit(loss), jax.jit(jax.grad(loss)), jax.device_put(self.data)
+
+    @cached_property
+    def _programs(self) -> dict[str, Any]:
+        return {}
+
+    def compiled(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        """A training step for arguments like these. The runs of a tuning have one program, and compile it once."""
+        lowered = jax.jit(function).lower(*arguments)
+        text = lowered.as_text()
+        if text not in self._programs:
+            self._programs[text] = lowered.compile()
+        return self._programs[text]
 
     def value(self, x: Vector) -> float:
         with jax.enable_x64(True):

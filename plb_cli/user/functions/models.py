@@ -38,6 +38,7 @@ OTHER_FUNCTION = (
 class Model(ABC):
     """A loss that is a mean over the rows of some arrays. Without arrays, it is exact."""
 
+    library: str
     x0: Vector
     layout: Layout
     advice: str

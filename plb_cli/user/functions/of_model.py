@@ -22,9 +22,8 @@ class OfModel(Given):
         """What `Given` calls."""
         return {"value": model.value, "gradient": model.gradient, "sample": model.gradient_for}
 
-    @property
-    def trainable(self) -> Any:
-        return self if hasattr(self.model, "trainee") else None
+    def in_library(self, library: str) -> Self | None:
+        return self if self.model.library == library else None
 
     def fresh(self, rng: np.random.Generator) -> Self:
         model = self.model.for_run()

@@ -24,6 +24,9 @@ EDITS_WEIGHTS = "a forward pass changes the model's weights, as an embedding's m
 PROBED_ROWS = 64
 """The rows on which the two modes are compared."""
 
+ROWS_AT_ONCE = 1024
+"""The full loss is computed in parts of so many rows, which stay in the processor's cache."""
+
 SAME_LOSS = 1e-9
 
 
@@ -43,11 +46,15 @@ class TorchModel(Model):
         "that argument, call .double() on other tensors and loss modules, and leave out .float()."
     )
 
+    library = "torch"
+
     # Until the loss has been examined, these take the safe side.
     is_plain = False
     edits_data = True
     needs_graph = True
     """Whether the loss itself differentiates the model, so that even its value needs autograd."""
+    can_be_split = False
+    """Whether the loss on all rows is the mean of the losses on parts of them."""
     draws_numbers = False
 
     def __init__(self, model: Any, loss: Callable[..., Any], data: Any) -> None:
@@ -108,7 +115,15 @@ class TorchModel(Model):
             return self.loss(module, *map(torch.from_numpy, rows))
 
     def value(self, x: Vector) -> float:
-        return self.loss_of(self._in_evaluation_mode(x).module, None, with_graph=False).item()
+        module = self._in_evaluation_mode(x).module
+        count = len(self.data[0]) if self.data else 0
+        if count <= ROWS_AT_ONCE or not self.can_be_split:
+            return self.loss_of(module, None, with_graph=False).item()
+        parts = []
+        for start in range(0, count, ROWS_AT_ONCE):
+            rows = [array[start : start + ROWS_AT_ONCE] for array in self.data]
+            parts.append(len(rows[0]) / count * self.loss_of(module, rows, with_graph=False).item())
+        return sum(parts)
 
     def gradient_on(self, x: Vector, rows: list[Vector] | None) -> Vector:
         replica = self._trainee
@@ -191,10 +206,15 @@ class TorchModel(Model):
         with_graph = self.loss_of(module, rows).item()
         self.edits_data = not all(np.array_equal(*pair, equal_nan=True) for pair in zip(rows, self.data, strict=True))
         self.needs_graph = False
+        self.needs_graph = not self._gives_at_the_start(with_graph)
+        self.can_be_split = not self.edits_data
+        self.can_be_split &= self._gives_at_the_start(with_graph)
+
+    def _gives_at_the_start(self, value: float) -> bool:
         try:
-            self.needs_graph = not _is_same(self.value(self.x0), with_graph)
-        except RuntimeError:
-            self.needs_graph = True
+            return _is_same(self.value(self.x0), value)
+        except (ValueError, RuntimeError):
+            return False
 
     def _runs_on(self, rows: list[Vector]) -> bool:
         try:
