@@ -21,10 +21,14 @@ EXHAUSTIVE = [scan.step_at(place) for place in range(-6 * scan.DECADE, 2 * scan.
 def adam(oracle: Oracle, step: float = 0.01, batch: int = 1) -> None:
     """As a user would write it."""
     x = oracle.x0
-    mean, square, t = np.zeros_like(x), np.zeros_like(x), 0
+    mean = np.zeros_like(x)
+    square = np.zeros_like(x)
+    t = 0
     while True:
-        gradient, t = oracle.gradient(x, batch), t + 1
-        mean, square = 0.9 * mean + 0.1 * gradient, 0.999 * square + 0.001 * gradient**2
+        gradient = oracle.gradient(x, batch)
+        t = t + 1
+        mean = 0.9 * mean + 0.1 * gradient
+        square = 0.999 * square + 0.001 * gradient**2
         x = x - step * mean / (1 - 0.9**t) / (np.sqrt(square / (1 - 0.999**t)) + 1e-8)
 
 

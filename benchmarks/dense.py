@@ -19,7 +19,8 @@ def numpy_loop(chain: Objective, step: float) -> Dense:
     """The package's own NumPy definitions."""
 
     def run(weights: Vector) -> tuple[Vector, Vector]:
-        y, errors = np.zeros(chain.length), []
+        y = np.zeros(chain.length)
+        errors = []
         for weight in weights:
             y = y - step * chain.noisy_gradient(y, weight)
             errors.append(chain.error(y))

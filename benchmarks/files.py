@@ -13,10 +13,12 @@ from plb_cli.store import schema
 def _write(path: Path, count: int) -> None:
     """The rows of three real sweeps, repeated with other seeds. Each has its own count and errors, as real ones do."""
     sweeps = [instance for alpha in (1, 1.5, 1.9) for instance in plb_cli.sweep("gated", alpha=alpha, long=True)]
-    real, rng = plb_cli.run(sweeps, "sgd", seeds=1).to_dict("records"), np.random.default_rng(0)
+    real = plb_cli.run(sweeps, "sgd", seeds=1).to_dict("records")
+    rng = np.random.default_rng(0)
 
     def varied(number: int) -> schema.Row:
-        row, factor = real[number % len(real)], rng.uniform(0.9, 1)
+        row = real[number % len(real)]
+        factor = rng.uniform(0.9, 1)
         errors = {name: factor * row[name] for name in ("final_error", "error_at_bound")}
         return row | errors | {"seed": number // len(real), "oracle_calls": int(factor * row["oracle_calls"])}
 

@@ -35,14 +35,18 @@ def planned(name: str, size: int, method: str = "") -> Run:
 def against_dense(name: str, size: int, limit: float) -> Target:
     """A whole run against the faster dense loop, once they are seen to agree."""
     run = planned(name, size)
-    instance, batch = run.instance, run.arguments.get("batch", 1)
+    instance = run.instance
+    batch = run.arguments.get("batch", 1)
     steps = measure(run).oracle_calls // batch
-    kernel, timed = seconds(partial(measure, run), 5), min(steps, DENSE_STEPS)
-    loop, recorder = loops.loop_for(run), Recorder(instance, timed * batch)
+    kernel = seconds(partial(measure, run), 5)
+    timed = min(steps, DENSE_STEPS)
+    loop = loops.loop_for(run)
+    recorder = Recorder(instance, timed * batch)
     assert loop is not None
     drive(loop, recorder)
     weights = sampling.reveal_weights(instance.stream(0, "oracle"), batch, instance.q or 1, timed)
-    whole, differences = [], []
+    whole = []
+    differences = []
     for make in (dense.numpy_loop, dense.jax_loop):
         function = make(instance.objective, run.arguments["step"] / instance.step_unit)
         y, errors = function(weights)  # JAX compiles here, outside the timing

@@ -9,7 +9,10 @@ import torch
 import plb_cli
 from benchmarks.timing import Target, in_turns
 
-ROWS, BATCH, CALLS, STEP = 10_000, 32, 10**6, 0.01
+ROWS = 10_000
+BATCH = 32
+CALLS = 10**6
+STEP = 0.01
 
 
 def loss(model: torch.nn.Module, X: torch.Tensor, y: torch.Tensor) -> torch.Tensor:

@@ -17,10 +17,13 @@ def step_over_update(instance: Instance, limit: float, repeat: int = 9) -> Targe
     """The mean time of a step over a whole run of SGD, against that of the bare update. The two are timed in turns."""
     step, batch, *_ = instance.hints()
     names = {"x": np.ones(instance.dimension), "g": np.ones(instance.dimension), "step": step}
-    steps, updates, number = [], [], min(20_000, 10**8 // instance.dimension)
+    steps = []
+    updates = []
+    number = min(20_000, 10**8 // instance.dimension)
     for _ in range(repeat):
         with Oracle(instance, 10**200) as oracle:
-            x, start = oracle.x0, time.perf_counter()
+            x = oracle.x0
+            start = time.perf_counter()
             while True:
                 x = x - step * oracle.gradient(x, batch)
         steps.append((time.perf_counter() - start) / (oracle.calls / batch))

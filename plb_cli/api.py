@@ -339,7 +339,9 @@ def _known(options: Mapping[str, Any]) -> Mapping[str, Any]:
 
 
 def _methods(method: Any) -> Sequence[object]:
-    return method if type(method) in (list, tuple) and not is_pair(method) else [method]
+    if type(method) in (list, tuple) and not is_pair(method):
+        return method
+    return [method]
 
 
 def _parameters(params: object, **short: Any) -> list[tuple[str, list[Any]]]:

@@ -188,7 +188,10 @@ def affordable(problem: Problem, budget: int, cost: Callable[[Problem], float]) 
 def boundary(holds: Callable[[float], bool], low: float, high: float) -> tuple[float, float]:
     """Neighbouring positive numbers, between `low` and `high`, at the first of which a condition still holds."""
     while True:
-        middle = math.sqrt(low) * math.sqrt(high) if high > 2 * low else (low + high) / 2
+        if high > 2 * low:
+            middle = math.sqrt(low) * math.sqrt(high)
+        else:
+            middle = (low + high) / 2
         if not low < middle < high:
             return low, high
         low, high = (middle, high) if holds(middle) else (low, middle)

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import plb_cli
-from plb_cli.cli import choosing, helping
+from plb_cli.cli import default_instance, help_layout
 from plb_cli.engine.experiment import Experiment, InstanceGrid
 
 CASES = list(product((1, 1.25, 1.5, 1.75, 1.9), ((1, 1), (10, 1), (1, 10), (100, 10)), (1e-2, 1e-3, 1e-6)))
@@ -19,10 +19,10 @@ CASES = list(product((1, 1.25, 1.5, 1.75, 1.9), ((1, 1), (10, 1), (1, 10), (100,
 def test_all_120_cases_are_planned_in_the_class_that_was_typed():
     on_the_papers_chain = 0
     for (alpha, (L, tau), eps), (method, candidates) in product(
-        CASES, {"gd": choosing.FOR_GD, "sgd": choosing.FOR_SGD}.items()
+        CASES, {"gd": default_instance.FOR_GD, "sgd": default_instance.FOR_SGD}.items()
     ):
         typed = InstanceGrid(None, {"alpha": [alpha], "L": [L], "tau": [tau]}, [eps], exact=method == "gd")
-        chosen, words = choosing.choose(Experiment(typed, [method]), candidates)
+        chosen, words = default_instance.choose(Experiment(typed, [method]), candidates)
         grid, problem = chosen.grid, chosen.runs[0].instance.problem
         assert (problem.alpha, problem.L, problem.tau, problem.eps, problem.sigma2) == (
             alpha,
@@ -106,7 +106,7 @@ def test_help_has_the_readmes_two_paths_and_lists_every_instance(plb):
     readme = (Path(__file__).parents[1] / "README.md").read_text(encoding="utf-8")
     commands = re.findall(r"^ +((?:plb|make) .*)", plb("--help").stdout, re.MULTILINE)
     assert (len(commands), [command for command in commands if command not in readme]) == (7, [])
-    assert {name for group in helping.INSTANCES.values() for name in group} == {*plb_cli.FAMILIES, "file.py:name"}
+    assert {name for group in help_layout.INSTANCES.values() for name in group} == {*plb_cli.FAMILIES, "file.py:name"}
     assert re.search(r"The goal:\n +--eps.*Instances to start with.*\n +tapered", plb("run --help").stdout, re.DOTALL)
 
 

@@ -15,7 +15,7 @@ from scipy.optimize import minimize
 
 import plb_cli
 from plb_cli import Function, InputError, build
-from plb_cli.user.surroundings import TorchType
+from plb_cli.user.global_state import TorchType
 
 pytestmark = pytest.mark.filterwarnings("ignore::plb_cli.errors.DataWarning")
 

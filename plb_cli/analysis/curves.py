@@ -12,7 +12,7 @@ import pandas as pd
 from plb_cli.analysis import seeds
 from plb_cli.analysis.line import Line
 from plb_cli.analysis.predictions import Prediction, predict
-from plb_cli.analysis.seeds import Point
+from plb_cli.analysis.seeds import SeedMean
 from plb_cli.core import Goal
 from plb_cli.errors import InputError
 from plb_cli.store import identity, rows
@@ -44,7 +44,7 @@ class Curve:
     settings: Row
     """What its rows share: the columns of `CURVE`, its regime, and any unknown column that sets it apart."""
     points: pd.DataFrame
-    """One row a point: its x, and the fields of its `Point` and of its `Prediction`."""
+    """One row a point: its x, and the fields of its `SeedMean` and of its `Prediction`."""
 
     @property
     def goal(self) -> Goal:
@@ -54,12 +54,16 @@ class Curve:
     @cached_property
     def finished(self) -> pd.DataFrame:
         """The points at which every seed's run was finished."""
-        return self.points[~self.points["censored"]] if self.points["censored"].any() else self.points
+        if self.points["censored"].any():
+            return self.points[~self.points["censored"]]
+        return self.points
 
     @cached_property
     def fit(self) -> Line:
         """The fit through the finished points."""
-        return Line() if self.is_geometric else Line.through(self.finished["x"], self.finished["y"])
+        if self.is_geometric:
+            return Line()
+        return Line.through(self.finished["x"], self.finished["y"])
 
     @property
     def is_geometric(self) -> bool:
@@ -70,7 +74,8 @@ class Curve:
     def predicted(self) -> float:
         """The slope that a fit would find on these very points if they followed the theory. NaN if it has none."""
         points = self.finished if len(self.finished) else self.points
-        slopes, log_x = points["slope"].to_numpy(), np.log(points["x"].to_numpy())
+        slopes = points["slope"].to_numpy()
+        log_x = np.log(points["x"].to_numpy())
         if len(points) > 1 and points["height"].notna().all():
             return Line.through(points["x"], points["height"]).slope
         if np.isnan(slopes).any() or len(set(slopes)) == 1:
@@ -123,14 +128,24 @@ class Fit(NamedTuple):
         shares = (curve.finished["margin"] / curve.finished["y"]).to_numpy(float)  # the points are independent
         margin = curve.ratio * math.hypot(*shares) / max(points, 1)
         censored = len(curve.points) - points
-        return cls(curve.settings, curve.fit, curve.predicted, points, censored, curve.ratio, margin, kind)
+        return cls(
+            settings=curve.settings,
+            line=curve.fit,
+            predicted=curve.predicted,
+            points=points,
+            censored=censored,
+            ratio=curve.ratio,
+            ratio_margin=margin,
+            kind=kind,
+        )
 
 
 def name_in_notes(settings: Row) -> str:
     """A few words for a curve."""
     words = [settings[key] for key in ("instance", "method", "tuning", "params")]
-    alpha = settings["alpha"] and f"alpha = {settings['alpha']:g}"
-    return " ".join(str(word) for word in [*words, alpha] if word) or "the runs"
+    if settings["alpha"]:
+        words.append(f"alpha = {settings['alpha']:g}")
+    return " ".join(filter(None, words)) or "the runs"
 
 
 def curves(frame: pd.DataFrame, remarks: bool = True) -> tuple[list[Curve], list[str]]:
@@ -145,21 +160,27 @@ def curves(frame: pd.DataFrame, remarks: bool = True) -> tuple[list[Curve], list
     table, unusable = _usable(table)
     notes += left_out + repeated + unusable
 
-    points, found = _with_regimes(_points(table)), []
+    points = _with_regimes(_points(table))
+    found = []
     for _, group in points.groupby(["curve", "regime"], sort=False):
         first = group.iloc[0].to_dict()
         settings = shared_settings(first, others) | {"regime": first["regime"] or None}
-        found.append(curve := Curve(settings, group.reset_index(drop=True)))
-        notes += _remarks(curve) if remarks else []
+        curve = Curve(settings, group.reset_index(drop=True))
+        found.append(curve)
+        if remarks:
+            notes += _remarks(curve)
     found.sort(key=lambda curve: (curve.settings["instance"] or "", curve.settings["alpha"] or 0))
     return found, notes
 
 
 def shared_settings(row: Row, others: list[str]) -> Row:
     """What a row shares with the rest of its curve, with None for what is missing."""
-    shared = {name: row["curve_params" if name == "params" else name] for name in (*CURVE, *FACTS)}
-    shared |= {name: row[name] and f"{name} = {row[name]}" for name in others}
-    return {name: None if value == "" or pd.isna(value) else value for name, value in shared.items()}
+    shared = {name: row[name] for name in (*CURVE, *FACTS)}
+    shared["params"] = row["curve_params"]
+    for name in others:
+        shared[name] = f"{name} = {row[name]}" if row[name] else None
+    missing = [name for name, value in shared.items() if value == "" or pd.isna(value)]
+    return shared | dict.fromkeys(missing)
 
 
 def distinctions(settings: list[Row], shown: tuple[str, ...]) -> list[str]:
@@ -171,7 +192,8 @@ def distinctions(settings: list[Row], shown: tuple[str, ...]) -> list[str]:
             values[look, key].add(value)
     labels = []
     for look, own in zip(looks, settings, strict=True):
-        differing = [key for key in own if own[key] is not None and len(values[look, key]) > 1 and key != "goal"]
+        known = [key for key in own if own[key] is not None and key != "goal"]
+        differing = [key for key in known if len(values[look, key]) > 1]
         labels.append(", ".join(_setting_text(key, own[key]) for key in differing))
     return labels
 
@@ -179,7 +201,9 @@ def distinctions(settings: list[Row], shown: tuple[str, ...]) -> list[str]:
 def _setting_text(name: str, value: Any) -> str:
     if name in FACTS:
         return fact_text(name, value)
-    return value if isinstance(value, str) else f"{name} = {value:.12g}"
+    if isinstance(value, str):
+        return value
+    return f"{name} = {value:.12g}"
 
 
 def dividing_columns(table: pd.DataFrame, along: str = "x") -> tuple[list[str], list[str]]:
@@ -205,7 +229,8 @@ def dividing_columns(table: pd.DataFrame, along: str = "x") -> tuple[list[str], 
 def _usable(table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     """Leave out the rows that have no place on log axes."""
     y = rows.by_goal(table, lambda goal: table[goal.measured])
-    bad_x, bad_y = (~values.between(0, math.inf, inclusive="neither") for values in (table["x"], y))
+    bad_x = ~table["x"].between(0, math.inf, inclusive="neither")
+    bad_y = ~y.between(0, math.inf, inclusive="neither")
     bad = bad_x | (bad_y & rows.by_goal(table, lambda goal: goal.is_finished(table)))
     if not bad.any() and len(table):
         return table, []
@@ -213,9 +238,9 @@ def _usable(table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     for number, row in table[bad].head(5).iterrows():
         goal = Goal(row["goal"])
         name = goal.given if bad_x[number] else goal.measured
-        causes.append(
-            f"{row.get('source', f'row {number + 1}')}: {name} is {'missing' if pd.isna(row[name]) else row[name]}"
-        )
+        source = row.get("source", f"row {number + 1}")
+        value = "missing" if pd.isna(row[name]) else row[name]
+        causes.append(f"{source}: {name} is {value}")
     listed = "; ".join(causes) + ("; ..." if bad.sum() > 5 else "")
     if bad.all():
         raise InputError(f"no usable row: a log axis needs positive eps and oracle_calls ({listed or 'no rows'})")
@@ -226,19 +251,19 @@ def _points(table: pd.DataFrame) -> pd.DataFrame:
     """One row for each curve and x: its first run's columns, and what its seeds give together."""
     point = rows.numbered(table, ["curve", "x"])
     first = ~pd.Series(point).duplicated().to_numpy()
-    points, columns = table[first].reset_index(drop=True), {name: table[name].to_numpy() for name in seeds.COLUMNS}
+    points = table[first].reset_index(drop=True)
+    columns = {name: table[name].to_numpy() for name in seeds.COLUMNS}
     members = pd.Series(point).groupby(point).indices
-    found = [
-        Point.of(Goal(goal), {name: values[members[number]] for name, values in columns.items()})
-        for number, goal in enumerate(points["goal"])
-    ]
+    found = []
+    for number, goal in enumerate(points["goal"]):
+        runs = {name: values[members[number]] for name, values in columns.items()}
+        found.append(SeedMean.of(Goal(goal), runs))
     idle = (table["oracle_calls"] == 0).groupby(point).any()
     points = points.assign(**pd.DataFrame(found), ratio=[each.ratio for each in found], idle=idle, mixed="")
     mixed = [name for name in (*SAME_AT_A_POINT, "version") if table[name].nunique() > 1]
     for name in mixed:
-        values = pd.Series(rows.numbered(table, [name])).groupby(
-            table["curve"].to_numpy() if name == "version" else point
-        )
+        within = table["curve"].to_numpy() if name == "version" else point
+        values = pd.Series(rows.numbered(table, [name])).groupby(within)
         differs = (values.transform("min") < values.transform("max")).to_numpy()[first]
         points.loc[differs, "mixed"] += f" {name}"
     return points.sort_values(["curve", "x"], kind="stable")
@@ -246,12 +271,12 @@ def _points(table: pd.DataFrame) -> pd.DataFrame:
 
 def _with_regimes(points: pd.DataFrame) -> pd.DataFrame:
     names = [name for name in (*rows.KNOWN, *rows.DERIVED) if name in points and name != "source"]
-    records = (
-        dict(zip(names, values, strict=True)) for values in zip(*(points[n].tolist() for n in names), strict=True)
-    )
+    columns = [points[name].tolist() for name in names]
+    records = [dict(zip(names, values, strict=True)) for values in zip(*columns, strict=True)]
     predictions = pd.DataFrame(map(predict, records), points.index, Prediction._fields)
     points = pd.concat([points, predictions], axis=1)
-    idle = (points["goal"] == "budget") & (points["idle"] | (points["y"] >= NO_PROGRESS * points["initial_error"]))
+    has_not_fallen = points["y"] >= NO_PROGRESS * points["initial_error"]
+    idle = (points["goal"] == "budget") & (points["idle"] | has_not_fallen)
     return points.assign(idle=idle & ~points["censored"], censored=points["censored"] | idle)
 
 
@@ -268,29 +293,35 @@ def still_falling(first: float, last: float, fit: Line, predicted: float) -> lis
 
 
 def _remarks(curve: Curve) -> list[str]:
-    points, finished, along = curve.points, curve.finished, curve.goal.given
+    points = curve.points
+    finished = curve.finished
+    along = curve.goal.given
     remarks = [note for note in finished["note"].unique() if note]
     idle = "the runs made no call or no progress"
     for chosen, cause in ((points["censored"] & ~points["idle"], UNFINISHED[curve.goal]), (points["idle"], idle)):
-        if censored := [f"{x:g}" for x in points["x"][chosen]]:
+        censored = [f"{x:g}" for x in points["x"][chosen]]
+        if censored:
             listed = ", ".join(censored[:12]) + (", ..." if len(censored) > 12 else "")
             remarks.append(f"{along} = {listed} censored and left out of the fit; {cause}.")
     if curve.by_construction and len(finished) > 1:
         remarks.append(
             "the instance is rebuilt for each budget, so this slope is true by construction and any method gets it; "
-            "the ratio is what is measured. On tapered, the slope is the method's own."
+            "the ratio is what is measured. To test a rate, give plb compare three budgets."
         )
     if (finished["y"] < finished["lower"]).any():
         remarks.append("a mean lies below the bound. That is on the expectation, from which a sample can stray.")
     if len(finished) > 1 and not curve.by_construction:
-        ratios = finished["ratio"].to_numpy(float)[:: -1 if curve.goal is Goal.TARGET else 1]
+        ratios = finished["ratio"].to_numpy(float)
+        if curve.goal is Goal.TARGET:
+            ratios = ratios[::-1]  # the smallest ε is the hardest
         remarks += still_falling(ratios[0], ratios[-1], curve.fit, curve.predicted)
     if curve.settings["minimum"]:
         remarks.append(MINIMUM[curve.settings["minimum"]])
     if len(finished) < 3 and not curve.is_geometric:
         outcome = "a slope but no interval" if len(finished) == 2 else "no slope"
         remarks.append(f"with {len(finished)} finished value(s) of {along}, there is {outcome}.")
-    if mixed := dict.fromkeys(" ".join(points["mixed"].unique()).split()):
+    mixed = dict.fromkeys(" ".join(points["mixed"].unique()).split())
+    if mixed:
         remarks.append(f"rows that differ in {' and '.join(mixed)} are fitted together.")
     if curve.goal is Goal.BUDGET and finished["lower"].notna().all():
         floor = Line.through(finished["x"], finished["lower"]).slope

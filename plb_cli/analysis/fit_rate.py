@@ -41,7 +41,8 @@ def fits(frame: pd.DataFrame, start: float | None = None) -> tuple[list[Fit], li
     if is_trace(frame):
         runs, notes = traces(frame)
         fitted = [trace_fit.fit_traces(each, start) for each in trace_fit.by_series(runs)]
-        found, notes = [each for each, _ in fitted], notes + [note for _, more in fitted for note in more]
+        found = [each for each, _ in fitted]
+        notes = notes + [note for _, more in fitted for note in more]
         cause = "no trace has a slope to fit"
     else:
         measured, notes = curves(frame)
@@ -71,24 +72,30 @@ def _shown(found: Sequence[Fit], labels: legend.Labels) -> list[tuple[Row, str]]
     A user's label for a series stands for its method, its tuning and its parameters.
     """
     places, own, relabelled = legend.of_series([each.settings for each in found], labels)
-    shown = [
-        each.settings | ({"method": relabelled[i], "tuning": None, "params": None} if relabelled[i] != own[i] else {})
-        for each, i in zip(found, places, strict=True)
-    ]
-    return list(zip(shown, distinctions([each | dict.fromkeys(FACTS) for each in shown], NAMING), strict=True))
+    shown = []
+    for each, place in zip(found, places, strict=True):
+        settings = dict(each.settings)
+        if relabelled[place] != own[place]:
+            settings |= {"method": relabelled[place], "tuning": None, "params": None}
+        shown.append(settings)
+    without_facts = [settings | dict.fromkeys(FACTS) for settings in shown]
+    return list(zip(shown, distinctions(without_facts, NAMING), strict=True))
 
 
 def as_table(found: Sequence[Fit], labels: legend.Labels) -> pd.DataFrame:
     """One row a fit. A `settings` column is added where the usual ones would not say which curve it is."""
-    lines, details = [], []
+    lines = []
+    details = []
     for each, (settings, apart) in zip(found, _shown(found, labels), strict=True):
         numbers = each.line.slope, each.line.low, each.line.high, each.predicted, each.points, each.censored
         lines.append([*(settings[column] for column in NAMING), *numbers])
         facts = " ".join(fact_text(name, settings[name]) for name in FACTS if settings[name])
         span = "{:.3g} to {:.3g}".format(*each.span) if each.span else ""
-        details.append(", ".join(filter(None, [each.kind, span, NO_POWER_LAW * each.is_bent, apart, facts])))
+        bent = NO_POWER_LAW if each.is_bent else ""
+        details.append(", ".join(filter(None, [each.kind, span, bent, apart, facts])))
     table = pd.DataFrame(lines, columns=FIT_COLUMNS)
-    table = table.assign(settings=details) if any(details) else table
+    if any(details):
+        table["settings"] = details
     if any(each.span for each in found):
         table["final_error"] = [each.final_error for each in found]
     ratios, margins = np.array([(each.ratio, each.ratio_margin) for each in found]).T
@@ -99,27 +106,53 @@ def for_readers(found: Sequence[Fit], labels: legend.Labels) -> tables.Columns:
     """The same table with the names that a reader of the paper knows, and the digits that its intervals support."""
     lines = []
     for each, (settings, apart) in zip(found, _shown(found, labels), strict=True):
-        half = each.line.high - each.line.slope
-        digits = tables.decimals(half)
-        slope, predicted = ("" if math.isnan(x) else f"{x:.{digits}f}" for x in (each.line.slope, each.predicted))
-        is_unbounded = math.isnan(each.ratio) and each.points > 0
-        tuning = None if settings["tuning"] == "custom" else settings["tuning"]
-        remarks = ["" if each.span else each.kind, NO_POWER_LAW * each.is_bent, MINIMUM.get(settings["minimum"])]
-        lines.append(
-            {
-                "Instance": families.title(settings["instance"]),
-                "Method": ", ".join(filter(None, [methods.title(settings["method"]), tuning, apart])),
-                Math("α"): Math("" if settings["alpha"] is None else f"{settings['alpha']:g}"),
-                "Fitted slope (95% interval)": Math(slope + ("" if math.isnan(half) else f" ± {half:.{digits}f}")),
-                "Predicted": Math(f"({predicted})" if predicted and is_unbounded else predicted),
-                "Final error": tables.with_margin(each.final_error),
-                "From call": tables.with_margin(each.span[0] if each.span else math.nan),
-                "Points": Math("" if each.span else each.points),
-                "Censored": Math(each.censored or ""),
-                "Ratio to bound": "no bound applies"
-                if is_unbounded
-                else tables.with_margin(each.ratio, each.ratio_margin),
-                "Remarks": "; ".join(filter(None, remarks)),
-            }
-        )
+        lines.append(_names(settings, apart) | _numbers(each) | {"Remarks": _remarks(each)})
     return tables.columns(lines)
+
+
+def _names(settings: Row, apart: str) -> dict[str, str]:
+    tuning = None if settings["tuning"] == "custom" else settings["tuning"]
+    alpha = "" if settings["alpha"] is None else f"{settings['alpha']:g}"
+    return {
+        "Instance": families.title(settings["instance"]),
+        "Method": ", ".join(filter(None, [methods.title(settings["method"]), tuning, apart])),
+        Math("α"): Math(alpha),
+    }
+
+
+def _numbers(fit: Fit) -> dict[str, str]:
+    half_width = fit.line.high - fit.line.slope
+    digits = tables.decimals(half_width)
+    slope = _with_digits(fit.line.slope, digits)
+    if not math.isnan(half_width):
+        slope += f" ± {_with_digits(half_width, digits)}"
+    predicted = _with_digits(fit.predicted, digits)
+    ratio: str = tables.with_margin(fit.ratio, fit.ratio_margin)
+    if math.isnan(fit.ratio) and fit.points > 0:
+        ratio = "no bound applies"
+        if predicted:
+            predicted = f"({predicted})"
+    return {
+        "Fitted slope (95% interval)": Math(slope),
+        "Predicted": Math(predicted),
+        "Final error": tables.with_margin(fit.final_error),
+        "From call": tables.with_margin(fit.span[0] if fit.span else math.nan),
+        "Points": Math("" if fit.span else fit.points),
+        "Censored": Math(fit.censored or ""),
+        "Ratio to bound": ratio,
+    }
+
+
+def _with_digits(number: float, digits: int) -> str:
+    return "" if math.isnan(number) else f"{number:.{digits}f}"
+
+
+def _remarks(fit: Fit) -> str:
+    remarks = []
+    if fit.kind and not fit.span:
+        remarks.append(fit.kind)
+    if fit.is_bent:
+        remarks.append(NO_POWER_LAW)
+    if fit.settings["minimum"]:
+        remarks.append(MINIMUM[fit.settings["minimum"]])
+    return "; ".join(remarks)

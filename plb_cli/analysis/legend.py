@@ -19,7 +19,9 @@ Labels = Sequence[str] | Mapping[str, str]
 def of_series(settings: Sequence[Row], labels: Labels) -> tuple[list[int], list[str], list[str]]:
     """The number of each curve's series; each series' own name; and its name after the user's labels."""
     not_its_own = (*PANEL_SETTINGS, "regime", "eps", "budget")
-    own = [{key: value for key, value in each.items() if key not in not_its_own} for each in _brief(settings)]
+    own = []
+    for each in _brief(settings):
+        own.append({key: value for key, value in each.items() if key not in not_its_own})
     distinct = list({repr(each): each for each in own}.values())
     extras = distinctions(distinct, ("method", "tuning", "params"))
     names = [_name(each, extra) for each, extra in zip(distinct, extras, strict=True)]
@@ -37,7 +39,9 @@ def of_entrants(method_names: Sequence[str], details: Sequence[str], labels: Lab
 def _brief(settings: Sequence[Row]) -> Sequence[Row]:
     """The word `tuned` covers a row's batch and schedule. They stay only if two curves differ in nothing else."""
     brief = [each | {"params": None} if each["tuning"] == "tuned" else each for each in settings]
-    return brief if len(set(map(repr, brief))) == len(set(map(repr, settings))) else settings
+    if len(set(map(repr, brief))) == len(set(map(repr, settings))):
+        return brief
+    return settings
 
 
 def _name(settings: Row, extra: str) -> str:
@@ -58,10 +62,15 @@ def _by_method(labels: Labels, known: Collection[str]) -> Labels:
     if isinstance(labels, Mapping):
         return labels
     labels = [labels] if isinstance(labels, str) else labels
-    spellings = {text.lower() for name in known for text in (name, name.rpartition(":")[2], methods.title(name))}
-    if not any("=" in label and label.partition("=")[0].lower() in spellings for label in labels):
+    spellings = set()
+    for name in known:
+        short_name = name.rpartition(":")[2]
+        spellings |= {name.lower(), short_name.lower(), methods.title(name).lower()}
+    named = {label.partition("=")[0].lower() for label in labels if "=" in label}
+    if not named & spellings:
         return labels
-    if plain := [label for label in labels if "=" not in label]:
+    plain = [label for label in labels if "=" not in label]
+    if plain:
         raise InputError(f"some labels are written METHOD=TEXT, but {plain[0]!r} is not; write all in one way")
     return dict(label.split("=", 1) for label in labels)
 

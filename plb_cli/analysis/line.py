@@ -32,7 +32,8 @@ class Line:
     @classmethod
     def through(cls, x: ArrayLike, y: ArrayLike) -> "Line":
         """A slope needs two points, and its Student-t interval three."""
-        log_x, log_y = np.log(np.asarray(x, float)), np.log(np.asarray(y, float))
+        log_x = np.log(np.asarray(x, float))
+        log_y = np.log(np.asarray(y, float))
         if len(log_x) < 2:
             return cls()
         from scipy import stats

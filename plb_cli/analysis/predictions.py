@@ -29,7 +29,8 @@ class Prediction(NamedTuple):
 
 def predict(row: Row) -> Prediction:
     """The regime of a row. For a family that is in no table, it is the slope that the row itself carries."""
-    family, goal = families.of_rows(row["instance"]), Goal(row["goal"])
+    family = families.of_rows(row["instance"])
+    goal = Goal(row["goal"])
     regime = _regime(family, row) if family else Regime(row["predicted_slope"])
     if goal is Goal.TARGET:
         return Prediction(*regime)
@@ -39,7 +40,8 @@ def predict(row: Row) -> Prediction:
 
 def initial_error(row: Row) -> float:
     """The error at x0 in a run for a budget, or NaN if the row does not tell."""
-    if (family := families.by_name(row["instance"])) is None:
+    family = families.by_name(row["instance"])
+    if family is None:
         return row["delta0"] if families.of_rows(row["instance"]) else math.nan  # a user's function has its own gap
     try:
         return Request.of_row(family, row).for_budget(row["budget"]).initial_error
@@ -49,8 +51,11 @@ def initial_error(row: Row) -> float:
 
 def floor(row: Row, calls: Vector) -> Vector | None:
     """The proved floor of a row's function after some counts of calls, if it is more than one corner."""
-    family, problem = families.of_rows(row["instance"]), Problem.of_row(row)
-    return family.floor(problem, calls) if family and (problem.is_pl_class or not family.takes_alpha) else None
+    family = families.of_rows(row["instance"])
+    problem = Problem.of_row(row)
+    if family and (problem.is_pl_class or not family.takes_alpha):
+        return family.floor(problem, calls)
+    return None
 
 
 def calls_to(row: Row, error: float) -> float:
@@ -102,7 +107,9 @@ def error_label(classes: Sequence[Row]) -> str:
         return "loss" if all(is_loss) else "gap or loss"
     labels = set(map(_error_label, classes))
     label = labels.pop() if len(labels) == 1 else "error"
-    return f"{label} (f* found)" if any(each["minimum"] == "found" for each in classes) else label
+    if any(each["minimum"] == "found" for each in classes):
+        return f"{label} (f* found)"
+    return label
 
 
 def _error_label(settings: Row) -> str:

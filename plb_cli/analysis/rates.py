@@ -83,7 +83,8 @@ def has_enough_budgets(table: pd.DataFrame) -> bool:
 
 def rates(table: pd.DataFrame) -> list[Rate]:
     """One for each problem and method of a comparison's table."""
-    if missing := [name for name in standings.COLUMNS if name not in table]:
+    missing = [name for name in standings.COLUMNS if name not in table]
+    if missing:
         raise InputError(f"rates takes the table that compare returns, and this one has no column {missing[0]}")
     return list(map(_rate, _series(table)))
 
@@ -120,12 +121,16 @@ def for_readers(found: Sequence[Rate], names: Sequence[str], caption: Sequence[s
         )
     budgets = sorted({line["budget"] for rate in found for line in rate.series.lines})
     heading = f"Slopes of the tuned mean error on the budget, over {', '.join(f'{each:g}' for each in budgets)} calls."
-    meaning = [f"Verdicts: {MEANING}"] if any(rate.verdict for rate in found) else []
-    return Report([heading, *caption, *meaning], tables.columns(lines))
+    caption = [heading, *caption]
+    if any(rate.verdict for rate in found):
+        caption.append(f"Verdicts: {MEANING}")
+    return Report(caption, tables.columns(lines))
 
 
 def _slope_text(slope: float) -> str:
-    return "" if math.isnan(slope) else f"{round(slope, 2) + 0.0:.2f}"
+    if math.isnan(slope):
+        return ""
+    return f"{round(slope, 2) + 0.0:.2f}"
 
 
 def _series(table: pd.DataFrame) -> list[Series]:
@@ -144,7 +149,8 @@ def _series(table: pd.DataFrame) -> list[Series]:
         namesakes = [other for key, other in groups.items() if key[:2] == (problem, method) and other is not lines]
         series = Series(f"{method} {_fixed_apart(lines, namesakes)}".strip(), sorted(lines, key=_budget), {})
         for line in series.lines:
-            if cause := noted.get(standings.identity(line)) or _why_left_out(line, series.row):
+            cause = noted.get(standings.identity(line)) or _why_left_out(line, series.row)
+            if cause:
                 series.left_out[line["budget"]] = cause
         found.append(series)
     return found
@@ -186,13 +192,21 @@ def _rate(series: Series) -> Rate:
     ]
     regime = predictions.of_class(row)
     if regime.is_geometric:
-        return Rate(series, Line(), math.nan, None, [f"{row['instance']}: {regime.note}"])
+        return Rate(
+            series=series, line=Line(), predicted=math.nan, verdict=None, notes=[f"{row['instance']}: {regime.note}"]
+        )
     line = _fit(series.kept)
     predicted = _predicted(series, regime.slope)
     obstacle = _obstacle(series, who, predicted, regime.slope)
     if obstacle or math.isnan(predicted):
-        return Rate(series, line, predicted, None, [*notes, obstacle])
-    return Rate(series, line, predicted, "slower" if line.low > SLACK * predicted else "not refuted", notes)
+        return Rate(series=series, line=line, predicted=predicted, verdict=None, notes=[*notes, obstacle])
+    return Rate(
+        series=series,
+        line=line,
+        predicted=predicted,
+        verdict="slower" if line.low > SLACK * predicted else "not refuted",
+        notes=notes,
+    )
 
 
 def _fit(lines: Sequence[Row]) -> Line:

@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from plb_cli.analysis.seeds import Point
+from plb_cli.analysis.seeds import SeedMean
 from plb_cli.core import Goal, Instance, Vector
 from plb_cli.store import schema
 from plb_cli.store.schema import Row
@@ -77,9 +77,9 @@ class Result:
         return final_errors(self.rows)
 
     @cached_property
-    def point(self) -> Point:
+    def point(self) -> SeedMean:
         """Its mean error, with what the seeds say of it."""
-        return Point.of_rows(Goal.BUDGET, [schema.filled(row) for row in self.rows])
+        return SeedMean.of_rows(Goal.BUDGET, [schema.filled(row) for row in self.rows])
 
 
 def final_errors(rows: list[Row]) -> Vector:

@@ -11,10 +11,10 @@ from plb_cli.core import Goal, Vector
 from plb_cli.store.schema import Row
 
 COLUMNS = ("status", "oracle_calls", "final_error", "budget", "eps", "lower_bound", "upper_bound")
-"""Those that `Point.of` reads."""
+"""Those that `SeedMean.of` reads."""
 
 
-class Point(NamedTuple):
+class SeedMean(NamedTuple):
     """The runs that differ only in their seed. What is not known is NaN."""
 
     y: float
@@ -32,31 +32,55 @@ class Point(NamedTuple):
     upper: float
 
     @classmethod
-    def of(cls, goal: Goal, runs: Mapping[str, Vector]) -> "Point":
+    def of(cls, goal: Goal, runs: Mapping[str, Vector]) -> "SeedMean":
         """From the `COLUMNS` of the runs."""
         values = runs[goal.measured]
-        values = values[~np.isnan(values)] if not np.isnan(values).all() else values
+        is_known = ~np.isnan(values)
+        if is_known.any():
+            values = values[is_known]
         with np.errstate(all="ignore"):  # a diverged run may have an infinite error
-            mean = math.fsum(values) / len(values) if np.isfinite(values).all() else float(values.mean())
+            if np.isfinite(values).all():
+                mean = math.fsum(values) / len(values)
+            else:
+                mean = float(values.mean())
             deviation = mean * float(np.std(values / mean, ddof=1)) if len(values) > 1 else math.nan
-        margin = half_width(deviation / math.sqrt(len(values)), len(values) - 1) if len(values) > 1 else math.nan
-        lower = math.nan if np.isnan(runs["lower_bound"]).any() else float(runs[goal.bound].min())
+        if len(values) > 1:
+            margin = half_width(deviation / math.sqrt(len(values)), len(values) - 1)
+        else:
+            margin = math.nan
+        is_covered = not np.isnan(runs["lower_bound"]).any()
+        lower = float(runs[goal.bound].min()) if is_covered else math.nan
         upper = float(np.fmax.reduce(runs["upper_bound"])) if goal is Goal.TARGET else math.nan
-        return cls(mean, values.min(), values.max(), deviation, margin, not goal.is_finished(runs).all(), lower, upper)
+        return cls(
+            y=mean,
+            least=values.min(),
+            most=values.max(),
+            deviation=deviation,
+            margin=margin,
+            censored=not goal.is_finished(runs).all(),
+            lower=lower,
+            upper=upper,
+        )
 
     @classmethod
-    def of_rows(cls, goal: Goal, rows: Sequence[Row]) -> "Point":
+    def of_rows(cls, goal: Goal, rows: Sequence[Row]) -> "SeedMean":
         """From rows in the form of `schema.filled`."""
-        return cls.of(
-            goal, {key: np.array([row[key] for row in rows], object if key == "status" else float) for key in COLUMNS}
-        )
+        runs = {}
+        for name in COLUMNS:
+            kind = object if name == "status" else float
+            runs[name] = np.array([row[name] for row in rows], kind)
+        return cls.of(goal, runs)
 
     @property
     def ratio(self) -> float:
         """The mean over its bound."""
-        return self.y / self.lower if self.lower > 0 and not self.censored else math.nan
+        if self.lower > 0 and not self.censored:
+            return self.y / self.lower
+        return math.nan
 
 
 def geometric_mean(ratios: Vector) -> float:
     """One ratio for a whole curve. NaN unless every point has one."""
-    return float(np.exp(np.log(ratios).mean())) if len(ratios) else math.nan
+    if len(ratios):
+        return float(np.exp(np.log(ratios).mean()))
+    return math.nan

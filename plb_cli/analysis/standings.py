@@ -130,7 +130,8 @@ def _error_cells(contest: Contest) -> list[Math]:
     found = verdicts.of_contest(contest)
     errors = list(map(interval, contest.results))
     worse = [error.value for error, verdict in zip(errors, found, strict=True) if verdict == "worse"]
-    closest = min(worse) / errors[found.index("best")].value - 1 if worse and errors[found.index("best")].value else 1
+    best = errors[found.index("best")].value if worse else 0
+    closest = min(worse) / best - 1 if best else 1
     return tables.intervals(errors, smallest_share=closest)
 
 
@@ -161,7 +162,8 @@ def _beside_the_bound(contest: Contest) -> _BesideTheBound:
         row = schema.filled(result.rows[0])
         if is_geometric and row["lower_bound"] > 0:
             least_calls = [predictions.calls_to(row, error) for error in errors]
-            ratios.append(Interval(*(row["budget"] / calls if calls > 0 else math.nan for calls in least_calls)))
+            shares = [row["budget"] / calls if calls > 0 else math.nan for calls in least_calls]
+            ratios.append(Interval(*shares))
         else:
             ratios.append(Interval(*(error / result.point.lower for error in errors)))
     return _BesideTheBound("Calls over the bound" if is_geometric else "Over the floor", tables.intervals(ratios))
@@ -171,7 +173,8 @@ def _one_problem(contest: Contest) -> tables.Columns:
     results = contest.results
     steps = [result.settings.get(result.step_name or "", "none") for result in results]
     batches = [result.settings.get("batch", "its own") for result in results]
-    shows_batches = len(set(batches) - ({"1", "its own"} if contest.instance.exact else set())) > 1
+    unremarkable = {"1", "its own"} if contest.instance.exact else set()
+    shows_batches = len(set(batches) - unremarkable) > 1
     others = []
     for result in results:
         shown = (result.step_name, "schedule", "batch")

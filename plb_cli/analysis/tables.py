@@ -1,8 +1,7 @@
-"""Tables as text for a reader: LaTeX with booktabs, Markdown, or plain."""
+"""Tables as text for a reader: LaTeX with booktabs, or Markdown."""
 
 import math
 import re
-import textwrap
 from collections.abc import Callable, Sequence
 from decimal import Decimal
 from pathlib import Path
@@ -71,7 +70,9 @@ def decimals(half_width: float) -> int:
     """The decimals that give an interval's half-width two significant digits, from 1 to 6. Three without one."""
     if math.isnan(half_width):
         return 3
-    return 6 if half_width == 0 else min(max(1 - math.floor(math.log10(half_width)), 1), 6)
+    if half_width == 0:
+        return 6
+    return min(max(1 - math.floor(math.log10(half_width)), 1), 6)
 
 
 def with_margin(value: float, margin: float = math.nan) -> Math:
@@ -117,15 +118,17 @@ def typed_numbers(texts: Sequence[str]) -> list[str]:
     """Values as a user typed them, with the numbers among them in one notation."""
     numbers = {text: Decimal(text) for text in texts if re.fullmatch(r"\d+\.?\d*(e[+-]?\d+)?", text)}
     is_plain = all(1e-4 <= number < 1e5 for number in map(float, numbers.values()) if number)
-    cells = {
-        text: Math(f"{number.normalize():{'f' if is_plain else 'e'}}".replace("e+", "e"))
-        for text, number in numbers.items()
-    }
+    notation = "f" if is_plain else "e"
+    cells = {}
+    for text, number in numbers.items():
+        cells[text] = Math(format(number.normalize(), notation).replace("e+", "e"))
     return [cells.get(text, text) for text in texts]
 
 
-def _alignment(table: Columns) -> list[str]:
-    return ["right" if any(isinstance(cell, Math) for cell in cells) else "left" for cells in table.values()]
+def alignment(table: Columns) -> list[str]:
+    """A column that has a number stands to the right."""
+    has_numbers = [any(isinstance(cell, Math) for cell in cells) for cells in table.values()]
+    return ["right" if each else "left" for each in has_numbers]
 
 
 def _latex_cell(cell: str) -> str:
@@ -142,26 +145,24 @@ def _latex_cell(cell: str) -> str:
 def _markdown_cell(cell: str) -> str:
     if isinstance(cell, Marked):
         return f"{_markdown_cell(cell.number)} {_markdown_cell(cell.word)}".strip()
-    return cell.replace("-", "−") if isinstance(cell, Math) else re.sub(r"[\\`*_\[\]<>|$~&]", r"\\\g<0>", cell)
+    if isinstance(cell, Math):
+        return cell.replace("-", "−")
+    return re.sub(r"[\\`*_\[\]<>|$~&]", r"\\\g<0>", cell)
 
 
 def _latex(table: Columns, caption: Sequence[str]) -> str:
     """A `tabular` to `\\input`. The caption stands in comments, since it belongs to the user's float."""
-    heading, *body = (" & ".join(map(_latex_cell, row)) + r" \\" for row in [table, *zip(*table.values(), strict=True)])
-    alignment = "".join(side[0] for side in _alignment(table))
-    lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", heading, r"\midrule", *body, r"\bottomrule"]
+    rows = [list(table), *zip(*table.values(), strict=True)]
+    heading, *body = [" & ".join(map(_latex_cell, row)) + r" \\" for row in rows]
+    sides = "".join(side[0] for side in alignment(table))
+    lines = [rf"\begin{{tabular}}{{{sides}}}", r"\toprule", heading, r"\midrule", *body, r"\bottomrule"]
     return "\n".join([*(f"% {line}" for line in caption), *lines, r"\end{tabular}", ""])
 
 
 def _markdown(table: Columns, caption: Sequence[str]) -> str:
     cells = {_markdown_cell(heading): list(map(_markdown_cell, column)) for heading, column in table.items()}
-    text = tabulate(cells, "keys", "pipe", disable_numparse=True, colalign=_alignment(table))
+    text = tabulate(cells, "keys", "pipe", disable_numparse=True, colalign=alignment(table))
     return "\n\n".join([text, *map(_markdown_cell, caption)]) + "\n"
-
-
-def as_text(table: Columns) -> str:
-    """For the terminal."""
-    return textwrap.indent(tabulate(table, "keys", "plain", disable_numparse=True, colalign=_alignment(table)), "  ")
 
 
 class Format(NamedTuple):

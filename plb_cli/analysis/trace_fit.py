@@ -31,17 +31,22 @@ def by_series(traces: Sequence[Trace]) -> list[list[Trace]]:
 
 def fit_traces(runs: Sequence[Trace], start: float | None) -> tuple[Fit, list[str]]:
     """Fit from `start` calls, or else over the later half on a log scale, up to the end of the shortest run."""
-    row, name = runs[0].end, name_in_notes(runs[0].settings)
+    row = runs[0].end
+    name = name_in_notes(runs[0].settings)
     settings = runs[0].settings | {Goal(row["goal"]).given: None if math.isnan(row["x"]) else row["x"]}
 
     def no_slope(cause: str, censored: int = 0) -> tuple[Fit, list[str]]:
-        return Fit(settings, Line(), math.nan, 0, censored, math.nan), [f"{name}: no slope, as {cause}."]
+        return Fit(settings=settings, line=Line(), predicted=math.nan, points=0, censored=censored, ratio=math.nan), [
+            f"{name}: no slope, as {cause}."
+        ]
 
-    if diverged := sum(run.end["status"] == "diverged" for run in runs):
+    diverged = sum(run.end["status"] == "diverged" for run in runs)
+    if diverged:
         return no_slope("a run diverged", diverged)
     if not all(run.drawable.any() for run in runs):
         return no_slope("a run made no call, or has no positive error")
-    first, last = max(run.calls[run.drawable][0] for run in runs), min(run.calls[run.drawable][-1] for run in runs)
+    first = max(run.calls[run.drawable][0] for run in runs)
+    last = min(run.calls[run.drawable][-1] for run in runs)
     low = math.sqrt(first) * math.sqrt(last) if start is None else max(start, first)
     points = min(np.count_nonzero((run.calls >= low) & (run.calls <= last)) for run in runs)
     if points < 2 or not low < last:
@@ -71,10 +76,12 @@ def fit_traces(runs: Sequence[Trace], start: float | None) -> tuple[Fit, list[st
     if (prediction := predict(row)).is_geometric:
         return fit, [f"{name}: {prediction.note}"]
 
-    line, half = Line.through(grid, mean), _margin(lambda mean: Line.through(grid, mean).slope, errors)
+    line = Line.through(grid, mean)
+    half = _margin(lambda mean: Line.through(grid, mean).slope, errors)
     line = replace(line, low=line.slope - half, high=line.slope + half)
     notes += still_falling(mean[0] / heights[0], mean[-1] / heights[-1], line, predicted)
-    if is_bent := _is_bent(grid, errors, is_noisy=row["sigma2"] > 0 or row["noise"] == "sampled"):
+    is_bent = _is_bent(grid, errors, is_noisy=row["sigma2"] > 0 or row["noise"] == "sampled")
+    if is_bent:
         early, late = _halves(grid, mean)
         notes.append(f"the slope goes from {early:.3g} to {late:.3g} within the range, so this is no power law.")
     if settings["minimum"]:
@@ -87,7 +94,8 @@ def _margin(statistic: Callable[[Vector], float], errors: Vector, level: float =
 
     The points of one run are not independent, so it comes from leaving out one seed at a time (the jackknife).
     """
-    if (count := len(errors)) < 3:
+    count = len(errors)
+    if count < 3:
         return math.nan
     values = [statistic(np.delete(errors, seed, axis=0).mean(axis=0)) for seed in range(count)]
     return half_width(float(np.std(values)) * math.sqrt(count - 1), count - 1, level)
@@ -110,8 +118,10 @@ def _is_bent(grid: Vector, errors: Vector, is_noisy: bool) -> bool:
 
 def _theory(runs: Sequence[Trace], grid: Vector) -> tuple[float, Vector, list[str]]:
     """The predicted slope, the floor if it covers these runs and NaN if not, and notes."""
-    row, no_floor = runs[0].end, np.full(len(grid), math.nan)
-    if (heights := floor(row, grid)) is not None:
+    row = runs[0].end
+    no_floor = np.full(len(grid), math.nan)
+    heights = floor(row, grid)
+    if heights is not None:
         if not heights[-1] > 0:
             return math.nan, no_floor, ["the proved floor ends within the range, so no slope is predicted."]
         is_covered = all(run.end["lower_bound"] > 0 for run in runs)

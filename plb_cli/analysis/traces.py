@@ -29,7 +29,8 @@ class Trace:
 
     def at(self, counts: Vector) -> Vector:
         """The error after some counts of calls: straight on log axes between its points, and level after its end."""
-        calls, errors = self.calls[self.drawable], self.errors[self.drawable]
+        calls = self.calls[self.drawable]
+        errors = self.errors[self.drawable]
         return np.exp(np.interp(np.log(counts), np.log(calls), np.log(errors)))
 
 
@@ -40,16 +41,24 @@ def traces(frame: pd.DataFrame) -> tuple[list[Trace], list[str]]:
     table = rows.normalised(frame)
     others, notes = dividing_columns(table, along="calls")
     table, left_out = identity.current(table, others)
-    number, calls, errors = _run_numbers(table), table["calls"].to_numpy(), table["error"].to_numpy()
+    number = _run_numbers(table)
+    calls = table["calls"].to_numpy()
+    errors = table["error"].to_numpy()
     members = pd.Series(number).groupby(number).indices
     ends = table.assign(oracle_calls=table["calls"], number=number)[
         ~pd.Series(number).duplicated(keep="last").to_numpy()
     ]
-    ends, has_status = ends.sort_values("number"), "status" in frame
+    ends = ends.sort_values("number")
+    has_status = "status" in frame
     ended = ends[ends["status"] != ""] if has_status else ends
     counting, repeated = identity.latest_runs(ended, np.full(len(ended), has_status), "trace")
     whole = [
-        Trace(shared_settings(end, others), end, calls[members[end["number"]]], errors[members[end["number"]]])
+        Trace(
+            settings=shared_settings(end, others),
+            end=end,
+            calls=calls[members[end["number"]]],
+            errors=errors[members[end["number"]]],
+        )
         for end in counting.to_dict("records")
     ]
     lost = [(run.calls != 0) & ~run.drawable for run in whole]

@@ -48,7 +48,8 @@ class Result:
 
     def row(self) -> Row:
         """The line of `verify --out`. The statement ends with how far the evidence reaches."""
-        claim, finding = self.claim, self.finding
+        claim = self.claim
+        finding = self.finding
         basis = claim.basis if self.status == "holds" else None
         statement = f"{claim.statement} [{basis}]" if basis else claim.statement
         numbers = (finding.stated, finding.found) if finding else (None, None)
@@ -82,9 +83,17 @@ def verify(
 
 def _check(alphas: tuple[float, ...], constants: str, quick: bool, id: str, progress: Progress | None) -> Finding:
     (check,) = (claim.check for claim in table.CLAIMS if claim.id == id and claim.check)
-    scope = Scope(alphas, gated_constants.GATED_CONSTANTS[constants], quick, sampling.stream(id))
+    scope = Scope(
+        alphas=alphas, constants=gated_constants.GATED_CONSTANTS[constants], quick=quick, rng=sampling.stream(id)
+    )
     try:
         with np.errstate(all="ignore"):  # NaN and infinity fail a comparison by themselves
             return check(scope)
     except Exception as error:  # a broken construction must fail its claim, not end the report
-        return Finding(False, "a result", "error", f"{type(error).__name__}: {error}", what="what the check gave")
+        return Finding(
+            holds=False,
+            stated="a result",
+            found="error",
+            witness=f"{type(error).__name__}: {error}",
+            what="what the check gave",
+        )

@@ -8,7 +8,7 @@ from itertools import zip_longest
 from plb_cli.analysis import tables
 from plb_cli.claims import table
 from plb_cli.claims.checking import Result
-from plb_cli.claims.evidence.base import CONSTRUCTION, PROVED, SEARCHED, Theorem
+from plb_cli.claims.evidence.base import CONSTRUCTION, PROVED, SEARCHED, Claim, Theorem
 
 EARLIER_TEXT = (
     "All this concerns an earlier text of the paper by Masiha, Kiyavash and Thiran. Others cite a version 3, of August "
@@ -50,10 +50,8 @@ def _with_status(status: str, support: Sequence[Result]) -> str:
 
 def verdict(theorem: Theorem, results: Results) -> str:
     """For which methods a theorem stands, on what evidence, with which errata, and what our own proof adds."""
-    published, ours = (
-        [result for result in results.values() if result.claim in claims]
-        for claims in (table.support([theorem.id, *theorem.ties]), table.support(theorem.our_proof))
-    )
+    published = _among(results, table.support([theorem.id, *theorem.ties]))
+    ours = _among(results, table.support(theorem.our_proof))
     failed, errata, unchecked = (_with_status(status, published) for status in ("fails", "erratum", "not-checkable"))
     stands = f"stands for {theorem.methods}." if theorem.methods else "rests on the paper's proof."
     opening = f"IN DOUBT, as these fail: {failed}." if failed else theorem.gap or stands
@@ -91,12 +89,16 @@ def tree(theorem: Theorem, results: Results) -> str:
 
 def constants(results: Results) -> str:
     """The constants beside the extremes found, in two columns. The sign says how the two must stand."""
-    signs, cells = {"at most": "≥", "at least": "≤"}, []
+    signs = {"at most": "≥", "at least": "≤"}
+    cells = []
     for result in results.values():
         if result.claim.constant and (finding := result.finding):
-            stated, found, sign = _number(finding.stated, 5), _number(finding.found, 5), signs.get(finding.relation, "")
+            stated = _number(finding.stated, 5)
+            found = _number(finding.found, 5)
+            sign = signs.get(finding.relation, "")
             cells.append(f"{result.claim.constant:<25} {stated:>7} {sign:1} {found:<8}")
-    heading, half = f"{'Constant':<25} {'stated':>7}   {'found':<8}", (len(cells) + 1) // 2
+    heading = f"{'Constant':<25} {'stated':>7}   {'found':<8}"
+    half = (len(cells) + 1) // 2
     rows = [(heading, heading), *zip_longest(cells[:half], cells[half:], fillvalue="")]
     return "\n".join(f"{left}      {right}".rstrip() for left, right in rows)
 
@@ -135,7 +137,8 @@ def totals(results: Results) -> str:
 
 def detail(result: Result) -> str:
     """One claim with its numbers and its witness."""
-    claim, finding = result.claim, result.finding
+    claim = result.claim
+    finding = result.finding
     lines = [claim.statement]
     if finding:
         lines.append(f"found: {_number(finding.found)}, {result.found_is}")
@@ -191,7 +194,8 @@ def for_readers(results: Sequence[Result]) -> tables.Columns:
     """One line a claim, for Markdown or LaTeX."""
     lines = []
     for result in results:
-        claim, finding = result.claim, result.finding
+        claim = result.claim
+        finding = result.finding
         stated, found = (_number(finding.stated, 5), _number(finding.found, 5)) if finding else ("", "")
         basis = claim.basis if result.status == "holds" else ""
         lines.append(
@@ -205,3 +209,7 @@ def for_readers(results: Sequence[Result]) -> tables.Columns:
             }
         )
     return tables.columns(lines)
+
+
+def _among(results: Results, claims: Sequence[Claim]) -> list[Result]:
+    return [result for result in results.values() if result.claim in claims]

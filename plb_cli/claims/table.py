@@ -76,4 +76,6 @@ def select(names: Sequence[str]) -> list[Claim]:
             raise unknown("claim", name, [claim.id for claim in CLAIMS])
     tops = [top for theorem in theorems_named(names) for top in (theorem.id, *theorem.ties, *theorem.our_proof)]
     needed = {claim.id for claim in support(tops)}
-    return [claim for claim in CLAIMS if not names or claim.id in needed or any(picks(name, claim) for name in names)]
+    if not names:
+        return list(CLAIMS)
+    return [claim for claim in CLAIMS if claim.id in needed or any(picks(name, claim) for name in names)]

@@ -6,10 +6,10 @@ from typing import Any
 
 import click
 
-from plb_cli.cli import helping, options, printing, runs
+from plb_cli.cli import help_layout, options, printing, runs
 
 
-@click.command(cls=helping.GroupedCommand)
+@click.command(cls=help_layout.GroupedCommand)
 @options.method(required=True)
 @click.option(
     "--instance",
@@ -44,7 +44,7 @@ def compare(out: Path, jobs: int, resume: bool, labels: tuple[str, ...], size: A
 
     if printing.is_stdout(out):
         raise click.BadParameter("compare writes several files, so give a folder", param_hint="--out")
-    names = [name.strip() for listed in given["name"] for name in listed.split(",")]
+    names = [name.strip() for name in ",".join(given["name"]).split(",")] if given["name"] else []
     grids = grids_to_compare_on(list(dict.fromkeys(names)), given, len(set(given["budget"])))
     experiment = replace(runs.experiment(given), instances=grids)
     plot = PlotOptions(size)
@@ -60,7 +60,9 @@ def compare(out: Path, jobs: int, resume: bool, labels: tuple[str, ...], size: A
         if said:
             click.echo()
         printing.paragraphs(line for line in report.caption if line not in said)
-        click.echo(tables.as_text(report.columns))
+        rows = zip(*report.columns.values(), strict=True)
+        left = [index for index, side in enumerate(tables.alignment(report.columns)) if side == "left"]
+        click.echo(printing.table(list(report.columns), rows, left))
         said.update(report.caption)
     printing.notes([*session.notes, *summary.notes, *on_the_folder])
     written = " and ".join(summary.reports)

@@ -6,11 +6,11 @@ from typing import Any
 
 import click
 
-from plb_cli.cli import helping, options, printing
+from plb_cli.cli import help_layout, options, printing
 from plb_cli.store import schema
 
 
-@click.command(cls=helping.GroupedCommand)
+@click.command(cls=help_layout.GroupedCommand)
 @options.instance()
 @click.option("--alpha", type=float, help="The PL exponent to build, or to state for your function.")
 @click.option("--L", "L", type=float, help="The smoothness constant, likewise.")
@@ -34,7 +34,8 @@ def estimate(name: str, eps: float | None, out: Path | None, **given: Any) -> No
             write(text)
         else:
             printing.write_report(out, text)
-        click.echo(printing.table(engine.COLUMNS, [list(each.row().values()) for each in found], text_columns=1))
+        rows = [list(each.row().values()) for each in found]
+        click.echo(printing.table(engine.COLUMNS, rows, left=[0]))
     reading = (
         "The gradient's row is its relative error. What is found for tau and L is a lower estimate, never a bound."
     )
@@ -42,4 +43,5 @@ def estimate(name: str, eps: float | None, out: Path | None, **given: Any) -> No
     for each in found:
         if each.refutation:
             click.echo(f"Refuted: {each.refutation}", err=True)
-    sys.exit(1 if any(each.refutation for each in found) else 0)
+    if any(each.refutation for each in found):
+        sys.exit(1)

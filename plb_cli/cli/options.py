@@ -34,7 +34,8 @@ class Several(click.ParamType):  # type: ignore[type-arg]
     """Numbers between commas."""
 
     def __init__(self, kind: click.ParamType) -> None:  # type: ignore[type-arg]
-        self.kind, self.name = kind, kind.name
+        self.kind = kind
+        self.name = kind.name
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> list[Any]:
         return [self.kind.convert(item.strip(), param, ctx) for item in value.split(",")]
@@ -90,15 +91,23 @@ def together(*decorators: Decorator) -> Decorator:
 def repeated(name: str, kind: Any, help: str, required: bool = False) -> Decorator:
     """An option that takes a list, and may be given several times. Every combination runs."""
     text, gap, default = help.partition("  [")
+    if kind is float:
+        kind = click.FLOAT
+    if not isinstance(kind, Values):
+        kind = Several(kind)
     return click.option(
         f"--{name}",
         name,
-        type=kind if isinstance(kind, Values) else Several(click.FLOAT if kind is float else kind),
+        type=kind,
         multiple=True,
         required=required,
-        callback=lambda context, option, lists: tuple(value for values in lists for value in values),
+        callback=_as_one_list,
         help=f"{text} Takes a list.{gap}{default}",
     )
+
+
+def _as_one_list(context: click.Context, option: click.Parameter, lists: Any) -> tuple[Any, ...]:
+    return tuple(value for values in lists for value in values)
 
 
 def method(required: bool) -> Decorator:

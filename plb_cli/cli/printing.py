@@ -23,20 +23,28 @@ def show(value: object, digits: int = 6) -> str:
     """A value for people to read; a dash where there is none."""
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return "-"
-    if isinstance(value, float | int):
-        return f"{value:,.0f}" if 10 ** min(digits, 4) <= abs(value) < 1e12 else f"{value:.{digits}g}"
-    return str(value)
+    if not isinstance(value, float | int):
+        return str(value)
+    is_a_large_count = 10 ** min(digits, 4) <= abs(value) < 1e12
+    if is_a_large_count:
+        return f"{value:,.0f}"
+    return f"{value:.{digits}g}"
 
 
-def table(header: Sequence[str], rows: Iterable[Sequence[object]], text_columns: int = 0) -> str:
-    """Aligned columns, the first few to the left. One that is empty in every row is dropped."""
+def table(header: Sequence[str], rows: Iterable[Sequence[object]], left: Sequence[int] = ()) -> str:
+    """Columns aligned to the right, but for those numbered in `left`. One that is empty in every row is dropped."""
     from tabulate import tabulate
 
-    cells = [[show(value) for value in row] for row in rows]
-    kept = [index for index in range(len(header)) if any(row[index] not in ("-", "") for row in cells)]
-    lines = [[line[index] for index in kept] for line in (header, *cells)]
-    alignment = ["left" if index < text_columns else "right" for index in kept]
-    return textwrap.indent(tabulate(lines, tablefmt="plain", disable_numparse=True, colalign=alignment), "  ")
+    columns = []
+    alignment = []
+    for index, (heading, *values) in enumerate(zip(header, *rows, strict=True)):
+        cells = list(map(show, values))
+        if set(cells) - {"-", ""}:
+            columns.append([heading, *cells])
+            alignment.append("left" if index in left else "right")
+    lines = zip(*columns, strict=True)
+    text = tabulate(lines, tablefmt="plain", disable_numparse=True, colalign=alignment)
+    return textwrap.indent(text, "  ")
 
 
 def paragraphs(texts: Iterable[str], err: bool = False) -> None:

@@ -18,27 +18,33 @@ RESULTS = Path("results")
 
 def _found_in(paths: Sequence[Path]) -> list[Path]:
     """The files named. A folder, by default `results`, stands for its results files or else for its traces."""
-    from plb_cli.store.header import kind_of
-
+    if not paths:
+        return _in_folder(RESULTS)
     found = []
-    for path in paths or [RESULTS]:
-        if paths and not path.is_dir():
-            found.append(path)
-            continue
-        if all((path / name).is_file() for name in (layout.RUNS, layout.TRACE)) and _is_a_comparison(path):
-            found.append(_reported_in(path))
-            continue
-        # Oldest first, because the later of two rows stands.
-        kinds = {file: kind_of(file) for file in sorted(path.glob("*.csv"), key=lambda file: file.stat().st_mtime_ns)}
-        wanted = "results" if "results" in kinds.values() else "trace"
-        if not (chosen := [file for file, kind in kinds.items() if kind == wanted]):
-            raise InputError(f"there are no results in {path}/; name a file, or run: plb run-sgd --alpha 1.5 --sweep")
-        found += chosen
+    for path in paths:
+        found += _in_folder(path) if path.is_dir() else [path]
     return found
 
 
+def _in_folder(folder: Path) -> list[Path]:
+    from plb_cli.store.header import kind_of
+
+    if _is_a_comparison(folder):
+        return [_reported_in(folder)]
+    # Oldest first, because the later of two rows stands.
+    oldest_first = sorted(folder.glob("*.csv"), key=lambda file: file.stat().st_mtime_ns)
+    kinds = {file: kind_of(file) for file in oldest_first}
+    wanted = "results" if "results" in kinds.values() else "trace"
+    chosen = [file for file, kind in kinds.items() if kind == wanted]
+    if not chosen:
+        raise InputError(f"there are no results in {folder}/; name a file, or run: plb run-sgd --alpha 1.5 --sweep")
+    return chosen
+
+
 def _is_a_comparison(folder: Path) -> bool:
-    return (folder / layout.TUNING).is_file() or (folder / "table.tex").is_file()
+    has_runs = (folder / layout.RUNS).is_file() and (folder / layout.TRACE).is_file()
+    has_more = (folder / layout.TUNING).is_file() or (folder / "table.tex").is_file()
+    return has_runs and has_more
 
 
 def _reported_in(folder: Path) -> Path:
@@ -48,11 +54,15 @@ def _reported_in(folder: Path) -> Path:
 
     runs, _ = fit_rate.read([folder / layout.RUNS])
     found, _ = curves(runs, remarks=False)
-    return folder / (layout.RUNS if any(len(curve.points) > 1 for curve in found) else layout.TRACE)
+    if any(len(curve.points) > 1 for curve in found):
+        return folder / layout.RUNS
+    return folder / layout.TRACE
 
 
 def _read_note(asked: Sequence[Path], found: Sequence[Path]) -> list[str]:
-    return [] if list(asked) == list(found) else [f"Read {', '.join(map(str, found))}."]
+    if list(asked) == list(found):
+        return []
+    return [f"Read {', '.join(map(str, found))}."]
 
 
 @click.command("fit-rate")
@@ -78,7 +88,8 @@ def fit(files: tuple[Path, ...], out: Path | None, labels: tuple[str, ...], star
         printing.write_report(out, for_a_paper.write(tables.OF_FITS, fit_rate.for_readers(fits, labels)))
     else:
         printing.write_report(out, schema.to_csv(table.to_dict("records"), list(table)))
-    click.echo(printing.table(list(table), table.to_numpy(object).tolist(), 3), err=printing.is_stdout(out))
+    text = printing.table(list(table), table.to_numpy(object).tolist(), left=range(3))
+    click.echo(text, err=printing.is_stdout(out))
     printing.notes(notes)
 
 

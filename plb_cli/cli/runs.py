@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from plb_cli.cli import helping, options, printing
+from plb_cli.cli import help_layout, options, printing
 from plb_cli.errors import InputError
 from plb_cli.store import schema
 
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from plb_cli.engine.experiment import Experiment
 
 
-@click.command("run-gd", cls=helping.GroupedCommand)
+@click.command("run-gd", cls=help_layout.GroupedCommand)
 @options.instance("the first of yfl, tapered, example-B.1 and skewed that serves the class")
 @options.problem
 @options.parameters
@@ -22,12 +22,12 @@ if TYPE_CHECKING:
 @options.running("results/gd.csv")
 def run_gd(**given: Any) -> None:
     """Run gradient descent on a hard instance of a class."""
-    from plb_cli.cli import choosing
+    from plb_cli.cli import default_instance
 
-    _run_on_first(choosing.FOR_GD, given | {"method": ["gd"], "exact": True})
+    _run_on_first(default_instance.FOR_GD, given | {"method": ["gd"], "exact": True})
 
 
-@click.command("run-sgd", cls=helping.GroupedCommand)
+@click.command("run-sgd", cls=help_layout.GroupedCommand)
 @options.instance("the first of gated, tapered, quadratic-pl and skewed that serves the class")
 @options.problem
 @options.noise
@@ -37,12 +37,12 @@ def run_gd(**given: Any) -> None:
 @options.running("results/sgd.csv")
 def run_sgd(**given: Any) -> None:
     """Run SGD on a hard instance of a class."""
-    from plb_cli.cli import choosing
+    from plb_cli.cli import default_instance
 
-    _run_on_first(choosing.FOR_SGD, given | {"method": ["sgd"]})
+    _run_on_first(default_instance.FOR_SGD, given | {"method": ["sgd"]})
 
 
-@click.command(cls=helping.GroupedCommand)
+@click.command(cls=help_layout.GroupedCommand)
 @options.instance()
 @options.method(required=True)
 @options.problem
@@ -72,23 +72,23 @@ def experiment(given: dict[str, Any]) -> Experiment:
 
 def _run_on_first(candidates: dict[str, str], given: dict[str, Any]) -> None:
     """Run on the instance that is named, or else on the first of some that serves the class."""
-    from plb_cli.cli import choosing, following
+    from plb_cli.cli import default_instance, next_commands
 
     asked = experiment(given)
     if given["name"]:
         _run(asked, given, which=f"{given['name']}.")
         return
     try:
-        chosen, which = choosing.choose(asked, candidates)
-    except choosing.Unserved as error:
-        working = following.command(eps=error.targets, sweep=None)
+        chosen, which = default_instance.choose(asked, candidates)
+    except default_instance.Unserved as error:
+        working = next_commands.command(eps=error.targets, sweep=None)
         raise InputError(f"{error}\nThis works: {working}") from None
     _run(chosen, given, which)
 
 
 def _run(asked: Experiment, given: dict[str, Any], which: str = "") -> None:
     """`which` says what instance was taken. If there is any, the class is printed too."""
-    from plb_cli.cli import following, progress, summary
+    from plb_cli.cli import next_commands, progress, summary
     from plb_cli.engine import cluster
     from plb_cli.engine.session import Session
 
@@ -125,5 +125,5 @@ def _run(asked: Experiment, given: dict[str, Any], which: str = "") -> None:
         skipped = f"; {len(rows) - count} already there, skipped" if count < len(rows) else ""
         click.echo(f"{count} row(s) {where}{skipped}.")
         printing.notes(session.notes)
-        if commands := following.next_commands(rows, asked, file, trace):
+        if commands := next_commands.after(rows, asked, file, trace):
             click.echo(f"Next: {'  or  '.join(commands)}")

@@ -32,17 +32,19 @@ def verify(
     from plb_cli.cli import progress
 
     for_a_paper = tables.format_of(out)
-    printing.check_report(out, for_a_paper.opening(tables.OF_CLAIMS) if for_a_paper else ",".join(checking.COLUMNS[:6]))
-    jobs = (1 if names else 2) if jobs is None else jobs
+    opening = for_a_paper.opening(tables.OF_CLAIMS) if for_a_paper else ",".join(checking.COLUMNS[:6])
+    printing.check_report(out, opening)
+    if jobs is None:
+        jobs = 1 if names else 2
     with progress.bar() as watcher:
         results = checking.verify(table.select(names), alpha, constants or "paper", quick, jobs, watcher)
     if for_a_paper:
-        printing.write_report(
-            out, for_a_paper.write(tables.OF_CLAIMS, report.for_readers(results), [report.EARLIER_TEXT])
-        )
+        text = for_a_paper.write(tables.OF_CLAIMS, report.for_readers(results), [report.EARLIER_TEXT])
     else:
-        printing.write_report(out, schema.to_csv([result.row() for result in results], checking.COLUMNS))
+        text = schema.to_csv([result.row() for result in results], checking.COLUMNS)
+    printing.write_report(out, text)
     by_id = {result.claim.id: result for result in results}
     parts = report.on_request(names, by_id) if names else report.overview(by_id)
     click.echo("\n\n".join(filter(None, parts)), err=printing.is_stdout(out))
-    sys.exit(1 if any(result.status == "fails" for result in results) else 0)
+    if any(result.status == "fails" for result in results):
+        sys.exit(1)

@@ -36,7 +36,8 @@ class Ending:
 
     def __init__(self, recorder: Recorder) -> None:
         self.recorder = recorder
-        self.process, self.thread = os.getpid(), threading.current_thread()
+        self.process = os.getpid()
+        self.thread = threading.current_thread()
         self.raised = 0
         _LIVE.add(self)
 

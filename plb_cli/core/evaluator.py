@@ -17,7 +17,8 @@ class Evaluator:
     """Answers the queries of one run from the objective's NumPy definition. It counts nothing."""
 
     def __init__(self, instance: Instance, seed: int) -> None:
-        self.instance, self.objective = instance, instance.objective
+        self.instance = instance
+        self.objective = instance.objective
         self.draw: Callable[[int], Any] = partial(self.objective.draw, instance.stream(seed, "oracle"))
         """From a batch size to the next minibatch's randomness."""
         self.chains = self.objective.chains
@@ -51,7 +52,9 @@ class Evaluator:
             return self.error(x)
         with np.errstate(all="ignore"):
             y = self.instance.to_chain(x)
-            return float(self.objective.error(y)) if math.isfinite(y.sum()) else math.nan
+            if math.isfinite(y.sum()):
+                return float(self.objective.error(y))
+            return math.nan
 
     def answer(self, x: Vector, draw: Any) -> Vector:
         """The answer alone at a finite point, where errors are measured only now and then. x stays as it is."""

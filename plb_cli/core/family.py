@@ -109,7 +109,8 @@ class Request:
         alpha = self.family.alpha(None if self.alpha is None else require_number("alpha", self.alpha))
         values = self.family.defaults(alpha, self.constants)
         for name in CLASS_PARAMETERS:
-            if (given := getattr(self, name)) is None:
+            given = getattr(self, name)
+            if given is None:
                 continue
             if name not in values:
                 raise InputError(f"{name} does not apply to {self.family.name}, which takes {', '.join(values)}")
@@ -131,13 +132,14 @@ class Request:
 
     def sweep(self, long: bool) -> list[Instance]:
         """The instances of `--sweep`. Each says so if the sweep chose a class parameter that was open."""
-        instances, asked = self.family.sweep(self, long), self.problem()
+        instances = self.family.sweep(self, long)
+        asked = self.problem()
         used = instances[0].problem
-        chosen = [
-            f"{name} = {getattr(used, name):g}"
-            for name in self.family.defaults(asked.alpha, self.constants)
-            if repr(getattr(used, name)) != repr(getattr(asked, name))  # as text, so that NaN equals itself
-        ]
+        chosen = []
+        for name in self.family.defaults(asked.alpha, self.constants):
+            value = getattr(used, name)
+            if repr(value) != repr(getattr(asked, name)):  # as text, so that NaN equals itself
+                chosen.append(f"{name} = {value:g}")
         if not chosen:
             return instances
         where = "" if math.isnan(used.alpha) else f" at alpha = {used.alpha:g}"
@@ -146,7 +148,9 @@ class Request:
 
     def typical(self) -> Instance:
         """The instance to look at if the user names no ε."""
-        return self.family.build(self.problem(), self) if self.family.is_fixed else self.sweep(long=False)[0]
+        if self.family.is_fixed:
+            return self.family.build(self.problem(), self)
+        return self.sweep(long=False)[0]
 
     def for_budget(self, budget: float) -> Instance:
         """The instance on which to spend a budget."""

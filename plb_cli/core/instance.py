@@ -200,7 +200,8 @@ class Instance:
 
     def growing_batch(self, text: str) -> Callable[[int], float]:
         """The batch that a user types as `growing` or as `growing:S`."""
-        steps, usual = schedules.steps_per_link(text), self.hints().growing_batch
+        steps = schedules.steps_per_link(text)
+        usual = self.hints().growing_batch
         if isinstance(usual, schedules.GrowingBatch):
             return usual.with_steps(steps)
         if usual is None or steps != schedules.STEPS_PER_LINK:

@@ -51,11 +51,13 @@ def drive(loop: Loop, recorder: Recorder) -> None:
     errors = np.empty(CHUNK)
     earlier_steps = 0
     while recorder.status is None:
-        cost, spent, start = loop.plan(CHUNK), recorder.calls, 0
+        cost = loop.plan(CHUNK)
+        spent = recorder.calls
+        start = 0
         affordable = _steps_within(recorder.budget - spent, cost)
         at_bound = _steps_within(recorder.bound - spent, cost)
         while start < affordable and recorder.status is None:
-            stop = loop.advance(Steps(errors, start, affordable, recorder.target))
+            stop = loop.advance(Steps(errors=errors, start=start, stop=affordable, target=recorder.target))
             # Only these steps can change what the recorder holds: the highest, the last, the bound's, the traced.
             highest = start + 1 + int(np.argmax(errors[start:stop]))
             telling = {highest, stop, at_bound}

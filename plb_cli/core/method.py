@@ -107,6 +107,9 @@ class Method:
             return schedules.growing_text(schedules.steps_per_link(str(value)))
         if name == "batch" and not isinstance(default, float):
             return require_count(name, value)
+        return self._like_the_default(name, value, default)
+
+    def _like_the_default(self, name: str, value: Any, default: Any) -> Any:
         if isinstance(value, float) and not math.isfinite(value):
             raise InputError(f"{name} must be finite, not {value}")
         if isinstance(default, bool):
@@ -117,6 +120,7 @@ class Method:
             raise InputError(f"{name} must be a number for {self.name}, like its default {default!r}, not {value!r}")
         if isinstance(default, int) and isinstance(value, float) and value.is_integer():
             return int(value)  # typed as 1e3, and perhaps meant for range()
-        if isinstance(default, tuple) and isinstance(value, tuple) and all(isinstance(each, float) for each in default):
+        takes_floats = isinstance(default, tuple) and all(isinstance(each, float) for each in default)
+        if takes_floats and isinstance(value, tuple):
             return tuple(float(each) if type(each) is int else each for each in value)  # as in betas=(0,0.99)
         return value

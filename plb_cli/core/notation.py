@@ -36,8 +36,11 @@ def parse(params: str | None) -> Parsed:
 
 def params_text(given: Mapping[str, str], facts: Mapping[str, str] | None = None) -> str:
     """Write the column `params`, sorted by name."""
-    own = [(name, f"'{text}'" if FACT.fullmatch(f"{name}={text}") else text) for name, text in given.items()]
-    return " ".join(f"{name}={text}" for name, text in sorted([*own, *(facts or {}).items()]))
+    pairs = list((facts or {}).items())
+    for name, text in given.items():
+        looks_like_a_fact = FACT.fullmatch(f"{name}={text}")
+        pairs.append((name, f"'{text}'" if looks_like_a_fact else text))
+    return " ".join(f"{name}={text}" for name, text in sorted(pairs))
 
 
 def is_plain(value: Any) -> bool:

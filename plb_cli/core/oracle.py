@@ -63,7 +63,8 @@ class Oracle:
         if instance.budget is not None and require_count("budget", budget) > instance.budget:
             raise InputError(f"this instance was built for a budget of {instance.budget:g} calls, and takes no more")
         self._recorder = recorder or Recorder(instance.for_seed(seed), require_count("budget", budget))
-        self._instance, self._seed = self._recorder.instance, seed
+        self._instance = self._recorder.instance
+        self._seed = seed
         if recorder is None and instance.lower_bound is not None and instance.mean_over():
             self._recorder.withhold_bound(SINGLE_RUN)
         self._evaluator = evaluator or self._instance.evaluator(seed)
@@ -155,7 +156,9 @@ class Oracle:
             self._draws += 1
             draw = self._evaluator.draw(self._batch) if index is None else self._sample(index)
             fronts = self._evaluator.fronts
-            before, after, answers = fronts.copy(), fronts.copy(), []
+            before = fronts.copy()
+            after = fronts.copy()
+            answers = []
             for x in points:
                 answers.append(self._query(x, draw, 0)[1])
                 np.maximum(after, fronts, out=after)
@@ -171,7 +174,8 @@ class Oracle:
         Its second argument says that the point was fixed before the draw. Any other may have been chosen after an
         answer, and could return to a lucky coin. So the bound stays only if it uses nothing that this draw revealed.
         """
-        evaluator, recorder = self._evaluator, self._recorder
+        evaluator = self._evaluator
+        recorder = self._recorder
         draw = self.next_draw(batch)
         size = self._batch
         before = evaluator.fronts.copy()
@@ -259,12 +263,14 @@ class Oracle:
 
     def _query(self, x: ArrayLike, draw: Any, calls: int) -> tuple[float, Any]:
         """Measure x, end the run if that settles it, and pay. Returns the error and the answer."""
-        recorder, evaluator = self._recorder, self._evaluator
+        recorder = self._recorder
+        evaluator = self._evaluator
         if recorder.status:
             self._ending.leave()
         try:
             if not self._measures_all:
-                error, answer = math.nan, self._query_without_measuring(x, draw, calls)
+                error = math.nan
+                answer = self._query_without_measuring(x, draw, calls)
             else:
                 error, answer = (evaluator.error(x), None) if draw is UNANSWERED else evaluator.query(x, draw)
                 if self._reporting:
@@ -302,12 +308,14 @@ class Oracle:
 
     def _measure_answer(self) -> None:
         if self._unmeasured:
-            (calls, x), self._unmeasured = self._unmeasured, None
+            (calls, x) = self._unmeasured
+            self._unmeasured = None
             self._recorder.observe_answer(calls, self._evaluator.reported_error(x))
 
     def _fail(self, failure: RunError) -> NoReturn:
         """A user's function has failed, and the method must not hide that."""
-        self._failure, self._recorder.status = failure, "stopped"
+        self._failure = failure
+        self._recorder.status = "stopped"
         self._ending.leave()
 
     def _end_at_budget(self) -> NoReturn:

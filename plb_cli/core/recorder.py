@@ -58,7 +58,9 @@ class Recorder:
         self, instance: Instance, budget: int, progress: Progress | None = None, is_trial: bool = False
     ) -> None:
         """A trial is a run of which only the end is read."""
-        self.instance, self.budget, self.progress = instance, budget, progress
+        self.instance = instance
+        self.budget = budget
+        self.progress = progress
         # A run that spends a budget has no target, but it has nothing left to show once rounding takes over.
         target = instance.problem.eps if instance.goal is Goal.TARGET else instance.resolution
         self.target = target / instance.error_unit
@@ -123,7 +125,9 @@ class Recorder:
     def _way_down(self, error: float) -> float:
         """The share of the way to the target, on a log scale."""
         has_target = self.instance.goal is Goal.TARGET and 0 < self.target < self.initial
-        return math.log(self.initial / error) / math.log(self.initial / self.target) if has_target else 0.0
+        if has_target:
+            return math.log(self.initial / error) / math.log(self.initial / self.target)
+        return 0.0
 
     def traced_after(self, index: int) -> int:
         """The next point that the trace keeps."""
@@ -144,13 +148,17 @@ class Recorder:
 
     def outcome(self) -> Outcome:
         """The result so far. A run that nothing else has ended counts as stopped."""
-        instance, unit = self.instance, self.instance.error_unit
+        instance = self.instance
+        unit = instance.error_unit
+        error_at_bound = None
+        if self.bound_applies and not self._cut_before_bound():
+            error_at_bound = self.error_at_bound * unit
         return Outcome(
             status=self.status or "stopped",
             oracle_calls=max(self.calls, self.spent),  # a method that gives up has still paid for its last answer
             final_error=self.error * unit,
             lower_bound=instance.lower_bound if self.bound_applies else None,
-            error_at_bound=self.error_at_bound * unit if self.bound_applies and not self._cut_before_bound() else None,
+            error_at_bound=error_at_bound,
             left_sublevel=self._left_sublevel(),
             trace=[(calls, error * unit) for calls, error in self.points().items()],
             declared=frozenset(self.declared),

@@ -56,7 +56,8 @@ class Weights:
     LARGEST_BLOCK = 1024
 
     def __init__(self, rng: np.random.Generator, q: float) -> None:
-        self.rng, self.q = rng, q
+        self.rng = rng
+        self.q = q
         self.batch = self.size = 0
         self.ahead: list[float] = []
         """The rest of the block, last first."""
@@ -84,14 +85,17 @@ class Coins:
     __slots__ = ("batch", "first", "others", "q", "rng")
 
     def __init__(self, rng: np.random.Generator, batch: int) -> None:
-        self.rng, self.batch = rng, batch
+        self.rng = rng
+        self.batch = batch
         self.q = self.first = 0.0
         """The first q that was read, or 0, and its weight. Most draws are read at no other."""
         self.others: dict[float, float] | None = None
 
     def next(self, batch: int) -> Self:
         """Forget this minibatch and become the next one, which is quicker than making a new object."""
-        self.batch, self.q, self.others = batch, 0.0, None
+        self.batch = batch
+        self.q = 0.0
+        self.others = None
         return self
 
     def weight(self, q: float) -> float:
@@ -110,7 +114,9 @@ class Coins:
         below |= {p: round(weight * p * self.batch) for p, weight in known.items()}
         if q in below:
             return 1.0
-        low, high = max(p for p in below if p < q), min(p for p in below if p > q)
-        between, share = below[high] - below[low], (q - low) / (high - low)
+        low = max(p for p in below if p < q)
+        high = min(p for p in below if p > q)
+        between = below[high] - below[low]
+        share = (q - low) / (high - low)
         more = reveal_weights(self.rng, between, share, None) * share * between if between > 0 else 0
         return (below[low] + more) / (q * self.batch)

@@ -55,12 +55,15 @@ def step_schedule(name: str, oracle: Any) -> Schedule:
     """The schedule of one run. A new step begins when the factor is asked for after further queries."""
     if name == "constant":
         return constant
-    factor, step, calls = FACTORS[name], 0, -1
+    factor = FACTORS[name]
+    step = 0
+    calls = -1
 
     def schedule() -> float:
         nonlocal step, calls
         if oracle.calls != calls:
-            step, calls = step + 1, oracle.calls
+            step = step + 1
+            calls = oracle.calls
         return factor(calls / oracle.budget, step)
 
     return schedule
@@ -68,7 +71,8 @@ def step_schedule(name: str, oracle: Any) -> Schedule:
 
 def steps_per_link(text: str) -> int:
     """The S of `growing:S`."""
-    if not (match := re.fullmatch(r"growing(?::([1-9]\d{0,8}))?", text)):
+    match = re.fullmatch(r"growing(?::([1-9]\d{0,8}))?", text)
+    if not match:
         raise InputError(f"batch must be a whole number, growing, or growing:S with a whole S above 0, not {text!r}")
     return int(match[1] or STEPS_PER_LINK)
 

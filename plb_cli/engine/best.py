@@ -35,8 +35,8 @@ class Search:
     def searched(self) -> list[str]:
         """The parameters in which the candidates differ."""
         texts = [notation.parse(runs[0].names.params).given for runs in self.candidates]
-        names = {name for each in texts for name in each}
-        return [name for name in names if any(each.get(name) != texts[0].get(name) for each in texts)]
+        differences = [each.items() ^ texts[0].items() for each in texts]
+        return list({name for pairs in differences for name, _ in pairs})
 
     def record(self, index: int) -> str:
         """A digest which says that this candidate has won against these others, in this version of the code."""
@@ -76,7 +76,9 @@ def marked(runs: Sequence[Run]) -> list[Run]:
     whole = []
     for search in _searches(runs):
         own = [run for candidate in search.candidates for run in candidate]
-        whole += [run.as_winner(search.searched) for run in own] if len(search.candidates) > 1 else own
+        if len(search.candidates) > 1:
+            own = [run.as_winner(search.searched) for run in own]
+        whole += own
     return whole
 
 
@@ -89,7 +91,8 @@ def _searches(runs: Sequence[Run]) -> list[Search]:
         groups[place][run.names.params].append(run)
     searches = [Search(list(candidates.values())) for candidates in groups.values()]
     for search in searches:
-        if any(len({run.budget for run in candidate}) > 1 for candidate in search.candidates):
+        budgets = [{run.budget for run in candidate} for candidate in search.candidates]
+        if max(map(len, budgets)) > 1:
             raise InputError("best takes one budget for each eps")
     if all(len(search.candidates) == 1 for search in searches):
         raise InputError("best needs a grid to search: give some parameter several values, as in --param beta=0.9,0.99")

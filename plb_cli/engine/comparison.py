@@ -82,9 +82,9 @@ class _Comparer:
         self.parts = experiment.parts
         self.seed = require_count("seed", experiment.seed, 0)
         self.seeds = require_count("seeds", SEEDS if experiment.seeds is None else experiment.seeds)
-        self.names = legend.of_entrants(
-            [plain_name(each.method) for each in entries], [each.details for each in entries], labels
-        )
+        method_names = [plain_name(each.method) for each in entries]
+        details = [each.details for each in entries]
+        self.names = legend.of_entrants(method_names, details, labels)
         problems = _problems(experiment)
         require_few(len(experiment.built) * len(entries) * self.seeds)
         self.entrants = [[Entrant(places, entry) for entry in entries] for places in problems]
@@ -130,7 +130,16 @@ class _Comparer:
             if len(entrant.places) > 1 and entrant.searched:  # so that the winners form one curve
                 runs = [run.as_winner(entrant.searched) for run in runs]
             finished = yield from self.runners.reported.run(runs)
-            reports.append(_Reported(entrant, place, tuned, runs, finished, tuner.failures + failures_of(finished)))
+            reports.append(
+                _Reported(
+                    entrant=entrant,
+                    place=place,
+                    tuned=tuned,
+                    runs=runs,
+                    finished=finished,
+                    failures=tuner.failures + failures_of(finished),
+                )
+            )
         return reports
 
     def _contest(self, reports: Sequence[_Reported]) -> Task[Contest]:

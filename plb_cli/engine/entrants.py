@@ -214,17 +214,19 @@ class Entrant:
 
     def freedom(self, tuned: Tuned) -> Freedom:
         """What it was allowed, for the lines that state the rule."""
-        texts = {
-            name: tuple(versions.value_text(roster.as_python(each)) for each in self.grid[name]) for name in self.grid
-        }
+        chosen = self.searched
         return Freedom(
             step=self.step_source,
-            batches=texts.get("batch", ()),
-            schedules=texts.get("schedule", ()),
-            others=tuple(name for name in self.searched if name not in ("batch", "schedule", self.step_name)),
+            batches=self._texts("batch"),
+            schedules=self._texts("schedule"),
+            others=tuple(name for name in chosen if name not in ("batch", "schedule", self.step_name)),
             seeds=tuned.seeds,
             scans=self._shifts,
         )
+
+    def _texts(self, name: str) -> tuple[str, ...]:
+        values = map(roster.as_python, self.grid.get(name, ()))
+        return tuple(map(versions.value_text, values))
 
     @property
     def _shifts(self) -> int:
@@ -248,8 +250,7 @@ class Entrant:
                 self._leave_step_untuned()
                 return (yield from self.tune(place, tuner, last))
             start = yield from self._start(scans[0].profile, last)
-            grids = [[each.profile for each in scans if each.shift == shift] for shift in range(self._shifts)]
-            yield [scan.scan(grid, start + shift * scan.DECADE // SHIFTS) for shift, grid in enumerate(grids)]
+            yield [_scan_shifted(scans, shift, start) for shift in range(self._shifts)]
         else:
             steps = self.grid[str(self.step_name)] if self.tunes_step else [UNTUNED]
             yield [_try_all(each.profile, steps) for each in scans]
@@ -293,7 +294,7 @@ class Entrant:
         if self.step_source == "scanned":
             tuned = self._with_step_range(tuned, scans, best)
         if self._shifts > 1:
-            by_shift = [min(each.error for each in scans if each.shift == shift) for shift in range(SHIFTS)]
+            by_shift = [_least_error(scans, shift) for shift in range(SHIFTS)]
             return replace(tuned, bad_luck=max(by_shift) / min(by_shift))
         return replace(tuned, neighbours=[self._with_step(best.setting, step) for step in best.profile.neighbours])
 
@@ -321,6 +322,15 @@ def _winning(scans: Sequence[Scanned]) -> Scanned:
     return min(as_good, key=lambda each: each.error, default=best)
 
 
+def _scan_shifted(scans: Sequence[Scanned], shift: int, start: int) -> Task[None]:
+    profiles = [each.profile for each in scans if each.shift == shift]
+    return scan.scan(profiles, start + shift * scan.DECADE // SHIFTS)
+
+
+def _least_error(scans: Sequence[Scanned], shift: int) -> float:
+    return min(each.error for each in scans if each.shift == shift)
+
+
 def _try_all(profile: Profile, steps: Sequence[float]) -> Task[None]:
     yield from profile.try_steps(dict.fromkeys(steps))
     yield from profile.confirm_hopeful()
@@ -329,4 +339,5 @@ def _try_all(profile: Profile, steps: Sequence[float]) -> Task[None]:
 def _by_step(scans: Sequence[Scanned], setting: Params) -> dict[float, float]:
     """The mean error of one setting at each step, on all the grids."""
     profiles = [each.profile for each in scans if each.setting is setting]
-    return dict(sorted((step, profile.mean(step)) for profile in profiles for step in profile.errors))
+    means = {step: profile.mean(step) for profile in profiles for step in profile.errors}
+    return dict(sorted(means.items()))

@@ -68,7 +68,8 @@ class InstanceGrid:
             dict(zip(self.classes, values, strict=True)) for values in product(*self.classes.values())
         ]
         requests = [Request(family, **each | form) for each in classes]
-        requests = [request.without_noise() for request in requests] if self.exact else requests
+        if self.exact:
+            requests = [request.without_noise() for request in requests]
         if self.sweep:
             return [instance for request in requests for instance in _sweep(request, chosen)]
         if self.eps:
@@ -92,7 +93,8 @@ def grids_to_compare_on(
 def _at_each(request: Request, targets: Sequence[float]) -> list[Instance]:
     """A refusal gives the cause for the first ε that is refused, and names the others."""
     request.problem()  # a fault of the class is none of an ε
-    instances, refusals = [], {}
+    instances = []
+    refusals = {}
     for eps in targets:
         try:
             instances.append(request.build(eps))

@@ -76,7 +76,8 @@ class _WholeCurve(Recorder):
 
     def __init__(self, instance: Instance, horizon: int) -> None:
         super().__init__(instance, horizon)
-        self.eps, self.target = self.target, -math.inf
+        self.eps = self.target
+        self.target = -math.inf
 
     def traced_after(self, index: int) -> int:
         return super().traced_after(index) if self.instance.objective.costly_error else index + 1
@@ -103,7 +104,8 @@ class _VectorCurve(_WholeCurve):
 
     def __init__(self, instance: Instance, horizon: int, seed: int, stop_from: float) -> None:
         super().__init__(instance, horizon)
-        self.evaluator, self.stop_from = _Spread(instance, seed), stop_from
+        self.evaluator = _Spread(instance, seed)
+        self.stop_from = stop_from
         self.standard_errors = {0: 0.0}
 
     def observe(self, index: int, calls: int, error: float) -> None:
@@ -128,7 +130,8 @@ class _Sampler:
 
     def sample(self, name: str, horizon: int, stop_from: float = math.inf) -> MeanCurve:
         """The sample of that name. The one called `runs` is the one that is reported."""
-        run, seed = self.run, self.run.seed or 0
+        run = self.run
+        seed = self.run.seed or 0
         seeds = self.instance.stream(seed, name).integers(2**53, size=self.count).tolist()
         kind: type[Recorder] = _WholeCurve
         if self.instance.goal is Goal.BUDGET:
@@ -140,7 +143,13 @@ class _Sampler:
             through_oracle(run, seed, curve, curve.evaluator)
             points = curve.points()
             spreads = np.array([curve.standard_errors.get(calls, 0.0) for calls in points])
-            return MeanCurve(list(points), np.array(list(points.values())), spreads, {curve.status}, curve.notes)
+            return MeanCurve(
+                calls=list(points),
+                mean=np.array(list(points.values())),
+                standard_error=spreads,
+                ends={curve.status},
+                notes=curve.notes,
+            )
         curves = []
         for seed in seeds:
             curves.append(each := kind(self.instance.for_seed(seed), horizon))
@@ -161,7 +170,9 @@ def _averaged(curves: list[Recorder]) -> MeanCurve:
             squares += held * held / len(points)
         standard_error = np.sqrt(np.maximum(squares - mean * mean, 0) / max(len(points) - 1, 1))
     notes = [note for curve in curves for note in curve.notes]
-    return MeanCurve(calls, mean, standard_error, {curve.status for curve in curves}, notes)
+    return MeanCurve(
+        calls=calls, mean=mean, standard_error=standard_error, ends={curve.status for curve in curves}, notes=notes
+    )
 
 
 def mean_outcome(run: Run, count: int, limit: int, progress: Progress | None, is_trial: bool = False) -> Outcome:
@@ -171,12 +182,14 @@ def mean_outcome(run: Run, count: int, limit: int, progress: Progress | None, is
         sampler = _Sampler(run, count, progress, fewer=TRIAL_SHARE if is_trial else 1)
         return _outcome(sampler, sampler.sample("runs", limit), None)
     sampler = _Sampler(run, count, progress)
-    eps, rejected = instance.problem.eps / instance.error_unit, -1
+    eps = instance.problem.eps / instance.error_unit
+    rejected = -1
     first_try = max(64, math.ceil(4 * (instance.lower_bound or 0)))
     horizon = limit if sampler.shares_one_vector else min(limit, first_try)
     while True:
         curve = sampler.sample("runs", horizon, stop_from=2 * rejected + 1)
-        if (candidate := _candidate(curve, eps, rejected)) is not None:
+        candidate = _candidate(curve, eps, rejected)
+        if candidate is not None:
             calls = curve.calls[: candidate + 1]
             fresh = sampler.sample(f"fresh runs to {calls[-1]}", calls[-1]).at(calls)
             if fresh.plus(CLEARLY)[-1] <= eps:
@@ -194,7 +207,9 @@ def _candidate(curve: MeanCurve, eps: float, rejected: int) -> int | None:
     if (safely := is_new & (curve.plus(SAFELY) <= eps)).any():
         return int(np.argmax(safely))
     upper = np.where(is_new & (curve.plus(CLEARLY) <= eps), curve.plus(CLEARLY), math.inf)
-    return int(np.argmin(upper)) if upper.min() < math.inf else None
+    if upper.min() < math.inf:
+        return int(np.argmin(upper))
+    return None
 
 
 def _reached(sampler: _Sampler, curve: MeanCurve, fresh: MeanCurve, eps: float) -> Outcome:

@@ -10,7 +10,7 @@ from plb_cli.core.loop import drive
 from plb_cli.engine.mean import mean_outcome
 from plb_cli.engine.single import through_oracle
 from plb_cli.errors import Failure, Rejected
-from plb_cli.user import code, surroundings
+from plb_cli.user import code, global_state
 
 
 def measure(run: Run, progress: Progress | None = None, cutoff: int | None = None, is_trial: bool = False) -> Outcome:
@@ -53,7 +53,7 @@ def measure_trial(run: Run, progress: Progress | None = None, cutoff: int | None
 
 def initial_error(instance: Instance, seed: int, progress: Progress | None = None) -> float:
     """The error at the start that one seed has."""
-    with code.around(instance.family.origin), surroundings.one_torch_thread():
+    with code.around(instance.family.origin), global_state.one_torch_thread():
         return instance.for_seed(seed).initial_error
 
 
@@ -61,7 +61,7 @@ def _measure(run: Run, progress: Progress | None, cutoff: int | None, is_trial: 
     instance = run.instance
     seed = run.seed or 0
     limit = run.budget if cutoff is None else min(cutoff, run.budget)
-    with surroundings.one_torch_thread():
+    with global_state.one_torch_thread():
         if count := instance.mean_over():
             # A mean must go on past ε until it is clearly below.
             return mean_outcome(run, count, min(4 * limit, run.budget), progress, is_trial)

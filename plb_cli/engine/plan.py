@@ -14,7 +14,7 @@ from plb_cli.core.run import Names
 from plb_cli.engine import roster
 from plb_cli.engine.roster import Entry, Grid
 from plb_cli.errors import InputError, require_count
-from plb_cli.user import loading, surroundings, versions
+from plb_cli.user import global_state, loading, versions
 
 MAX_RUNS = 100_000
 MAX_SEED = 2**53
@@ -158,7 +158,7 @@ def _runs(instance: Instance, method: Method, combination: Combination, names: N
     given = combination.given
     _require_suitable(instance, method, options)
     offered = [tuning for tuning in instance.family.tunings(instance) if tuning in method.tunings]
-    tuning = _chosen_tuning(instance, method, offered, options.tuning)
+    tuning = _preset(instance, method, offered, options.tuning)
     arguments = arguments_for(instance, method, tuning, given)
     _require_affordable(instance, method, arguments)
     needs_a_budget = method.takes_schedule and arguments.get("schedule") in schedules.NEED_A_BUDGET
@@ -178,8 +178,8 @@ def _runs(instance: Instance, method: Method, combination: Combination, names: N
         seed=None,
         budget=0,
         names=names._replace(params=params),
-        chosen_tuning=tuning,
-        torch_type=surroundings.torch_default() if names.code else None,
+        preset=tuning,
+        torch_type=global_state.torch_default() if names.code else None,
     )
     budgets = _budgets(instance, method, arguments, options)
     seeds = _seeds(instance, method, options)
@@ -197,7 +197,7 @@ def _require_suitable(instance: Instance, method: Method, options: Options) -> N
         raise InputError(f"this instance was built for a budget of {instance.budget:g} calls, and takes no other")
 
 
-def _chosen_tuning(instance: Instance, method: Method, offered: list[str], asked: str | None) -> str | None:
+def _preset(instance: Instance, method: Method, offered: list[str], asked: str | None) -> str | None:
     if asked not in method.tunings:
         return offered[0] if offered else None
     if asked not in offered:
@@ -224,9 +224,13 @@ def _budgets(instance: Instance, method: Method, arguments: Params, options: Opt
 
 def _default_schedules(method: Method, arguments: Params) -> dict[str, str]:
     """The growing batch or the schedule that a run gets by default. Its row shows them, as if they had been given."""
-    texts = {"batch": repr(batch)} if isinstance(batch := arguments.get("batch"), schedules.GrowingBatch) else {}
-    if method.takes_schedule and isinstance(name := arguments.get("schedule"), str) and name != "constant":
-        texts["schedule"] = name
+    texts = {}
+    batch = arguments.get("batch")
+    if isinstance(batch, schedules.GrowingBatch):
+        texts["batch"] = repr(batch)
+    schedule = arguments.get("schedule")
+    if method.takes_schedule and isinstance(schedule, str) and schedule != "constant":
+        texts["schedule"] = schedule
     return texts
 
 
@@ -255,9 +259,11 @@ def arguments_for(instance: Instance, method: Method, tuning: str | None, given:
     """What the method's function gets: the user's values, and the tuning's for the rest."""
     if isinstance(given.get("batch"), str) and not isinstance(method.parameters.get("batch"), str):
         given = given | {"batch": instance.growing_batch(given["batch"])}
-    usual: Params = {"schedule": "constant"} if method.takes_schedule else {}
-    has_own = callable(own := method.parameters.get("schedule")) and own not in (REQUIRED, schedules.constant)
-    tuned = ({} if has_own else usual) | method.tune(instance, tuning, given)
+    default_schedule = method.parameters.get("schedule")
+    has_own_schedule = callable(default_schedule) and default_schedule not in (REQUIRED, schedules.constant)
+    tuned = method.tune(instance, tuning, given)
+    if method.takes_schedule and not has_own_schedule:
+        tuned = {"schedule": "constant"} | tuned
     for name, default in method.parameters.items():
         if name in given:
             continue
@@ -271,9 +277,12 @@ def arguments_for(instance: Instance, method: Method, tuning: str | None, given:
 
 def _seeds(instance: Instance, method: Method, options: Options) -> range | list[None]:
     """Where nothing can be random there is one run, without a seed. A user's method may always be random."""
-    first, random = require_count("seed", options.seed, 0), instance.objective.random
+    first = require_count("seed", options.seed, 0)
+    random = instance.objective.random
     default = (instance.seeds or instance.family.seeds) if random else 1
     count = require_count("seeds", default if options.seeds is None else options.seeds)
     if first + count > MAX_SEED:
         raise InputError("seeds must stay below 2^53, so that a CSV holds them exactly")
-    return range(first, first + count) if random or method.tosses_coins or method.code else [None]
+    if random or method.tosses_coins or method.code:
+        return range(first, first + count)
+    return [None]

@@ -80,7 +80,8 @@ def _set_aside(place: NamedInstance, paths: Sequence[Path], superseded: Collecti
         return []
     told = []
     for path in paths:
-        if count := aside.move(path, refutation, partial(_is_wrong, place, superseded)):
+        count = aside.move(path, refutation, partial(_is_wrong, place, superseded))
+        if count:
             told.append(f"{count} row(s) that were measured from it have moved to {aside.file_of(path)}.")
     return told
 

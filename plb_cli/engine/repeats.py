@@ -220,7 +220,8 @@ def _repeat(measure: Callable[[Run, Progress | None], Outcome], run: Run, progre
 
 def _is_same(outcome: Outcome, stored: _Stored) -> bool:
     if "oracle_calls" in stored.row or not outcome.trace:
-        calls, error = outcome.oracle_calls, outcome.final_error
+        calls = outcome.oracle_calls
+        error = outcome.final_error
     else:
         calls, error = outcome.trace[-1]
     if outcome.status != stored.row["status"] or schema.rounded(calls) != schema.rounded(stored.calls):

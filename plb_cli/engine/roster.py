@@ -147,9 +147,8 @@ def _with_details(entries: list[Entry]) -> list[Entry]:
             if any(other.get(name) != text for other in namesakes):
                 differing[name] = text
         details = notation.params_text(differing)
-        if not details and any(
-            plain_name(entry.method) == plain_name(other.method) for other in _others(entry, entries)
-        ):
+        other_names = [plain_name(other.method) for other in _others(entry, entries)]
+        if not details and plain_name(entry.method) in other_names:
             details = f"given as method {position}"  # they differ in nothing that we can see
         detailed.append(replace(entry, details=details))
     return detailed

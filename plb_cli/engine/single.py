@@ -7,7 +7,7 @@ import numpy as np
 from plb_cli.core import Evaluator, Oracle, Recorder, Run
 from plb_cli.core.oracle import RANDOMISED
 from plb_cli.errors import InputError, RunError, crash
-from plb_cli.user import adapters, answers, code, loading, surroundings
+from plb_cli.user import adapters, answers, code, global_state, loading
 
 
 def through_oracle(run: Run, seed: int, recorder: Recorder, evaluator: Evaluator | None = None) -> None:
@@ -18,7 +18,7 @@ def through_oracle(run: Run, seed: int, recorder: Recorder, evaluator: Evaluator
             _call(run, seed, recorder, evaluator)
         return
     global_seed = int(instance.stream(seed, "global generators").integers(2**32))
-    with code.around(instance.family.origin), surroundings.seeded(global_seed, run.torch_type) as has_drawn:
+    with code.around(instance.family.origin), global_state.seeded(global_seed, run.torch_type) as has_drawn:
         with nullcontext() if run.method.code else np.errstate(all="ignore"):  # a user's method keeps NumPy's warnings
             _call(run, seed, recorder, evaluator)
         if instance.covers == "deterministic methods" and has_drawn():
@@ -26,11 +26,13 @@ def through_oracle(run: Run, seed: int, recorder: Recorder, evaluator: Evaluator
 
 
 def _call(run: Run, seed: int, recorder: Recorder, evaluator: Evaluator | None) -> None:
-    instance, method = recorder.instance, run.method
+    instance = recorder.instance
+    method = run.method
     try:
         with Oracle(instance, run.budget, seed, recorder=recorder, evaluator=evaluator) as oracle:
             answer = answers.finish(method.function(oracle, **run.arguments_with(oracle)), oracle)
-            if isinstance(reason := getattr(answer, "message", None), str):
+            reason = getattr(answer, "message", None)
+            if isinstance(reason, str):
                 recorder.notes.append(f"{method.name} stopped by itself: {reason.rstrip('.')}.")
             if points := answers.points_in(answer, instance.dimension):
                 oracle.submit(points[0])

@@ -40,7 +40,9 @@ class Tuner:
 
     def seeds_for(self, instance: Instance) -> Sequence[int]:
         """One is enough where the instance is not random, or where a run is itself a mean."""
-        return self.seeds if instance.objective.random and not instance.mean_over() else self.seeds[:1]
+        if instance.objective.random and not instance.mean_over():
+            return self.seeds
+        return self.seeds[:1]
 
     def trials(self, candidate: Run) -> list[Run]:
         """A run that has no seed is its own only trial."""
@@ -119,4 +121,6 @@ def _error(row: Row) -> float:
 
 
 def _least(errors: list[float]) -> int | None:
-    return errors.index(min(errors)) if min(errors) < math.inf else None
+    if min(errors) < math.inf:
+        return errors.index(min(errors))
+    return None

@@ -53,7 +53,8 @@ def by_name(name: str | None) -> Family | None:
 
 def spelling(name: str) -> str:
     """An instance's name in a file, as the table spells it."""
-    return family.name if (family := by_name(name)) else name
+    family = by_name(name)
+    return family.name if family else name
 
 
 def of_rows(name: str | None) -> Family | None:

@@ -74,11 +74,13 @@ class Power(Radial):
     p: float
 
     def profile(self, r: Any) -> Any:
-        inside, beyond = np.minimum(r, 1), np.maximum(r - 1, 0)
+        inside = np.minimum(r, 1)
+        beyond = np.maximum(r - 1, 0)
         return inside**self.p / self.p + beyond + (self.p - 1) / 2 * beyond * beyond
 
     def pull(self, r: Any) -> Any:
-        inside, outside = np.minimum(r, 1), np.maximum(r, 1)
+        inside = np.minimum(r, 1)
+        outside = np.maximum(r, 1)
         return inside ** (self.p - 2) + (self.p - 2) * (1 - 1 / outside)
 
 
@@ -157,7 +159,9 @@ class Example(FixedFunction):
         amplitude = scaling.log_amplitude(problem, radial.smoothness, radial.tau)
         scale, radius = scaling.units(problem, radial.smoothness, amplitude, float(radial.value(radial.start)))
         resolution = scale * max(float(radial.profile(CLOSEST)), 1e-290)
-        return Instance(self, problem, radial, scale, radius, resolution=resolution)
+        return Instance(
+            family=self, problem=problem, objective=radial, scale=scale, radius=radius, resolution=resolution
+        )
 
     def distances(self, alpha: float) -> Vector:
         """How far from the minimiser the targets of the sweep lie."""
@@ -165,7 +169,8 @@ class Example(FixedFunction):
 
     def sweep(self, request: Request, long: bool) -> list[Instance]:
         problem = request.problem()
-        scale, radial = self.exact_instance(problem).scale, self.make(problem.alpha)
+        scale = self.exact_instance(problem).scale
+        radial = self.make(problem.alpha)
         gaps = (scale * float(radial.profile(r)) for r in self.distances(problem.alpha))
         return [request.build(float(scaling.round_down(gap, 6))) for gap in gaps]
 

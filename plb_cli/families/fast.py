@@ -28,7 +28,8 @@ def support(x: Vector) -> int:
     """prog_0(x): the length of x without its trailing zeros."""
     count = len(x)
     while count >= 64:  # a block is tested in vector instructions, which is far quicker over a long tail
-        block, moved = x[count - 64 : count], 0
+        block = x[count - 64 : count]
+        moved = 0
         for i in range(len(block)):
             moved += block[i] != 0
         if moved:
@@ -68,10 +69,19 @@ def total(terms: Vector, squared: bool) -> float:
     first = second = third = fourth = 0.0
     whole = len(terms) // 4
     for block in range(whole):
-        a, b, c, d = terms[4 * block], terms[4 * block + 1], terms[4 * block + 2], terms[4 * block + 3]
+        a = terms[4 * block]
+        b = terms[4 * block + 1]
+        c = terms[4 * block + 2]
+        d = terms[4 * block + 3]
         if squared:
-            a, b, c, d = a * a, b * b, c * c, d * d
-        first, second, third, fourth = first + a, second + b, third + c, fourth + d
+            a = a * a
+            b = b * b
+            c = c * c
+            d = d * d
+        first = first + a
+        second = second + b
+        third = third + c
+        fourth = fourth + d
     for term in terms[4 * whole :]:
         first += term * term if squared else term
     return (first + second) + (third + fourth)
@@ -90,7 +100,9 @@ class FastEvaluator(Evaluator):
     def __init__(self, instance: Instance, seed: int, kernel: Any, work: Vector, constants: ArrayLike = ()) -> None:
         super().__init__(instance, seed)
         fix_signature(kernel, SIGNATURE)
-        self.kernel, self.work, self.length = kernel, work, instance.dimension
+        self.kernel = kernel
+        self.work = work
+        self.length = instance.dimension
         self.constants = np.concatenate([[instance.radius, instance.gradient_unit], constants])
         self.draw = sampling.Weights(instance.stream(seed, "oracle"), instance.q or 1).next
 
@@ -108,6 +120,7 @@ class FastEvaluator(Evaluator):
         return (error, answer) if error < DIVERGED_ABOVE else super().query(x, draw)
 
     def error(self, x: ArrayLike) -> float:
-        x, unseen = self.instance.point(x), np.empty(self.length)
+        x = self.instance.point(x)
+        unseen = np.empty(self.length)
         error = self.kernel(x, 1.0, unseen, self.fronts.copy(), self.work, self.constants)
         return error if error < DIVERGED_ABOVE else super().error(x)

@@ -16,7 +16,8 @@ from plb_cli.theory import Problem
 
 def class_regime(row: dict[str, Any]) -> Regime:
     """The class's rate, which theory gives for GD, and for SGD whose batch follows ε. Other methods may beat it."""
-    alpha, noisy = row["alpha"], row["sigma2"] > 0
+    alpha = row["alpha"]
+    noisy = row["sigma2"] > 0
     if alpha == 2 or row["minimum"] == "unknown":  # the gap falls geometrically, or is not measured
         return Regime()
     if row["noise"] == "sampled" and not noisy:  # no batch can follow ε without a stated variance

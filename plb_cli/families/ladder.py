@@ -20,7 +20,8 @@ from plb_cli.families import scaling
 from plb_cli.families.scaling import round_down, round_up
 from plb_cli.theory import PRECISE, Problem, boundary, typed
 
-LONG_POINTS, SHORT_POINTS = 8, 4
+LONG_POINTS = 8
+SHORT_POINTS = 4
 NARROWEST = 1.25
 """The least ratio of a sweep's last size to its first."""
 
@@ -70,7 +71,8 @@ class Ladder(Family):
         return size, *scaling.units(problem, smoothness, log_scale, self.initial_gap(size))
 
     def for_budget(self, request: Request, budget: int) -> Instance:
-        problem, constants = request.problem(), request.constants
+        problem = request.problem()
+        constants = request.constants
 
         def outlasts(size: int) -> bool:
             scale = min(self._scale(problem, constants, size), problem.delta0 / self.initial_gap(size))
@@ -82,7 +84,8 @@ class Ladder(Family):
         if size > self.largest:
             raise InputError(f"this budget needs a chain of more than {scaling.MAX_LENGTH:.0e} coordinates")
         highest = max(self._largest_eps(problem, constants, n) for n in (size, size + 1))
-        if (eps := float(highest)) < 1e-290:
+        eps = float(highest)
+        if eps < 1e-290:
             raise InputError("the floor for this budget is below 1e-290, beyond what doubles can hold; lower it")
         return request.build(math.nextafter(eps, 0) if self.strict else eps)
 
@@ -114,13 +117,19 @@ class Ladder(Family):
         if request.L is not None:
             return Ladder.sweep(self, request, long=False)
         instances = plain.sweep(replace(request, family=plain, dimension=None), long=False)
-        problem, shrink = instances[0].problem, self.sweep_sizes[0] / plain.sweep_sizes[0]
+        problem = instances[0].problem
+        shrink = self.sweep_sizes[0] / plain.sweep_sizes[0]
         request = replace(request, L=problem.L * shrink, tau=problem.tau)
         return [request.build(instance.problem.eps) for instance in instances]
 
     def _choose_class(self, request: Request, size: int) -> Request:
         """Set τ, or else L, as large as a sweep that starts at this size allows. That leaves doubles the most room."""
-        name = "tau" if request.tau is None else "L" if request.L is None else None
+        if request.tau is None:
+            name = "tau"
+        elif request.L is None:
+            name = "L"
+        else:
+            name = None
         if name is None:
             return request
         problem = request.problem()

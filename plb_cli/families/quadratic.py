@@ -91,7 +91,14 @@ class HiddenSign(Family):
         bound = self.calls(noise)
         scale = unit * radius
         return Instance(
-            self, problem, objective, scale, radius, lower_bound=bound, covers="all methods", caveat=MEAN_ERROR
+            family=self,
+            problem=problem,
+            objective=objective,
+            scale=scale,
+            radius=radius,
+            lower_bound=bound,
+            covers="all methods",
+            caveat=MEAN_ERROR,
         )
 
     def for_budget(self, request: Request, budget: int) -> Instance:
@@ -126,7 +133,8 @@ class HiddenSign(Family):
 class QuadraticFamily(SeeksStationaryPoint, HiddenSign):
     """Section A.1 with r = 4ε/L̄, which puts the lower bound at σ²/(64ε²) samples."""
 
-    name, title = "quadratic", "quadratic with a hidden sign"
+    name = "quadratic"
+    title = "quadratic with a hidden sign"
     measures = "gradient norm"
 
     def defaults(self, alpha: float, constants: str) -> dict[str, float]:
@@ -156,7 +164,8 @@ class QuadraticFamily(SeeksStationaryPoint, HiddenSign):
 class QuadraticPLFamily(HiddenSign):
     """G = (2ε/τ)^(1/α) and S = 4ε. On the sublevel set |y − s| ≤ 1, so the gap 2ε(y − s)² is at most τ‖∇f‖^α."""
 
-    name, title = "quadratic-pl", "PŁ quadratic with a hidden sign"
+    name = "quadratic-pl"
+    title = "PŁ quadratic with a hidden sign"
     measures = "gap"
 
     def defaults(self, alpha: float, constants: str) -> dict[str, float]:

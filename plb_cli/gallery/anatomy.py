@@ -62,7 +62,8 @@ def fronts_plot(frame: pd.DataFrame, title: str) -> Figure:
     figure, panels = layout.panels(len(runs), title)
     for axes, (name, run) in zip(panels, runs, strict=True):
         values = run.filter(regex=r"^y\d").dropna(axis=1).to_numpy().T
-        calls, q = run["calls"].to_numpy(), run["q"].iloc[0]
+        calls = run["calls"].to_numpy()
+        q = run["q"].iloc[0]
         image = axes.pcolormesh(calls, np.arange(1, len(values) + 1), values, cmap="Blues", vmin=0, vmax=1.5)
         label = "reveal rate: 1 a call" if q == 1 else "mean reveal rate: q a call"
         outline = [withStroke(linewidth=3, foreground="white")]
@@ -82,7 +83,8 @@ def link_plot(frame: pd.DataFrame, title: str) -> Figure:
     figure, (plane, shapes) = layout.panels(2, title, size=(9.6, 4.3))
     whole = pd.concat([frame, frame[frame["across"] > 0].assign(across=lambda rows: -rows["across"])])
     grid = whole.assign(height=whole["well"] + whole["link"] + whole["wall"]).pivot(index="across", columns="along")
-    x, y = grid["height"].columns, grid.index
+    x = grid["height"].columns
+    y = grid.index
     image = plane.contourf(x, y, grid["height"], levels=np.arange(0, 41, 4), cmap="Blues", extend="max", alpha=0.85)
     figure.colorbar(image, ax=plane, label="well + link + wall", shrink=0.8, pad=0.02)
     plane.contour(x, y, grid["wall"], levels=[0.004], colors=style.ink(), linewidths=1, linestyles="--")

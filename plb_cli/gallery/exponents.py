@@ -36,13 +36,15 @@ def exponents_plot(fits: pd.DataFrame, title: str) -> Figure:
         for row in _series(fits, name).itertuples():
             look["color"] = style.alpha_colour(row.alpha)
             slopes.plot(row.alpha, row.slope, markersize=5.5 if filled else 9, **look)
-            share, spread = row.slope / row.predicted - 1, (row.slope_high - row.slope) / abs(row.predicted)
+            share = row.slope / row.predicted - 1
+            spread = (row.slope_high - row.slope) / abs(row.predicted)
             differences.errorbar(row.alpha + 2 * offset, 100 * share, 100 * spread, **look)
     slopes.set(xlabel="PŁ exponent α", ylabel="slope of log(calls) on log(ε)", title="fitted slopes on the prediction")
     differences.set(xlabel="PŁ exponent α", ylabel="fitted / predicted − 1 (%)", title="difference, with 95% interval")
     differences.set_ylim(min(-1, differences.get_ylim()[0]), max(1, differences.get_ylim()[1]))
     for axes in (slopes, differences):
-        axes.set_xticks(ticks := sorted(set(fits["alpha"])), [f"{alpha:g}" for alpha in ticks])
+        ticks = sorted(set(fits["alpha"]))
+        axes.set_xticks(ticks, [f"{alpha:g}" for alpha in ticks])
     figure.legend(handles=entries, loc="outside lower center", ncols=3, fontsize=9.5)
     return figure
 
@@ -52,11 +54,13 @@ def dependence_plot(frame: pd.DataFrame, title: str) -> Figure:
     groups = frame.groupby(["method", "parameter"], sort=False)
     figure, panels = layout.panels(len(groups), title)
     for axes, ((method, parameter), group) in zip(panels, groups, strict=True):
-        entries, heights = [], []
+        entries = []
+        heights = []
         for index, (alpha, runs) in enumerate(group.groupby("alpha")):
             calls = runs.groupby("factor")["calls"].agg(["mean", "min", "max"])
             calls /= calls["mean"].iloc[0]
-            factors, predicted = calls.index.to_series(), runs["predicted"].iloc[0]
+            factors = calls.index.to_series()
+            predicted = runs["predicted"].iloc[0]
             look: Row = {"color": style.alpha_colour(alpha), "marker": style.MARKERS[index], "markerfacecolor": "none"}
             look |= {"linestyle": "none", "markersize": 9 - 2 * index}
             axes.plot(factors, factors**predicted, "--", color=style.GUIDE, linewidth=1)

@@ -143,7 +143,8 @@ class Lab:
 
     def tapered(self) -> pd.DataFrame:
         """Traces of GD and of SGD on one function."""
-        exact, noisy = request("tapered", 1.5, sigma2=0).for_budget(2000), request("tapered", 1.5).for_budget(1e12)
+        exact = request("tapered", 1.5, sigma2=0).for_budget(2000)
+        noisy = request("tapered", 1.5).for_budget(1e12)
         return _traces(_runs([exact], "gd") + _runs([noisy], "sgd", Options(seeds=50)), every=5)
 
     def why(self) -> pd.DataFrame:
@@ -218,7 +219,8 @@ class Lab:
 
     def dependence(self) -> pd.DataFrame:
         """Calls at one ε as L, τ or σ² is multiplied, starting from the shortest chain of each sweep."""
-        runs, labels = [], []
+        runs = []
+        labels = []
         for name, method, parameters in (("yfl", "gd", ("L", "tau")), ("gated", "sgd", ("L", "tau", "sigma2"))):
             for parameter in parameters:
                 for alpha in (1, 1.5, 1.9):
@@ -238,7 +240,8 @@ class Lab:
         return pd.concat([self._exits_on_schedule(), self._exits_at_constant_batch()])
 
     def _exits_on_schedule(self) -> pd.DataFrame:
-        rows, runs = [], 40_000
+        rows = []
+        runs = 40_000
         for errors in (perturbed.gaussian, perturbed.heavy_tailed, perturbed.rare_kicks):
             for eps in (0.4, 0.2, 0.1, 0.05):
                 instance = request("example-A.1", 1, sigma2=4).build(eps)
@@ -249,7 +252,8 @@ class Lab:
 
     def _exits_at_constant_batch(self) -> pd.DataFrame:
         """On the chain with m = 16 and q = 2^−14."""
-        instance, runs = request("gated", 1.5, tau=2400).build(2.0**-13), []
+        instance = request("gated", 1.5, tau=2400).build(2.0**-13)
+        runs = []
         for step in (2.0**-k for k in range(10, 3, -1)):
             for batch in (2**k for k in range(3, 11)):
                 budget = int(3 * instance.objective.length * max(batch / step, 1 / (instance.q or 1)))
@@ -260,7 +264,8 @@ class Lab:
 
     def blocks(self) -> pd.DataFrame:
         """The scalar functions that the chains are made of."""
-        near_one, line = np.linspace(0.875, 1.125, 129), np.linspace(-1.5, 2.5, 129)
+        near_one = np.linspace(0.875, 1.125, 129)
+        line = np.linspace(-1.5, 2.5, 129)
         functions: dict[str, tuple[Vector, Callable[[Vector], ArrayLike]]] = {
             "v": (near_one, lambda s: [yfl.v_sum(np.array([value])) for value in s]),
             "v′": (near_one, lambda s: yfl.v_slope(1 - s)),

@@ -18,11 +18,13 @@ ERRORS = {"gaussian": "Gaussian errors", "heavy_tailed": "heavy-tailed errors", 
 def crossover_plot(frame: pd.DataFrame, title: str) -> Figure:
     """Calls, and the slope between neighbouring ε, for each σ in a results table of one α."""
     figure, (calls_axes, slope_axes) = layout.panels(2, title, height=3.9)
-    alpha, entries = frame["alpha"].iloc[0], []
+    alpha = frame["alpha"].iloc[0]
+    entries = []
     style.log_axes(calls_axes, list(frame["eps"]), [*frame["oracle_calls"], *frame["lower_bound"]])
     for index, (sigma2, runs) in enumerate(frame.groupby("sigma2")):
         points = runs.groupby("eps")["oracle_calls"].agg(["mean", "min", "max"])
-        eps, mean = points.index.to_numpy(float), points["mean"].to_numpy(float)
+        eps = points.index.to_numpy(float)
+        mean = points["mean"].to_numpy(float)
         look: Row = {"color": style.SERIES_COLOURS[index], "marker": style.MARKERS[index], "markersize": 4}
         style.mean_and_range(calls_axes, eps, mean, points["min"], points["max"], **look)
         hatching = [withTickedStroke(angle=-90, spacing=5, length=0.6, linewidth=0.5)]
@@ -67,8 +69,10 @@ def _exits_under_bound(axes: Axes, frame: pd.DataFrame) -> list[Artist]:
     entries: list[Artist] = [style.forbidden_key("ruled out: above ε/(2Δ)")]
     for index, (errors, rows) in enumerate(frame.groupby("errors", sort=False)):
         look: Row = {"color": style.SERIES_COLOURS[index], "marker": style.MARKERS[index]}
-        seen, unseen = rows[rows["left"] > 0], rows[rows["left"] == 0]
-        low, high = chi2.ppf(0.025, 2 * seen["left"]) / 2, chi2.ppf(0.975, 2 * seen["left"] + 2) / 2
+        seen = rows[rows["left"] > 0]
+        unseen = rows[rows["left"] == 0]
+        low = chi2.ppf(0.025, 2 * seen["left"]) / 2
+        high = chi2.ppf(0.975, 2 * seen["left"] + 2) / 2
         style.mean_and_range(axes, seen["eps"], seen["left"] / runs, low / runs, high / runs, elinewidth=1, **look)
         axes.plot(
             unseen["eps"],
@@ -86,7 +90,8 @@ def _exits_under_bound(axes: Axes, frame: pd.DataFrame) -> list[Artist]:
 
 def _exits_on_grid(axes: Axes, frame: pd.DataFrame) -> list[Artist]:
     """From the columns step, batch, q, runs, left and reached."""
-    steps, batches = sorted(set(frame["step"])), sorted(set(frame["batch"]))
+    steps = sorted(set(frame["step"]))
+    batches = sorted(set(frame["batch"]))
     share = frame.assign(share=100 * frame["left"] / frame["runs"]).pivot(index="step", columns="batch", values="share")
     image = axes.imshow(share, origin="lower", cmap="Oranges", vmin=0, vmax=100, aspect="auto")
     for row in frame.itertuples():
@@ -97,7 +102,8 @@ def _exits_on_grid(axes: Axes, frame: pd.DataFrame) -> list[Artist]:
     q = frame["q"].iloc[0]
     for multiple, dashes, note in ((2, "-", " (tuned SGD)"), (8, "--", "")):
         for row in frame[np.isclose(frame["step"] / frame["batch"], multiple * q, atol=0)].itertuples():
-            x, y = batches.index(row.batch), steps.index(row.step)
+            x = batches.index(row.batch)
+            y = steps.index(row.step)
             corners = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1), (-1, -1)]) * 0.46 + (x, y)
             axes.plot(*corners.T, dashes, color="white" if row.left > 0.6 * row.runs else style.ink(), linewidth=1)
         entries.append(style.line_key(f"step/batch = {multiple}q{note}", linestyle=dashes, linewidth=1))

@@ -24,24 +24,24 @@ class Oracle(NamedTuple):
 
 ORACLES = [
     Oracle(
-        "Exact gradients",
-        rf"$\Theta({EXACT})$",
-        "Theorem 3.1; attained by GD",
-        {"predicted": {"GD": ("yfl", "gd", "")}},
+        name="Exact gradients",
+        complexity=rf"$\Theta({EXACT})$",
+        source="Theorem 3.1; attained by GD",
+        terms={"predicted": {"GD": ("yfl", "gd", "")}},
     ),
     Oracle(
-        "Bounded-variance noise",
-        rf"$\Theta({EXACT} + {NOISE})$",
-        "Theorem 4.1; the upper bound on\nthe whole class is ours",
-        {"predicted": {"SGD, tuned": ("gated", "sgd", "tuned"), "SGD, textbook": ("gated", "sgd", "textbook")}},
+        name="Bounded-variance noise",
+        complexity=rf"$\Theta({EXACT} + {NOISE})$",
+        source="Theorem 4.1; the upper bound on\nthe whole class is ours",
+        terms={"predicted": {"SGD, tuned": ("gated", "sgd", "tuned"), "SGD, textbook": ("gated", "sgd", "textbook")}},
     ),
     Oracle(
-        "Mean-squared-smooth noise",
-        r"$K + K\sqrt{B} + B$",
-        f"with $K = {EXACT}$ and " + r"$B = \sigma^2(\tau/\varepsilon)^{2/\alpha}$"
+        name="Mean-squared-smooth noise",
+        complexity=r"$K + K\sqrt{B} + B$",
+        source=f"with $K = {EXACT}$ and " + r"$B = \sigma^2(\tau/\varepsilon)^{2/\alpha}$"
         "\nOurs, not peer reviewed, for small ε. The upper\nbound needs containment; "
         "the lower one is for\nzero-respecting methods",
-        {
+        terms={
             r"predicted, $K\sqrt{B}$": {"PAGE": ("gated-mss", "page", "tuned"), "SGD": ("gated-mss", "sgd", "tuned")},
             "predicted, $B$": {"sample mean": ("quadratic-pl", "sgd", "tuned")},
         },

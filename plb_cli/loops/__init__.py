@@ -63,6 +63,7 @@ def entry(instance: Instance, method: Method) -> Entry | None:
 
 def loop_for(run: Run) -> Loop | None:
     """The compiled loop of a run, if there is one. Ours take a constant step, and no value that is a user's code."""
-    line, arguments = entry(run.instance, run.method), run.arguments
+    line = entry(run.instance, run.method)
+    arguments = run.arguments
     is_constant = arguments.get("schedule") == "constant" and not any(map(callable, run.params.values()))
     return line.make(run) if line and is_constant else None

@@ -15,7 +15,7 @@ from plb_cli.families.jit import entry_point
 from plb_cli.loops.sampled import WORK, Draws, SampledLoop
 
 
-class Estimate(NamedTuple):
+class RunState(NamedTuple):
     """The state of a run: y, the gradient estimate, and the split answers at y and at the point before it."""
 
     y: Vector
@@ -31,21 +31,26 @@ class Estimate(NamedTuple):
 
 
 @entry_point
-def _advance(state: Estimate, step: float, draws: Draws, steps: Steps) -> int:
+def _advance(state: RunState, step: float, draws: Draws, steps: Steps) -> int:
     y, estimate, steady, noisy, old_steady, old_noisy = state[:6]
-    live, k, work = state.live[0], steps.start, 0
+    live = state.live[0]
+    k = steps.start
+    work = 0
     split_answer(y, live, state.oracle, state.table, steady, noisy)
     while k < steps.stop and work < WORK:
-        weight, refresh = draws.weights[k], draws.refresh[k]
+        weight = draws.weights[k]
+        refresh = draws.refresh[k]
         for i in range(live):
-            new, old = steady[i] + weight * noisy[i], old_steady[i] + weight * old_noisy[i]
+            new = steady[i] + weight * noisy[i]
+            old = old_steady[i] + weight * old_noisy[i]
             estimate[i] = new if refresh else estimate[i] + (new - old)
             y[i] -= step * estimate[i]
             old_steady[i], old_noisy[i] = steady[i], noisy[i]
         if live < len(y) and y[live - 1] != 0:
             live += 1
         error = steps.errors[k] = split_answer(y, live, state.oracle, state.table, steady, noisy)
-        k, work = k + 1, work + live
+        k = k + 1
+        work = work + live
         if not steps.target < error < steps.diverged:
             break
     state.live[0] = live
@@ -60,7 +65,7 @@ class Recursive(SampledLoop):
         chain = run.instance.objective
         self.y, estimate, steady, noisy, old_steady, old_noisy = np.zeros((6, chain.length))
         answers = steady, noisy, old_steady, old_noisy
-        self.state = Estimate(self.y, estimate, *answers, np.array([1]), ORACLES[type(chain)], tables.table())
+        self.state = RunState(self.y, estimate, *answers, np.array([1]), ORACLES[type(chain)], tables.table())
 
     def advance(self, steps: Steps) -> int:
         return _advance(self.state, self.step, self.draws, steps)

@@ -31,7 +31,7 @@ class Window(NamedTuple):
     """The VALUE of F_N's terms, and the SQUARES of the coordinates, to the left of the window."""
 
 
-class Point(NamedTuple):
+class Measured(NamedTuple):
     """What is known of the iterate once it has been measured."""
 
     error: float
@@ -47,7 +47,8 @@ class Point(NamedTuple):
 @compiled
 def _evaluate(window: Window, low: int, high: int, shrink: float) -> float:
     """The terms of F_N(shrink·y) that belong to coordinates low to high − 1. Writes ∇F_N there."""
-    y, gradient = window.y, window.gradient
+    y = window.y
+    gradient = window.gradient
     opened, opening = kernel.gate(shrink * y[low - 1]) if low > 0 else (1.0, 0.0)
     total = 0.0
     for i in range(high - low):
@@ -72,7 +73,8 @@ def _squares(y: Vector, low: int, high: int) -> float:
 @compiled
 def _slide(window: Window, new_low: int) -> None:
     """Move the window's left end, and keep `behind` true."""
-    low, behind = window.bounds[0], window.behind
+    low = window.bounds[0]
+    behind = window.behind
     if new_low == 0:
         behind[VALUE] = behind[SQUARES] = 0.0
     elif new_low != low:
@@ -83,23 +85,28 @@ def _slide(window: Window, new_low: int) -> None:
 
 
 @compiled
-def _measure(window: Window, shape: Shape, new_low: int) -> Point:
+def _measure(window: Window, shape: Shape, new_low: int) -> Measured:
     """Measure y, and move the window's left end to `new_low`, or as much further left as the next step needs."""
-    y, high = window.y, window.bounds[1]
+    y = window.y
+    high = window.bounds[1]
     squared = window.behind[SQUARES] + _squares(y, window.bounds[0], high)
     shrink, radial = kernel.clip(squared, shape.radius)
     noisy, hidden = kernel.noisy_coordinate(y, high, shrink, shape.smooth)
     _slide(window, 0 if squared > shape.radius * shape.radius else min(new_low, noisy))
     terms = window.behind[VALUE] + _evaluate(window, window.bounds[0], high, shrink)
     value = terms + 2 * (len(y) - high) + shape.eta / 2 * squared
-    return Point(value - shape.minimum, squared, shrink, radial, noisy, hidden)
+    return Measured(
+        error=value - shape.minimum, squared=squared, shrink=shrink, radial=radial, noisy=noisy, hidden=hidden
+    )
 
 
 @compiled
-def _step(window: Window, point: Point, eta: float, step: float, weight: float) -> int:
+def _step(window: Window, point: Measured, eta: float, step: float, weight: float) -> int:
     """Take one step along equation (15). Returns the first coordinate that moved, or the window's end."""
-    y, gradient = window.y, window.gradient
-    low, high = window.bounds[0], window.bounds[1]
+    y = window.y
+    gradient = window.gradient
+    low = window.bounds[0]
+    high = window.bounds[1]
     factor = (1 - point.hidden) + point.hidden * weight
     along = 0.0
     if point.radial != point.shrink:  # outside the ball, where the window starts at 0
@@ -111,7 +118,8 @@ def _step(window: Window, point: Point, eta: float, step: float, weight: float) 
         sample = gradient[i - low] * factor if i == point.noisy else gradient[i - low]
         moved = y[i] - step * (point.shrink * sample + along * y[i] + eta * y[i])
         if moved != y[i]:
-            y[i], first = moved, i
+            y[i] = moved
+            first = i
     return first
 
 
@@ -119,7 +127,8 @@ def _step(window: Window, point: Point, eta: float, step: float, weight: float) 
 def _advance_sgd(window: Window, shape: Shape, step: float, weights: Vector, steps: Steps) -> int:
     bounds = window.bounds
     point = _measure(window, shape, bounds[0])
-    k, work = steps.start, 0
+    k = steps.start
+    work = 0
     while k < steps.stop and work < WORK:
         first = _step(window, point, shape.eta, step, weights[k])
         if first < bounds[1]:  # while it waits for a reveal, SGD often moves nothing
@@ -128,7 +137,8 @@ def _advance_sgd(window: Window, shape: Shape, step: float, weights: Vector, ste
                 bounds[1] += 1
             point = _measure(window, shape, 0 if was_outside else max(0, min(first - 1, point.noisy)))
         steps.errors[k] = point.error
-        k, work = k + 1, work + bounds[1] - bounds[0]
+        k = k + 1
+        work = work + bounds[1] - bounds[0]
         if not steps.target < point.error < steps.diverged:
             break
     return k
@@ -139,14 +149,15 @@ class SGD(SampledLoop):
 
     def __init__(self, run: Run, chain: Clipped) -> None:
         super().__init__(run)
-        self.y, self.shape = np.zeros(chain.length), kernel.shape_of(chain)
-        self.window = Window(self.y, np.empty(chain.length), np.array([0, 1]), np.zeros(2))
+        self.y = np.zeros(chain.length)
+        self.shape = kernel.shape_of(chain)
+        self.window = Window(y=self.y, gradient=np.empty(chain.length), bounds=np.array([0, 1]), behind=np.zeros(2))
 
     def advance(self, steps: Steps) -> int:
         return _advance_sgd(self.window, self.shape, self.step, self.draws.weights, steps)
 
 
-class Estimate(NamedTuple):
+class RecursiveState(NamedTuple):
     """The state of PAGE and SPIDER."""
 
     y: Vector
@@ -163,9 +174,15 @@ class Estimate(NamedTuple):
 
 
 @entry_point
-def _advance_recursive(state: Estimate, shape: Shape, step: float, draws: Draws, steps: Steps) -> int:
-    y, previous, estimate, new, old = state.y, state.previous, state.estimate, state.new, state.old
-    live, k, work = state.live[0], steps.start, 0
+def _advance_recursive(state: RecursiveState, shape: Shape, step: float, draws: Draws, steps: Steps) -> int:
+    y = state.y
+    previous = state.previous
+    estimate = state.estimate
+    new = state.new
+    old = state.old
+    live = state.live[0]
+    k = steps.start
+    work = 0
     kernel.answer_at(y, live, draws.weights[k], shape, state.work, new)
     while k < steps.stop and work < WORK:
         if not draws.refresh[k]:
@@ -178,7 +195,8 @@ def _advance_recursive(state: Estimate, shape: Shape, step: float, draws: Draws,
             live += 1
         next_weight = draws.weights[min(k + 1, len(draws.weights) - 1)]
         error = steps.errors[k] = kernel.answer_at(y, live, next_weight, shape, state.work, new)
-        k, work = k + 1, work + live
+        k = k + 1
+        work = work + live
         if not steps.target < error < steps.diverged:
             break
     state.live[0] = live
@@ -191,9 +209,20 @@ class Recursive(SampledLoop):
     def __init__(self, run: Run, chain: Clipped) -> None:
         super().__init__(run)
         y, previous, estimate, new, old = np.zeros((5, chain.length))
-        work, old_work = kernel.new_work(chain.length), kernel.new_work(chain.length)
-        self.state = Estimate(y, previous, estimate, new, old, work, old_work, np.array([1]))
-        self.y, self.shape = y, kernel.shape_of(chain)
+        work = kernel.new_work(chain.length)
+        old_work = kernel.new_work(chain.length)
+        self.state = RecursiveState(
+            y=y,
+            previous=previous,
+            estimate=estimate,
+            new=new,
+            old=old,
+            work=work,
+            old_work=old_work,
+            live=np.array([1]),
+        )
+        self.y = y
+        self.shape = kernel.shape_of(chain)
 
     def advance(self, steps: Steps) -> int:
         return _advance_recursive(self.state, self.shape, self.step, self.draws, steps)

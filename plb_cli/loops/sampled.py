@@ -28,10 +28,14 @@ class SampledLoop(Loop):
     draws: Draws
 
     def __init__(self, run: Run) -> None:
-        instance, seed = run.instance, run.seed or 0
-        self.function, self.arguments, self.q = run.method.function, run.arguments, instance.q or 1
+        instance = run.instance
+        seed = run.seed or 0
+        self.function = run.method.function
+        self.arguments = run.arguments
+        self.q = instance.q or 1
         self.step = float(run.arguments["step"] / instance.step_unit)
-        self.noise, self.coins = instance.stream(seed, "oracle"), instance.stream(seed, "method")
+        self.noise = instance.stream(seed, "oracle")
+        self.coins = instance.stream(seed, "method")
         self.planned = 0
 
     def plan(self, steps: int) -> Cost:
@@ -49,7 +53,8 @@ class SampledLoop(Loop):
 
     def _plan_recursive(self, numbers: Vector, large: int) -> Cost:
         small = self.arguments.get("small_batch") or recursive.root_batch(large)
-        refresh, later = numbers == 0, numbers > 0
+        refresh = numbers == 0
+        later = numbers > 0
         if self.function is recursive.page:
             refresh[later] = self.coins.random(later.sum()) < recursive.refresh_probability(large, small)
         else:

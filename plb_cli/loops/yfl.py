@@ -32,8 +32,11 @@ class Window(NamedTuple):
 @compiled
 def _step(window: Window, low: int, high: int, step: float) -> int:
     """Move the window's coordinates, and return how many at its left end stayed where they were."""
-    padded, moved = window.padded, window.moved
-    before, here, after = padded[low - 1 : high - 1], padded[low:high], padded[low + 1 : high + 1]
+    padded = window.padded
+    moved = window.moved
+    before = padded[low - 1 : high - 1]
+    here = padded[low:high]
+    after = padded[low + 1 : high + 1]
     width = len(here)
     for i in range(width):
         moved[i] = here[i] - step * partial_derivative(before[i], here[i], after[i])
@@ -48,10 +51,13 @@ def _step(window: Window, low: int, high: int, step: float) -> int:
 
 @entry_point
 def _advance(window: Window, step: float, steps: Steps) -> int:
-    padded, behind = window.padded, window.behind
+    padded = window.padded
+    behind = window.behind
     length = len(padded) - 2
-    low, high = window.bounds[0], window.bounds[1]
-    k, work = steps.start, 0
+    low = window.bounds[0]
+    high = window.bounds[1]
+    k = steps.start
+    work = 0
     while k < steps.stop and work < WORK:
         still = _step(window, low, high, step)
         if still > 1:
@@ -65,10 +71,12 @@ def _advance(window: Window, step: float, steps: Steps) -> int:
 
         error = behind[0] + value_terms(padded, low, high, window.moved) + untouched(length + 1 - high)
         steps.errors[k] = error
-        k, work = k + 1, work + high - low
+        k = k + 1
+        work = work + high - low
         if not steps.target < error < steps.diverged:
             break
-    window.bounds[0], window.bounds[1] = low, high
+    window.bounds[0] = low
+    window.bounds[1] = high
     return k
 
 
@@ -76,9 +84,12 @@ class GD(Loop):
     """y ← y − step·∇h(y)."""
 
     def __init__(self, length: int, step: float) -> None:
-        self.window = Window(np.zeros(length + 2), np.empty(length), np.array([1, 2]), np.zeros(1))
+        self.window = Window(
+            padded=np.zeros(length + 2), moved=np.empty(length), bounds=np.array([1, 2]), behind=np.zeros(1)
+        )
         self.window.padded[0] = 1
-        self.y, self.step = self.window.padded[1:-1], float(step)
+        self.y = self.window.padded[1:-1]
+        self.step = float(step)
 
     def plan(self, steps: int) -> Cost:
         return lambda k: k

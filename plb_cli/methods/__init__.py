@@ -28,4 +28,6 @@ def resolve(name: str) -> Method:
 def title(name: str | None) -> str:
     """What a reader of the paper calls the method of some rows."""
     method = METHODS.get(name or "")
-    return method.title if method and method.title else name or ""
+    if method and method.title:
+        return method.title
+    return name or ""

@@ -37,9 +37,11 @@ def nesterov(oracle: Oracle, step: float, schedule: Schedule = constant) -> None
     x = y = oracle.x0
     t = 1.0
     while True:
-        previous, x = x, y - step * schedule() * oracle.gradient(y)
+        previous = x
+        x = y - step * schedule() * oracle.gradient(y)
         t_next = (1 + math.sqrt(1 + 4 * t * t)) / 2
-        y, t = x + (t - 1) / t_next * (x - previous), t_next
+        y = x + (t - 1) / t_next * (x - previous)
+        t = t_next
 
 
 def polyak(oracle: Oracle, minimum: float = math.nan) -> None:
@@ -47,7 +49,8 @@ def polyak(oracle: Oracle, minimum: float = math.nan) -> None:
     x = oracle.x0
     while True:
         value, gradient = oracle.value_and_gradient(x)
-        if (norm := np.linalg.norm(gradient)) == 0:
+        norm = np.linalg.norm(gradient)
+        if norm == 0:
             return
         x = x - (value - minimum) / norm * (gradient / norm)
 
@@ -129,7 +132,8 @@ def _accepting_with_gradients(
 
 
 def _require_possible(hess: Any, options: Params) -> None:
-    if taken := options.keys() & {"args", "bounds", "callback", "constraints", "hessp", "jac", "tol"}:
+    taken = options.keys() & {"args", "bounds", "callback", "constraints", "hessp", "jac", "tol"}
+    if taken:
         raise InputError(
             f"minimize cannot be given {min(taken)}: plb supplies the function and ends the run, and has no constraints"
         )

@@ -5,7 +5,7 @@ import numpy as np
 from plb_cli.core import Instance, Oracle, Pace, Params, Vector
 from plb_cli.core.schedules import Batch
 from plb_cli.errors import InputError
-from plb_cli.methods.tuning import pace_at, stochastic_method
+from plb_cli.methods.presets import pace_at, stochastic_method
 
 
 def ideal(oracle: Oracle, optimum: Vector, batch: Batch | None, batches: Vector | None = None) -> Vector:
@@ -13,7 +13,8 @@ def ideal(oracle: Oracle, optimum: Vector, batch: Batch | None, batches: Vector 
 
     Without a `batch`, it has one of `batches` for each coordinate that it waits for.
     """
-    x, hidden = oracle.x0, 0
+    x = oracle.x0
+    hidden = 0
     while not x[hidden]:
         shown = oracle.gradient(x, batch or int(np.asarray(batches)[hidden])) != 0
         if shown[hidden:].any():
@@ -23,7 +24,8 @@ def ideal(oracle: Oracle, optimum: Vector, batch: Batch | None, batches: Vector 
 
 
 def _tune(instance: Instance, tuning: str | None, given: Params) -> Params:
-    if (optimum := instance.objective.optimum) is None:
+    optimum = instance.objective.optimum
+    if optimum is None:
         raise InputError(f"ideal needs to see a chain's own coordinates, and {instance.name} does not show any")
     waiting = instance.hints().waiting_batch
     batch: Params = {"batch": None, "batches": waiting} if np.ndim(waiting) else {"batch": waiting}

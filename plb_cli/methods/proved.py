@@ -58,7 +58,9 @@ def aimed(name: str, instance: Instance, cost: Callable[[Problem], float]) -> Pr
         raise InputError(f"{name} rests on a theorem for alpha below 2, and there is none at alpha = 2; use tuned sgd")
     if not (problem.is_pl_class and problem.sigma2 >= 0):
         raise InputError(f"{name} needs L, tau, sigma2 and an alpha below 2, which {instance.name} does not give")
-    return theory.affordable(problem, instance.budget or 1, cost) if not problem.has_eps else problem
+    if not problem.has_eps:
+        return theory.affordable(problem, instance.budget or 1, cost)
+    return problem
 
 
 class Stage(NamedTuple):
@@ -119,10 +121,10 @@ def _pace(instance: Instance, arguments: Params) -> Pace:
 
 
 PAGE_RESTARTED = Method(
-    "page-restarted",
-    page_restarted,
-    _tune,
-    "restarted PAGE",
+    name="page-restarted",
+    function=page_restarted,
+    tune=_tune,
+    title="restarted PAGE",
     coordinatewise=True,
     pace=_pace,
     check=requiring(target=require_positive),

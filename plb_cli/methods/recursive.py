@@ -8,7 +8,7 @@ from plb_cli.core import Differences, Instance, Oracle, Pace, Params, Vector
 from plb_cli.core.method import requiring
 from plb_cli.core.schedules import Schedule, constant
 from plb_cli.errors import InputError, require_count
-from plb_cli.methods.tuning import step_and_batch, stochastic_method
+from plb_cli.methods.presets import step_and_batch, stochastic_method
 
 
 def root_batch(batch: int) -> int:
@@ -59,10 +59,12 @@ def recursive_steps(
     Yields each point at which v has been estimated, the first included.
     """
     large, small = batches
-    factor, estimate = schedule(), oracle.gradient(x, large)
+    factor = schedule()
+    estimate = oracle.gradient(x, large)
     yield x
     for refresh in refreshes:
-        previous, x = x, x - step * factor * estimate
+        previous = x
+        x = x - step * factor * estimate
         factor = schedule()
         if refresh:
             estimate = oracle.gradient(x, large)

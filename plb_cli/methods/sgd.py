@@ -10,7 +10,7 @@ from plb_cli.core.schedules import Batch, Schedule, constant
 from plb_cli.errors import InputError, require_fraction, require_positive
 from plb_cli.methods import proved
 from plb_cli.methods.deterministic import has_textbook_step
-from plb_cli.methods.tuning import pace_at, step_and_batch, stochastic_method
+from plb_cli.methods.presets import pace_at, step_and_batch, stochastic_method
 
 ADAM_STEP = 0.03
 """Adam's step is a length. This is its share of the length over which the function changes."""
@@ -28,13 +28,15 @@ def _tune_sgd(instance: Instance, tuning: str | None, given: Params) -> Params:
         problem = proved.aimed("sgd's tuning proved", instance, lambda aim: proved.Batches.of(aim).calls)
         return {"step": 1 / problem.L, "batch": proved.Batches.of(problem)}
     has_own_steps = "step" in given or given.get("schedule", "inverse") != "inverse"
-    if tuning == "tuned" and not has_own_steps and (decaying := instance.hints().decaying_step):
-        return {"step": decaying, "batch": instance.hints().decaying_batch, "schedule": "inverse"}
+    hints = instance.hints()
+    if tuning == "tuned" and hints.decaying_step and not has_own_steps:
+        return {"step": hints.decaying_step, "batch": hints.decaying_batch, "schedule": "inverse"}
     return step_and_batch(instance, tuning, given)
 
 
 def _sgd_pace(instance: Instance, arguments: Params) -> Pace:
-    step, batch = arguments["step"], arguments["batch"]
+    step = arguments["step"]
+    batch = arguments["batch"]
     if isinstance(batch, proved.Batches):
         return Pace(step, batch=1, calls=1, total=batch.calls)
     return pace_at(instance, step, batch)
@@ -72,7 +74,8 @@ def sgd_momentum(
 
 def _tune_momentum(instance: Instance, tuning: str | None, given: Params) -> Params:
     """SGD's batch, and a step that moves as far in the end as SGD's does, unless the family knows better."""
-    plain, momentum = step_and_batch(instance, tuning, given), given.get("momentum", 0.9)
+    plain = step_and_batch(instance, tuning, given)
+    momentum = given.get("momentum", 0.9)
     gain = instance.hints().momentum_gain if tuning == "tuned" else 1
     return plain | {"step": gain * (1 - momentum) * plain["step"], "momentum": momentum}
 
@@ -98,9 +101,11 @@ def adam(
 ) -> None:
     """Kingma and Ba (2015): x ← x − step·m̂/(√v̂ + eps), with m̂ and v̂ the bias-corrected averages of g and g²."""
     x = oracle.x0
-    mean, square = np.zeros_like(x), np.zeros_like(x)
+    mean = np.zeros_like(x)
+    square = np.zeros_like(x)
     for t in count(1):
-        present_step, gradient = step * schedule(), oracle.gradient(x, batch)
+        present_step = step * schedule()
+        gradient = oracle.gradient(x, batch)
         mean = beta1 * mean + (1 - beta1) * gradient
         square = beta2 * square + (1 - beta2) * gradient**2
         x = x - present_step * mean / (1 - beta1**t) / (np.sqrt(square / (1 - beta2**t)) + eps)

@@ -26,7 +26,9 @@ class Store:
     """A results or trace file that rows are added to. Without a path it holds nothing and keeps nothing."""
 
     def __init__(self, path: Path | None, columns: Sequence[str]) -> None:
-        self.shown, self.path, self.columns = path, path and path.absolute(), list(columns)
+        self.shown = path
+        self.path = path and path.absolute()
+        self.columns = list(columns)
         self.old_columns = [name for name in columns if name not in schema.ADDED_COLUMNS]
         self.header = schema.to_csv([], columns).encode()
         self.frame: pd.DataFrame | None = None
@@ -46,7 +48,8 @@ class Store:
         if not (ours and table.extendable):
             cause = "another encoding, separator or decimal mark" if ours else "other columns"
             raise InputError(f"{path} has {cause} than the new rows, so adding them would damage it; use another file")
-        self.outdated, self.notes = table.columns == self.old_columns, table.notes
+        self.outdated = table.columns == self.old_columns
+        self.notes = table.notes
         self.frame = None if self.outdated or table.frame.empty else table.frame
 
     def runs(self, planned: Sequence[Row]) -> list[list[Row]]:
@@ -103,7 +106,8 @@ class Store:
         size = file.seek(0, os.SEEK_END)
         file.seek(max(0, size - TAIL_BYTES))
         tail = file.read(min(size, TAIL_BYTES))
-        newline, last = "\r\n" if b"\r\n" in tail else "\n", tail.rpartition(b"\n")[2]
+        newline = "\r\n" if b"\r\n" in tail else "\n"
+        last = tail.rpartition(b"\n")[2]
         if not last:
             return size, b"", newline
         line = last.decode(errors="replace").strip()

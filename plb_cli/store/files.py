@@ -12,7 +12,8 @@ from plb_cli.errors import InputError, RunError
 
 def scratch_beside(path: Path) -> IO[bytes]:
     """A temporary file in the nearest folder above a path that exists."""
-    return tempfile.TemporaryFile(dir=next(folder for folder in path.resolve().parents if folder.exists()))
+    existing = filter(Path.exists, path.resolve().parents)
+    return tempfile.TemporaryFile(dir=next(existing))
 
 
 def require_writable(path: Path) -> None:

@@ -45,17 +45,21 @@ def find_header(data: bytes, path: Path) -> tuple[int, str, list[str]]:
         for delimiter in ",;\t| ":
             cells = csv.reader([line.replace("\0", "?").strip("# \n")], delimiter=delimiter, skipinitialspace=True)
             names = column_names(next(cells, []))
-            if any(needed <= set(names) for needed in NEEDED) and (delimiter != " " or _is_mostly_columns(names)):
-                if twice := [column for column in KNOWN.values() if names.count(column) > 1]:
+            has_needed_columns = any(needed <= set(names) for needed in NEEDED)
+            if has_needed_columns and (delimiter != " " or _is_mostly_columns(names)):
+                twice = [column for column in KNOWN.values() if names.count(column) > 1]
+                if twice:
                     raise InputError(f"{path} has two columns named {twice[0]}")
                 return number, delimiter, names
-            nearest = nearest or [name for name in names if any(name in needed for needed in NEEDED)]
+            if not nearest:
+                nearest = [name for name in names if name in set().union(*NEEDED)]
     if not data.strip():
         raise InputError(f"{path} is empty")
     hint = "; a workbook must be saved as CSV first" if b"\0" in data[:1000] else ""
+    has = f"has {nearest[0]} alone, and " if nearest else ""
     raise InputError(
         f"{path} is not a results file: it has no header with the columns eps and oracle_calls, or calls and "
-        f"error (it {f'has {nearest[0]} alone, and ' if nearest else ''}starts {top[0].strip()[:40]!r}){hint}"
+        f"error (it {has}starts {top[0].strip()[:40]!r}){hint}"
     )
 
 

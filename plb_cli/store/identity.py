@@ -3,7 +3,7 @@
 A *curve* is the runs that differ only in their ε or budget, and in their seed. The tables here are `rows.normalised`.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,7 @@ from plb_cli.store.rows import normalised, numbered
 from plb_cli.store.schema import CURVE, FACTS, RUN, Row
 
 EARLIER_VERSION = "come from an earlier version of your code and are left out"
+EARLIER_WINNER = "hold the winner of an earlier search and are left out"
 
 
 def with_curves(table: pd.DataFrame, others: Sequence[str] = ()) -> pd.DataFrame:
@@ -27,26 +28,32 @@ def with_curves(table: pd.DataFrame, others: Sequence[str] = ()) -> pd.DataFrame
     winners = table.loc[is_best, ["tuning", "params", "given", "searched"]].to_dict("records")
     shared[is_best] = [schema.curve_params(row) for row in winners]
     table = table.assign(curve_params=shared)
-    columns = ["curve_params" if name == "params" else name for name in (*CURVE, *FACTS, *others)]
+    columns = [*CURVE, *FACTS, *others]
+    columns[columns.index("params")] = "curve_params"
     table["curve"] = numbered(table, columns)
     return table
 
 
 def current(table: pd.DataFrame, others: Sequence[str] = ()) -> tuple[pd.DataFrame, list[str]]:
     """The rows of each curve's latest version and, after a search, of the latest winner at each ε."""
-    table, notes = with_curves(table, others), []
-    for group, column, reason in (
-        (["curve"], "code", EARLIER_VERSION),
-        (["curve", "x"], "params", "hold the winner of an earlier search and are left out"),
-    ):
-        values = pd.Series(numbered(table, [column]), table.index)
-        if (is_old := values != values.groupby(numbered(table, group)).transform("last")).any():
-            for (method, instance), count in (
-                table[is_old].groupby(["method", "instance"], observed=True).size().items()
-            ):
-                notes.append(f"{count} row(s) of {method or 'a method'} on {instance or 'its function'} {reason}.")
-            table = table[~is_old]
-    return table, notes
+    table = with_curves(table, others)
+    table, on_versions = _latest(table, "code", within=["curve"], reason=EARLIER_VERSION)
+    table, on_winners = _latest(table, "params", within=["curve", "x"], reason=EARLIER_WINNER)
+    return table, on_versions + on_winners
+
+
+def _latest(table: pd.DataFrame, column: str, within: list[str], reason: str) -> tuple[pd.DataFrame, list[str]]:
+    """In each group of rows, those that agree in a column with the group's last row. The notes count the others."""
+    values = pd.Series(numbered(table, [column]), table.index)
+    last_values = values.groupby(numbered(table, within)).transform("last")
+    is_old = values != last_values
+    if not is_old.any():
+        return table, []
+    counts = table[is_old].groupby(["method", "instance"], observed=True).size()
+    notes = []
+    for (method, instance), count in counts.items():
+        notes.append(f"{count} row(s) of {method or 'a method'} on {instance or 'its function'} {reason}.")
+    return table[~is_old], notes
 
 
 def latest_runs(table: pd.DataFrame, is_named: Vector, what: str = "row") -> tuple[pd.DataFrame, list[str]]:
@@ -57,7 +64,8 @@ def latest_runs(table: pd.DataFrame, is_named: Vector, what: str = "row") -> tup
     run = numbered(table, ["curve", "x", "seed"])
     furthest = table["oracle_calls"].groupby(run).transform("max")
     is_short = (table["status"] == "budget") & (table["budget"] < furthest) & (table["oracle_calls"] < furthest)
-    cut_short, repeated = is_named & is_short.to_numpy(), np.zeros(len(table), bool)
+    cut_short = is_named & is_short.to_numpy()
+    repeated = np.zeros(len(table), bool)
     repeated[~cut_short] = pd.Series(run[~cut_short]).duplicated(keep="last").to_numpy()
     repeated &= is_named
     counts = {
@@ -65,19 +73,28 @@ def latest_runs(table: pd.DataFrame, is_named: Vector, what: str = "row") -> tup
         f"were cut off by a small budget; the same run's earlier or later {what} is used": cut_short.sum(),
     }
     notes = [f"{count} {what}(s) {text}." for text, count in counts.items() if count]
-    return table[~(repeated | cut_short)] if notes else table, notes
+    if notes:
+        table = table[~(repeated | cut_short)]
+    return table, notes
 
 
 def _beside(frame: pd.DataFrame, planned: Sequence[Row]) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The stored rows of the planned methods, and one table of them with the planned rows after them."""
     stored = frame[frame["method"].isin({row["method"] for row in planned})].reset_index(drop=True)
-    new = pd.DataFrame([{name: schema.stored(row[name]) for name in RUN} for row in planned], dtype=object)
-    both = {name: np.concatenate([stored[name].to_numpy(), new[name].to_numpy(stored[name].dtype)]) for name in RUN}
+    new = pd.DataFrame([_as_stored(row, RUN) for row in planned], dtype=object)
+    both = {}
+    for name in RUN:
+        old_values = stored[name].to_numpy()
+        both[name] = np.concatenate([old_values, new[name].to_numpy(stored[name].dtype)])
     return stored, normalised(pd.DataFrame(both, copy=False).assign(status=""))
 
 
+def _as_stored(row: Row, columns: Iterable[str]) -> Row:
+    return {name: schema.stored(row[name]) for name in columns}
+
+
 def _records(stored: pd.DataFrame) -> list[Row]:
-    return [{name: schema.stored(value) for name, value in row.items()} for row in stored.to_dict("records")]
+    return [_as_stored(row, row.keys()) for row in stored.to_dict("records")]
 
 
 def stored_runs(frame: pd.DataFrame, planned: Sequence[Row]) -> list[list[Row]]:

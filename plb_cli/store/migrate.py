@@ -68,7 +68,9 @@ def _new_cells(rows: list[schema.Row]) -> list[list[Any]]:
 
 
 def _cells(row: schema.Row) -> list[Any]:
-    params, length, tuning = row["params"], row["chain_length"], row["tuning"]
+    params = row["params"]
+    length = row["chain_length"]
+    tuning = row["tuning"]
     constants, _, dimension = row["constants"].partition(" d=")
     if dimension.isdigit():
         params["dimension"] = length = int(dimension)
@@ -86,7 +88,9 @@ def _what_was_set(sweep: list[schema.Row]) -> list[schema.Row]:
     """The step and batch that the user set, for each row of one method in one class."""
     if sweep[0]["tuning"] in ("tuned", "textbook"):
         return [{} for _ in sweep]
-    eps_by_step, steps_by_point, batches_by_step = defaultdict(set), defaultdict(set), defaultdict(set)
+    eps_by_step = defaultdict(set)
+    steps_by_point = defaultdict(set)
+    batches_by_step = defaultdict(set)
     for row in sweep:
         eps_by_step[row["step"]].add(row["eps"])
         steps_by_point[row["eps"], row["batch"]].add(row["step"])
@@ -95,8 +99,10 @@ def _what_was_set(sweep: list[schema.Row]) -> list[schema.Row]:
 
     found = []
     for row in sweep:
-        step, batch = row["step"], row["batch"]
-        step_tuning, batch_tuning = _step_tuning(row), _batch_tuning(row)
+        step = row["step"]
+        batch = row["batch"]
+        step_tuning = _step_tuning(row)
+        batch_tuning = _batch_tuning(row)
         if step_tuning == "unknown":  # a tuned step of this kind changes with ε, and there is one of it at each
             repeated = len(eps_by_step[step]) > 1 or len(steps_by_point[row["eps"], batch]) > 1
             step_tuning = "" if repeated or batch_tuning else "tuned"
@@ -119,7 +125,8 @@ def _is_among(value: float, candidates: list[float]) -> bool:
 
 def _batch_tuning(row: schema.Row) -> str:
     """The tuning of release 0.1.0 that gives this row's batch, or nothing."""
-    batch, q = row["batch"], np.float64(row["q"])
+    batch = row["batch"]
+    q = np.float64(row["q"])
     with np.errstate(all="ignore"):
         eps = np.float64(row["eps"])
         for_a_gap = 2 * row["sigma2"] * (row["tau"] / eps) ** (2 / np.float64(row["alpha"]))
@@ -135,7 +142,9 @@ def _batch_tuning(row: schema.Row) -> str:
             tuned = [1] if row["instance"] else []
     if math.isnan(batch) or _is_among(batch, tuned):
         return "tuned"
-    return "textbook" if _is_among(batch, [np.ceil(textbook), np.ceil(textbook * (1 - 1e-12))]) else ""
+    if _is_among(batch, [np.ceil(textbook), np.ceil(textbook * (1 - 1e-12))]):
+        return "textbook"
+    return ""
 
 
 def _step_tuning(row: schema.Row) -> str:
@@ -149,7 +158,9 @@ def _step_tuning(row: schema.Row) -> str:
         return "tuned" if math.isnan(row["q"]) else "textbook"
     if row["instance"].startswith("gated"):
         smoothness = 50 if row["constants"].startswith("certified") else 1829
-        return "tuned" if _is_among(relative, [smoothness * min(1 / 79, 2 * row["q"] * row["batch"])]) else ""
+        if _is_among(relative, [smoothness * min(1 / 79, 2 * row["q"] * row["batch"])]):
+            return "tuned"
+        return ""
     if row["instance"].startswith("arjevani"):
         return "tuned" if _is_among(relative, [15, 300]) else "unknown"
     return ""
@@ -158,7 +169,8 @@ def _step_tuning(row: schema.Row) -> str:
 def upgraded(data: bytes, table: Table) -> bytes:
     """The bytes of a format 1 file as format 2. Titles, comments and the spelling of the old cells stay as they are."""
     lines = io.StringIO(data.decode(errors="surrogateescape"), newline="").readlines()
-    names, frame = [*table.columns, *schema.ADDED_COLUMNS], migrate(table.frame)
+    names = [*table.columns, *schema.ADDED_COLUMNS]
+    frame = migrate(table.frame)
     new_columns = ("tuning", "constants", *schema.ADDED_COLUMNS)
     new_cells = dict(zip(frame.index.tolist(), frame[list(new_columns)].to_numpy(object).tolist(), strict=True))
     places = [names.index(name) for name in new_columns]
@@ -166,12 +178,14 @@ def upgraded(data: bytes, table: Table) -> bytes:
     writer = csv.writer(result, lineterminator="\r\n" if b"\r\n" in data else "\n")
     number = 0
     while number < len(lines):
-        line, number = lines[number], number + 1
+        line = lines[number]
+        number += 1
         if number in new_cells:
             reader = csv.reader((lines[later] for later in range(number - 1, len(lines))), skipinitialspace=True)
             cells = (next(reader) + [""] * len(names))[: len(names)]
             for place, value in zip(places, new_cells[number], strict=True):
-                cells[place] = schema.cell(int(value) if isinstance(value, float) and value.is_integer() else value)
+                is_a_count = isinstance(value, float) and value.is_integer()
+                cells[place] = schema.cell(int(value) if is_a_count else value)
             writer.writerow(cells)
             number += reader.line_num - 1
         elif column_names(next(csv.reader([line.replace("\0", "?")], skipinitialspace=True), [])) == table.columns:

@@ -20,6 +20,10 @@ def _pattern(decimal: str, group: str) -> re.Pattern[str]:
 PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 
 
+def _as_floats(texts: list[str]) -> Vector:
+    return np.array([text or "nan" for text in texts], object).astype(float)
+
+
 def _parse(text: str, decimal: str) -> float | None:
     text = text.lower().replace("−", "-").removeprefix("'")
     if text in ("inf", "-inf"):
@@ -38,19 +42,26 @@ def parse_columns(
     """
     if comma_separated:
         with suppress(ValueError):  # as we write them, which is nearly always
-            return {
-                name: np.array([text or "nan" for text in texts], object).astype(float)
-                for name, texts in columns.items()
-            }, True
-    homes = {text: name for name in reversed(list(columns)) for text in columns[name]}
-    values = _parse_all(list(homes), comma_separated, lambda text: f"{place(homes[text], text)}, {homes[text]}")
-    parsed = {name: np.array([values[text] for text in texts], float) for name, texts in columns.items()}
-    return parsed, not any("," in text for text in homes)
+            return {name: _as_floats(texts) for name, texts in columns.items()}, True
+    first_column: dict[str, str] = {}
+    for name in reversed(list(columns)):
+        first_column |= dict.fromkeys(columns[name], name)
+
+    def place_of(text: str) -> str:
+        return f"{place(first_column[text], text)}, {first_column[text]}"
+
+    values = _parse_all(list(first_column), comma_separated, place_of)
+    parsed = {}
+    for name, texts in columns.items():
+        parsed[name] = np.array([values[text] for text in texts], float)
+    has_comma = any("," in text for text in first_column)
+    return parsed, not has_comma
 
 
 def _parse_all(cells: list[str], comma_separated: bool, place: Callable[[str], str]) -> dict[str, float | None]:
     texts = [text for text in cells if text.lower() not in MISSING]
-    point, comma = ({text: _parse(text, decimal) for text in texts} for decimal in ".,")
+    point = {text: _parse(text, ".") for text in texts}
+    comma = {text: _parse(text, ",") for text in texts}
     for text in texts:
         if point[text] is None and comma[text] is None:
             raise InputError(f"{place(text)}: {text!r} is not a number")
@@ -65,7 +76,10 @@ def _parse_all(cells: list[str], comma_separated: bool, place: Callable[[str], s
         if comma_separated and not needs_comma and "," not in text:
             readings = {point[text]}
         if len(readings) > 1 or (needs_comma and text.count(".") + text.count(",") > 1):
-            doubt = f"could be {point[text]:g} or {comma[text]:g}" if len(readings) > 1 else "mixes separators"
+            if len(readings) > 1:
+                doubt = f"could be {point[text]:g} or {comma[text]:g}"
+            else:
+                doubt = "mixes separators"
             raise InputError(
                 f"{place(text)}: {text!r} {doubt}, and the file does not keep to one decimal mark that would settle "
                 "it; save it with decimal points, commas between fields and no thousands separators"

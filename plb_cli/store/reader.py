@@ -89,14 +89,15 @@ def read_table(path: Path, file: IO[bytes] | None = None) -> Table:
     del data
     frame, decimal_points = sheet.frame()
     plain = encoding.name == "utf-8" and sheet.delimiter == "," and decimal_points and not old_mac
-    return Table(sheet.names, frame, sheet.notes, plain)
+    return Table(columns=sheet.names, frame=frame, notes=sheet.notes, extendable=plain)
 
 
 class _Sheet:
     """The cells of a file's data rows."""
 
     def __init__(self, data: bytes, path: Path) -> None:
-        self.data, self.path = data, path
+        self.data = data
+        self.path = path
         self.notes: list[str] = []
         self.header_line, self.delimiter, self.names = find_header(data, path)
         self.columns = self._split_cells()
@@ -115,7 +116,8 @@ class _Sheet:
 
     def _split_cells(self) -> list[_Column]:
         """pandas does the bulk. The first line that it sees is ours, so that it expects enough columns."""
-        stream, width = io.BytesIO(self.data), len(self.names) + SPARE_COLUMNS
+        stream = io.BytesIO(self.data)
+        width = len(self.names) + SPARE_COLUMNS
         start = sum(map(len, islice(stream, self.header_line)))
         end = len(self.data) - len(self._torn_inside_quotes())
         header = self.delimiter.join(map(str, range(width))).encode() + b"\n"
@@ -154,10 +156,12 @@ class _Sheet:
         """All but blank rows, comments and repeated headers."""
         first = self.columns[0]
         is_data = ~first.each(lambda text: text.startswith("#"))
-        if (blank := first.each(lambda text: not text)).any():
+        blank = first.each(lambda text: not text)
+        if blank.any():
             for column in self.columns[1:]:
                 blank &= column.each(lambda text: not text)
-        for row in np.flatnonzero(first.each(lambda text: bool(text) and column_names([text]) == self.names[:1])):
+        starts_like_the_header = first.each(lambda text: bool(text) and column_names([text]) == self.names[:1])
+        for row in np.flatnonzero(starts_like_the_header):
             names = column_names([column.texts[column.codes[row]] for column in self.columns])
             is_data[row] = names[: len(self.names)] != self.names[: len(names)]
         return is_data & ~blank
@@ -205,7 +209,10 @@ class _Sheet:
         parsed, decimal_points = numbers.parse_columns(texts, self.delimiter == ",", place)
         values = {}
         for name, column in columns.items():
-            distinct = parsed[name] if name in numeric else np.array([_text(name, t) for t in column.texts], object)
+            if name in numeric:
+                distinct = parsed[name]
+            else:
+                distinct = np.array([_text(name, text) for text in column.texts], object)
             if name in CHOICES:
                 for text, value in zip(column.texts, distinct, strict=True):
                     if value not in (None, *CHOICES[name]):
@@ -217,8 +224,11 @@ class _Sheet:
 
 def _distinct(names: list[str]) -> list[str]:
     """Columns without a name of their own are named by their place."""
-    taken = ("", "source")
-    return [f"column_{i + 1}" if name in (*taken, *names[:i]) else name for i, name in enumerate(names)]
+    distinct = []
+    for index, name in enumerate(names):
+        is_taken = name in ("", "source", *names[:index])
+        distinct.append(f"column_{index + 1}" if is_taken else name)
+    return distinct
 
 
 def _text(column: str, text: str) -> str | bool | None:

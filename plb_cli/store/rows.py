@@ -39,8 +39,10 @@ def load(paths: Iterable[str | PathLike[str]], spelling: Callable[[str], str]) -
 def _rows(table: Table, path: str | PathLike[str], spelling: Callable[[str], str]) -> pd.DataFrame:
     frame = table.frame
     if "instance" in frame:
-        respelt = {name: spelling(name) for name in frame["instance"].dropna().unique() if spelling(name) != name}
-        frame = frame.assign(instance=frame["instance"].replace(respelt)) if respelt else frame
+        names = frame["instance"].dropna().unique()
+        respelt = {name: spelling(name) for name in names if spelling(name) != name}
+        if respelt:
+            frame = frame.assign(instance=frame["instance"].replace(respelt))
     frame = _completed(frame)
     frame["source"] = pd.Series([f"{path} line {number}" for number in frame.index.tolist()], frame.index, object)
     return frame
@@ -67,13 +69,11 @@ def normalised(frame: pd.DataFrame) -> pd.DataFrame:
         if name == "source":
             columns[name] = frame[name]
         elif name in KNOWN and name not in schema.TEXT_COLUMNS:
-            values = pd.to_numeric(frame[name], errors="coerce").astype(float) if name in frame else np.nan
-            is_setting = name in frame and name in (*schema.CURVE, "eps")
-            columns[name] = _each(values, schema.rounded, float) if is_setting else values
+            columns[name] = _numbers(frame, name)
+        elif name in DERIVED:
+            columns[f"{name} (column)"] = _texts(frame, name)
         else:
-            cells = frame[name] if name in frame else pd.Series(None, frame.index, object)
-            own_name = f"{name} (column)" if name in DERIVED else name
-            columns[own_name] = _each(cells, lambda value: "" if pd.isna(value) else str(value), object)
+            columns[name] = _texts(frame, name)
     table = pd.DataFrame(columns, frame.index, copy=False)
     table["x"] = by_goal(table, lambda goal: table[goal.given])
     codes, distinct = pd.factorize(table["params"])
@@ -93,7 +93,9 @@ def by_goal(table: pd.DataFrame, column: Callable[[Goal], pd.Series]) -> pd.Seri
 def _named_after_files(methods: pd.Series, sources: pd.Series) -> pd.Series:
     """Rows of several files that name no method are a curve for each file."""
     files = sources.astype(str).str.rpartition(" line ")[0]
-    return methods if files.nunique() == 1 else _each(methods.astype(object).where(methods != "", files), str, object)
+    if files.nunique() == 1:
+        return methods
+    return _each(methods.astype(object).where(methods != "", files), str, object)
 
 
 def _each(cells: pd.Series, function: Callable[[Any], object], kind: type) -> pd.Series:
@@ -114,3 +116,16 @@ def numbered(table: pd.DataFrame, columns: Sequence[str]) -> Vector:
         if len(distinct) > 1:
             numbers = pd.factorize(numbers * len(distinct) + codes)[0]
     return numbers
+
+
+def _numbers(frame: pd.DataFrame, name: str) -> Any:
+    if name not in frame:
+        return np.nan
+    values = pd.to_numeric(frame[name], errors="coerce").astype(float)
+    is_setting = name in (*schema.CURVE, "eps")
+    return _each(values, schema.rounded, float) if is_setting else values
+
+
+def _texts(frame: pd.DataFrame, name: str) -> Any:
+    cells = frame[name] if name in frame else pd.Series(None, frame.index, object)
+    return _each(cells, lambda value: "" if pd.isna(value) else str(value), object)

@@ -39,7 +39,9 @@ FORMULA_STARTS = ("=", "+", "-", "@", "'")
 
 def rounded(value: Any) -> Any:
     """Twelve digits, so that a spreadsheet's fifteen do not make one setting into two."""
-    return float(f"{value:.12g}") if isinstance(value, float | int) else value
+    if isinstance(value, float | int):
+        return float(f"{value:.12g}")
+    return value
 
 
 def parsed_params(params: str | None) -> Row:
@@ -83,7 +85,9 @@ def stored(value: Any) -> Any:
     """A value as a file gives it back: NaN is missing, and a count past 2^53 is a float, so that any tool reads it."""
     if isinstance(value, float):
         return None if math.isnan(value) else float(value)
-    return float(value) if isinstance(value, int) and value > 2**53 else value
+    if isinstance(value, int) and value > 2**53:
+        return float(value)
+    return value
 
 
 def cell(value: Any) -> str:

@@ -1,7 +1,7 @@
 """Finding the point in what a method yields or returns."""
 
 import inspect
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from plb_cli.core import Oracle, Vector
 from plb_cli.core.objective import as_array
@@ -12,9 +12,15 @@ NOT_A_POINT = "The method returned something that is not a point of the instance
 
 def points_in(answer: object, dimension: int) -> list[Vector]:
     """All of it, the `x` of a SciPy result, or else those members of a tuple, list or dict that are points."""
-    members = answer.values() if isinstance(answer, Mapping) else answer if isinstance(answer, tuple | list) else ()
+    members: Iterable[object] = ()
+    if isinstance(answer, Mapping):
+        members = answer.values()
+    elif isinstance(answer, tuple | list):
+        members = answer
     for candidates in ([answer], [getattr(answer, "x", None)], members):
-        if found := [point for point in (_as_point(each, dimension) for each in candidates) if point is not None]:
+        points = [_as_point(each, dimension) for each in candidates]
+        found = [point for point in points if point is not None]
+        if found:
             return found
     return []
 
@@ -24,7 +30,9 @@ def _as_point(thing: object, dimension: int) -> Vector | None:
         array = as_array(thing)
     except (ValueError, TypeError, RuntimeError):
         return None
-    return array if array.shape == (dimension,) and array.dtype.kind in "fiub" else None
+    if array.shape == (dimension,) and array.dtype.kind in "fiub":
+        return array
+    return None
 
 
 def finish(answer: object, oracle: Oracle) -> object:
@@ -37,7 +45,8 @@ def finish(answer: object, oracle: Oracle) -> object:
             yielded = next(answer)
         except StopIteration as end:
             return end.value
-        if len(points := points_in(yielded, dimension)) == 1:
+        points = points_in(yielded, dimension)
+        if len(points) == 1:
             oracle.report(points[0])
         elif yielded is not None:
             raise InputError(

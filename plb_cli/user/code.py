@@ -14,7 +14,7 @@ from types import CodeType, ModuleType
 from typing import Any
 
 from plb_cli.errors import InputError, RunError, crash
-from plb_cli.user import surroundings
+from plb_cli.user import global_state
 from plb_cli.user.ownership import imported_files, imports, is_users_path, users_file
 
 
@@ -29,11 +29,10 @@ def pickled_by_value() -> Iterator[None]:
     import cloudpickle
 
     registered = cloudpickle.list_registry_pickle_by_value()
-    modules = [
-        module
-        for name, module in list(sys.modules.items())
-        if users_file(module) and module.__name__ == name and name not in registered
-    ]
+    modules = []
+    for name, module in list(sys.modules.items()):
+        if users_file(module) and module.__name__ == name and name not in registered:
+            modules.append(module)
     for module in modules:
         cloudpickle.register_pickle_by_value(module)
     try:
@@ -114,15 +113,17 @@ class UserCode:
     def running(self) -> Iterator[None]:
         """Within the block the code has its own helpers, its folder is on the path, and it sees no arguments."""
         hidden = {name: sys.modules.pop(name) for name in self._shadowed()}
-        known, saved = set(sys.modules), (sys.path, sys.argv)
+        known = set(sys.modules)
+        saved = (sys.path, sys.argv)
         sys.modules.update(self.modules)
         sys.path, sys.argv = [str(self.folder), *sys.path], [self.place]
         sys.meta_path.insert(0, self)
         try:
-            with surroundings.undisturbed():
+            with global_state.undisturbed():
                 yield
         finally:
-            own = [name for name in sys.modules.keys() - known if _home(sys.modules[name]) and name != "__mp_main__"]
+            imported = sys.modules.keys() - known - {"__mp_main__"}
+            own = [name for name in imported if _home(sys.modules[name])]
             self.modules = {name: sys.modules.pop(name) for name in own}
             sys.meta_path[:] = [finder for finder in sys.meta_path if finder is not self]
             sys.path, sys.argv = saved
@@ -136,13 +137,14 @@ class UserCode:
         """
         if self.source is not None:
             self.modules = {name: module for name, module in self.modules.items() if not self._is_neighbour(module)}
-        if seed is not None and any(imports(text, "torch") for text in (self.source or b"", *self.helpers.values())):
+        sources = (self.source or b"", *self.helpers.values())
+        if seed is not None and any(imports(text, "torch") for text in sources):
             with suppress(ImportError):  # the code's own import will say so
                 import_module("torch")  # or its generator would come too late to be seeded
         with self.running():
             known = set(sys.modules)
             # Both put the generators back, or a seed at the top of the file would make all runs alike.
-            with surroundings.generators_kept() if seed is None else surroundings.seeded(seed, None):
+            with global_state.generators_kept() if seed is None else global_state.seeded(seed, None):
                 found = self._look_up()
             for name in sys.modules.keys() - known:
                 self._keep_as_helper(name)
@@ -155,9 +157,10 @@ class UserCode:
         for file in imported_files(self.source or b"", self.folder):
             self.helpers.setdefault(file, file.read_bytes())
         on_the_path = [Path(entry).resolve() for entry in sys.path]
-        self.roots = [root for root in on_the_path if any(root in file.parents for file in self.helpers)] or [
-            self.folder
-        ]
+        above_helpers = {folder for file in self.helpers for folder in file.parents}
+        self.roots = [root for root in on_the_path if root in above_helpers]
+        if not self.roots:
+            self.roots = [self.folder]
 
     def _keep_as_helper(self, name: str) -> None:
         """Take in a module of the user's that no `import` statement names."""
@@ -200,7 +203,8 @@ class UserCode:
     def _execute(self, source: bytes) -> ModuleType:
         """`runpy` would read the file again, and would not leave the module where pickle and dataclasses look."""
         path = Path(self.place)
-        name = path.stem if path.stem.isidentifier() and path.stem not in sys.modules else f"_plb_file_{id(self)}"
+        is_free = path.stem.isidentifier() and path.stem not in sys.modules
+        name = path.stem if is_free else f"_plb_file_{id(self)}"
         module = sys.modules[name] = ModuleType(name)
         module.__file__ = str(self.folder / path.name)
         exec(compile(decode_source(source), self.place, "exec", dont_inherit=True), module.__dict__)
@@ -217,23 +221,34 @@ def _home(module: ModuleType | None) -> Path | None:
 
 def around(origin: UserCode | None) -> AbstractContextManager[None]:
     """The block in which a family's code is called. `origin` is its code, if it was named as `file.py:name`."""
-    return origin.running() if origin else surroundings.undisturbed()
+    return origin.running() if origin else global_state.undisturbed()
 
 
 def find(spec: str, what: str) -> UserCode:
     """The code behind `spec`, as it is now. `what` says what it was meant to be."""
     place, _, attribute = spec.rpartition(":")
     is_file = place.lower().endswith(".py")
-    if not attribute or not (is_file or all(part.isidentifier() for part in place.split("."))):
+    is_module = all(part.isidentifier() for part in place.split("."))
+    if not attribute or not (is_file or is_module):
         raise InputError(f"{what} of your own is written file.py:name or module:name, not {spec!r}")
     invalidate_caches()
-    source, folder = None, Path.cwd().resolve()
+    source = None
+    folder = Path.cwd().resolve()
     if is_file:
         path = Path(place).expanduser()
         try:
-            place, source, folder = str(path), path.read_bytes(), path.resolve().parent
+            place = str(path)
+            source = path.read_bytes()
+            folder = path.resolve().parent
         except OSError as error:
             raise InputError(f"cannot read {place}: {error.strerror}") from None
     files = imported_files(source if source is not None else f"import {place}".encode(), folder)
     by_caller = not is_file and users_file(sys.modules.get(place)) is not None
-    return UserCode(place, attribute, folder, source, {file: file.read_bytes() for file in files}, by_caller)
+    return UserCode(
+        place=place,
+        attribute=attribute,
+        folder=folder,
+        source=source,
+        helpers={file: file.read_bytes() for file in files},
+        imported_by_caller=by_caller,
+    )

@@ -16,7 +16,7 @@ from plb_cli import families, methods
 from plb_cli.core import Family, Instance, Method, Oracle, Params, Request, Traits
 from plb_cli.core.method import REQUIRED, keyword_parameters
 from plb_cli.errors import InputError
-from plb_cli.methods.tuning import usual_batch
+from plb_cli.methods.presets import usual_batch
 from plb_cli.user import adapters, answers, code, versions
 from plb_cli.user.code import UserCode
 from plb_cli.user.functions.function import Function
@@ -54,7 +54,8 @@ def _family_in(origin: UserCode) -> object:
     with origin.loaded(seed=0) as found:
         if not isinstance(found, Family):
             return found
-        origin.label, found = versions.of_code(origin, found), copy.copy(found)
+        origin.label = versions.of_code(origin, found)
+        found = copy.copy(found)
     if isinstance(found, Function):
         found.name = origin.name
     found.origin = None if origin.imported_by_caller else origin
@@ -67,8 +68,9 @@ def method(wanted: object, name: str | None = None) -> Method:
         if name is not None:
             raise InputError("name applies to a method of your own, not to a built-in one")
         wanted = methods.resolve(wanted)
-    if name is None and (ours := next((each for each in methods.BUILT_IN if each is wanted), None)):
-        return ours
+    for ours in methods.BUILT_IN:
+        if ours is wanted and name is None:
+            return ours
     if isinstance(wanted, str):
         found = _method_in(code.find(wanted, "a method"), name)
     else:
@@ -83,7 +85,8 @@ def _method_in(origin: UserCode, name: str | None) -> Method:
     """It is loaded once here, so that a mistake shows early."""
     adapters.require_installed(origin.place)
     with origin.loaded() as found:
-        declared = _declared(found, name or (found.name if isinstance(found, Method) else origin.name))
+        own_name = found.name if isinstance(found, Method) else origin.name
+        declared = _declared(found, name or own_name)
         declared = replace(declared, code=versions.of_code(origin, found))
     return declared if origin.imported_by_caller else replace(declared, function=_Reloaded(origin))
 
@@ -93,13 +96,22 @@ def instance_names(instances: Sequence[Instance]) -> list[tuple[str, str]]:
     distinct: list[tuple[Traits, type]] = []
     places = []
     for instance in instances:
-        family, kind = instance.family, type(instance.objective)
+        family = instance.family
+        kind = type(instance.objective)
         is_same = [kind is other_kind and _are_alike(family, other) for other, other_kind in distinct]
-        places.append(is_same.index(True) if any(is_same) else len(distinct))
-        distinct += [] if any(is_same) else [(family, kind)]
+        if any(is_same):
+            places.append(is_same.index(True))
+        else:
+            places.append(len(distinct))
+            distinct.append((family, kind))
     names = versions.told_apart(family.name for family, _ in distinct)
     labels = [_label(family, kind) for family, kind in distinct]
     return [(names[place], labels[place]) for place in places]
+
+
+def _stated(family: Traits) -> dict[str, Any]:
+    """What it holds, without what has been worked out from that."""
+    return {name: value for name, value in vars(family).items() if name != "found"}
 
 
 def _are_alike(one: Traits, other: Traits) -> bool:
@@ -108,7 +120,8 @@ def _are_alike(one: Traits, other: Traits) -> bool:
         return True
     if one.origin and other.origin:
         return (one.origin.name, one.origin.label) == (other.origin.name, other.origin.label)
-    mine, theirs = ({key: value for key, value in vars(each).items() if key != "found"} for each in (one, other))
+    mine = _stated(one)
+    theirs = _stated(other)
     if type(one) is not type(other) or mine.keys() != theirs.keys():
         return False
     with suppress(ValueError, RuntimeError):  # what cannot be compared counts as different
@@ -151,7 +164,9 @@ def _declared(found: Any, name: str) -> Method:
 
 def _open_batch(parameters: Params, instance: Instance, tuning: str | None, given: Params) -> Params:
     """A function whose `batch` has no default gets that of SGD."""
-    return {"batch": usual_batch(instance, given)} if parameters.get("batch") is REQUIRED else {}
+    if parameters.get("batch") is REQUIRED:
+        return {"batch": usual_batch(instance, given)}
+    return {}
 
 
 def _name(found: Any) -> str:
@@ -176,4 +191,5 @@ def _built_in_values(found: Any) -> Params:
                 values[name] = cell.cell_contents
     elif not isinstance(owner := getattr(found, "__self__", found), type):
         values = getattr(owner, "__dict__", {})
-    return {name: value for name, value in values.items() if isinstance(value, Real | str) and name[0] != "_"}
+    public = {name: value for name, value in values.items() if not name.startswith("_")}
+    return {name: value for name, value in public.items() if isinstance(value, Real | str)}

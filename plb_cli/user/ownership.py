@@ -26,14 +26,20 @@ def is_users_path(name: str) -> bool:
 @cache
 def _installed_in(folder: Path) -> frozenset[str]:
     """The files and folders that an installer, such as `pip install --target`, has put into a folder."""
-    records = (record.read_text(errors="replace") for record in folder.glob("*.dist-info/RECORD"))
-    return frozenset(line.split(",")[0].split("/")[0] for record in records for line in record.splitlines())
+    installed = set()
+    for record in folder.glob("*.dist-info/RECORD"):
+        for line in record.read_text(errors="replace").splitlines():
+            path = line.split(",")[0]
+            installed.add(path.split("/")[0])
+    return frozenset(installed)
 
 
 def users_file(module: ModuleType | None) -> Path | None:
     """The source file of a module that is the user's own."""
     file = getattr(module, "__dict__", {}).get("__file__")
-    return Path(file) if isinstance(file, str) and file.lower().endswith(".py") and is_users_path(file) else None
+    if isinstance(file, str) and file.lower().endswith(".py") and is_users_path(file):
+        return Path(file)
+    return None
 
 
 def imported_files(source: bytes, folder: Path) -> list[Path]:
@@ -43,11 +49,15 @@ def imported_files(source: bytes, folder: Path) -> list[Path]:
     while unread:
         text, home = unread.pop()
         for name, level in _imported_names(text):
-            roots = [os.path.join(home, *[os.pardir] * (level - 1))] if level else [str(folder), *sys.path]
-            stems = [os.path.join(root, *name.split(".")) for root in roots]
-            candidates = (each for stem in stems for each in (f"{stem}.py", os.path.join(stem, "__init__.py")))
-            file = next((os.path.abspath(each) for each in candidates if os.path.isfile(each)), None)
-            if file and is_users_path(file) and (path := Path(file).resolve()) not in found:
+            if level:
+                roots = [os.path.join(home, *[os.pardir] * (level - 1))]
+            else:
+                roots = [str(folder), *sys.path]
+            file = _file_of(name, roots)
+            if file is None or not is_users_path(file):
+                continue
+            path = Path(file).resolve()
+            if path not in found:
                 found.append(path)
                 unread.append((path.read_bytes(), path.parent))
     return found
@@ -66,7 +76,18 @@ def _imported_names(source: bytes) -> Iterator[tuple[str, int]]:
         return
     for node in nodes:
         if isinstance(node, ast.Import | ast.ImportFrom):
-            package, level = getattr(node, "module", None), getattr(node, "level", 0)
+            package = getattr(node, "module", None)
+            level = getattr(node, "level", 0)
             for alias in node.names:
                 parts = (f"{package}.{alias.name}" if package else alias.name).split(".")
                 yield from ((".".join(parts[:count]), level) for count in range(1, len(parts) + 1))
+
+
+def _file_of(module: str, roots: list[str]) -> str | None:
+    """The file that an import of this name would find first."""
+    for root in roots:
+        stem = os.path.join(root, *module.split("."))
+        for candidate in (f"{stem}.py", os.path.join(stem, "__init__.py")):
+            if os.path.isfile(candidate):
+                return os.path.abspath(candidate)
+    return None

@@ -39,12 +39,17 @@ def along(function: Callable[[Vector], Any], x: Vector, move: Vector) -> LineFit
     """Fit a function, whose results are numbers or vectors, along a line."""
     results = np.array([function(x + node * move) for node in NODES])
     if not np.isfinite(results).all():
-        return LineFit(math.inf, math.nan, math.inf, False)
+        return LineFit(noise=math.inf, slope=math.nan, slope_noise=math.inf, is_resolved=False)
     changes = results - results[0]
     deviation = math.hypot(*(_RESIDUAL @ changes).ravel().tolist()) / math.sqrt(len(NODES) - DEGREE - 1)
     noise = SAFETY * deviation + 2 * np.finfo(float).eps * float(np.abs(results).max())
     is_resolved = len({result.tobytes() for result in results}) >= 12
-    return LineFit(noise, _FIT[1] @ changes, noise * float(np.linalg.norm(_FIT[1])), is_resolved)
+    return LineFit(
+        noise=noise,
+        slope=_FIT[1] @ changes,
+        slope_noise=noise * float(np.linalg.norm(_FIT[1])),
+        is_resolved=is_resolved,
+    )
 
 
 def noise_at(function: Callable[[Vector], Any], x: Vector, reach: float) -> float:

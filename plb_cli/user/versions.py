@@ -25,15 +25,16 @@ from plb_cli.user.ownership import is_users_path
 
 def digest(text: str) -> str:
     """Eight letters. They hold no digit, so that a spreadsheet never takes them for a number."""
-    return "".join(
-        chr(ord("a") + byte % 26) for byte in hashlib.sha256(text.encode(errors="backslashreplace")).digest()[:8]
-    )
+    hashed = hashlib.sha256(text.encode(errors="backslashreplace")).digest()
+    return "".join(chr(ord("a") + byte % 26) for byte in hashed[:8])
 
 
 def combine(*labels: str) -> str:
     """One label for several, some of which may be empty."""
     present = [label for label in labels if label]
-    return digest(" ".join(present)) if len(present) > 1 else "".join(present)
+    if len(present) > 1:
+        return digest(" ".join(present))
+    return "".join(present)
 
 
 def new_version(label: str, stored: Iterable[str]) -> str:
@@ -90,7 +91,9 @@ def _without_comments(source: bytes) -> str:
 
 def _library_version(module: str) -> str:
     library = module.partition(".")[0]
-    return "" if library == "plb_cli" else str(getattr(sys.modules.get(library), "__version__", ""))
+    if library == "plb_cli":
+        return ""
+    return str(getattr(sys.modules.get(library), "__version__", ""))
 
 
 def name_of(thing: Any) -> str:
@@ -107,7 +110,7 @@ def value_text(value: Any) -> str:
     """The text of any parameter's value. One that cannot be typed gets its name, and a digest of its numbers."""
     if notation.is_plain(value):
         return notation.value_text(value)
-    content = json.dumps(value, skipkeys=True, default=lambda x: x.tolist() if hasattr(x, "tolist") else of_object(x))
+    content = json.dumps(value, skipkeys=True, default=_as_json)
     return f"{getattr(value, '__name__', type(value).__name__)}#{digest(content)}"
 
 
@@ -119,3 +122,10 @@ def told_apart(names: Iterable[str]) -> list[str]:
         seen[name] += 1
         distinct.append(name if seen[name] == 1 else f"{name}#{seen[name]}")
     return distinct
+
+
+def _as_json(value: Any) -> Any:
+    """An array as its numbers, and any other object as its label."""
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    return of_object(value)

@@ -176,10 +176,13 @@ def _along_budgets(
 ) -> list[Artist]:
     """The tuned errors with their intervals, and each method's slope in a legend of the panel's own."""
     budgets = np.array([contest.instance.budget for contest in contests], float)
-    errors = np.array([[standings.interval(result) for result in contest.results] for contest in contests])
+    errors = np.array([list(map(standings.interval, contest.results)) for contest in contests])
     row = schema.filled(contests[0].results[0].rows[0])
     floors = predictions.floor(row, budgets)
-    heights = list(filter(style.on_log_axis, [*errors.ravel().tolist(), *([] if floors is None else floors.tolist())]))
+    heights = errors.ravel().tolist()
+    if floors is not None:
+        heights += floors.tolist()
+    heights = list(filter(style.on_log_axis, heights))
     axes.set(xlabel="budget (oracle calls)", ylabel=_error_label(contests[0]))
     if not np.isfinite(errors).any():
         _say(axes, "every method diverged")

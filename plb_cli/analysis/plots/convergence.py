@@ -29,7 +29,8 @@ CEILING = 100
 """The error axis ends at this multiple of the initial error at most, so a diverged run cannot flatten the others."""
 
 BAND_OPACITY = 0.2
-RULED_OUT, FOR_THE_MEAN = "ruled out", "ruled out for the mean"
+RULED_OUT = "ruled out"
+FOR_THE_MEAN = "ruled out for the mean"
 AT_ZERO: Row = {"marker": "v", "markersize": 6, "linestyle": "none"}
 
 
@@ -64,38 +65,23 @@ def convergence_plot(frame: pd.DataFrame, options: PlotOptions) -> tuple[Figure,
     found, notes = traces(frame)
     if options.ratio:
         found, notes = _over_floor(found, notes)
-    groups = defaultdict(list)
-    for trace, series in zip(found, series_of([trace.settings for trace in found], options.labels), strict=True):
-        family = families.of_rows(trace.settings["instance"])
-        is_any_budget = trace.settings["goal"] == "budget" and family and family.is_fixed  # which meets one function
-        eps = None if is_any_budget or math.isnan(trace.end["eps"]) else float(f"{trace.end['eps']:.6g}")
-        groups[(*(trace.settings[column] for column in PANEL_SETTINGS), eps)].append((trace, series))
-    panels = [
-        Panel(dict(zip((*PANEL_SETTINGS, "eps"), key, strict=True)), runs, options.ratio)
-        for key, runs in groups.items()
-    ]
-    sheet = Sheet(
-        len(panels),
-        "How far above the proved floor" if options.ratio else "Error against oracle calls",
-        options,
-        height=3.6,
-    )
+    panels = _panels(found, options)
+    title = "How far above the proved floor" if options.ratio else "Error against oracle calls"
+    sheet = Sheet(len(panels), title, options, height=3.6)
     classes = [panel.settings for panel in panels]
     apart = sheet.class_labels(classes)
     colours = class_colours([each["alpha"] for each in classes])
 
-    entries: list[Artist] = []
     for axes in dict.fromkeys(sheet.panels):
         own_panels = [panel for panel, home in zip(panels, sheet.panels, strict=True) if home is axes]
         room_for_legend = 0.08 + 0.1 * len({series for _, series in own_panels[0].runs})
         set_scales(axes, own_panels, 0.1 if sheet.shares_legend else room_for_legend)
+
+    entries: list[Artist] = []
     keys: dict[str, Artist] = {}
     for axes, panel, label, colour in zip(sheet.panels, panels, apart, colours, strict=True):
         if sheet.overlaid:  # bounds and targets differ between the instances, so only the runs are drawn
-            panel.runs = [
-                (trace, replace(one, name=", ".join(filter(None, [one.name, label])), colour=colour))
-                for trace, one in panel.runs
-            ]
+            panel.runs = [(trace, _of_a_class(series, label, colour)) for trace, series in panel.runs]
         else:
             sheet.name_panel(axes, layout.class_name(panel.settings, label))
             keys |= {str(entry.get_label()): entry for entry in bounds(axes, panel, options.is_compact)}
@@ -107,16 +93,49 @@ def convergence_plot(frame: pd.DataFrame, options: PlotOptions) -> tuple[Figure,
     if RULED_OUT in keys and FOR_THE_MEAN in keys:  # one shade has one entry
         del keys[FOR_THE_MEAN]
         keys[RULED_OUT] = style.forbidden_key("ruled out (with noise, for the mean)")
-    colours_of = {trace: series.colour for panel in panels for trace, series in panel.runs}
-    if not options.each_seed and (banded := next(filter(_has_mean, by_series(found)), None)):
-        band: Row = {"facecolor": colours_of[banded[0]], "alpha": BAND_OPACITY, "linewidth": 0}
-        keys["band"] = Patch(label="95% band of the mean", **band)
-    if any(_fell_short(trace) for trace in found):
-        keys["unfinished"] = style.line_key("unfinished run", **style.CENSORED)
-    if any(trace.errors[-1] <= 0 for trace in found):
-        keys["zero"] = style.line_key("ends at error 0", **AT_ZERO)
-    sheet.explain([*entries, *keys.values()])
+    sheet.explain([*entries, *keys.values(), *_keys_of_runs(found, panels, options)])
     return sheet.figure, notes
+
+
+def _panels(found: list[Trace], options: PlotOptions) -> list[Panel]:
+    all_series = series_of([trace.settings for trace in found], options.labels)
+    groups = defaultdict(list)
+    for trace, series in zip(found, all_series, strict=True):
+        settings = [trace.settings[column] for column in PANEL_SETTINGS]
+        groups[(*settings, _eps_of_its_panel(trace))].append((trace, series))
+    names = (*PANEL_SETTINGS, "eps")
+    return [Panel(dict(zip(names, key, strict=True)), runs, options.ratio) for key, runs in groups.items()]
+
+
+def _eps_of_its_panel(trace: Trace) -> float | None:
+    """All budgets on a fixed family meet one function, and so share a panel."""
+    family = families.of_rows(trace.settings["instance"])
+    if trace.settings["goal"] == "budget" and family and family.is_fixed:
+        return None
+    if math.isnan(trace.end["eps"]):
+        return None
+    return float(f"{trace.end['eps']:.6g}")
+
+
+def _of_a_class(series: Series, label: str, colour: str) -> Series:
+    """A series in a panel that several classes share."""
+    name = ", ".join(filter(None, [series.name, label]))
+    return replace(series, name=name, colour=colour)
+
+
+def _keys_of_runs(found: list[Trace], panels: list[Panel], options: PlotOptions) -> list[Artist]:
+    """The legend's entries for the band, and for the marks at the ends of runs."""
+    keys: list[Artist] = []
+    banded = list(filter(_has_mean, by_series(found)))
+    if banded and not options.each_seed:
+        colours = {trace: series.colour for panel in panels for trace, series in panel.runs}
+        colour = colours[banded[0][0]]
+        keys.append(Patch(label="95% band of the mean", facecolor=colour, alpha=BAND_OPACITY, linewidth=0))
+    if any(map(_fell_short, found)):
+        keys.append(style.line_key("unfinished run", **style.CENSORED))
+    if any(trace.errors[-1] <= 0 for trace in found):
+        keys.append(style.line_key("ends at error 0", **AT_ZERO))
+    return keys
 
 
 def _over_floor(found: list[Trace], notes: list[str]) -> tuple[list[Trace], list[str]]:
@@ -140,7 +159,9 @@ def _fell_short(trace: Trace) -> bool:
 def _floor(panel: Panel, calls: Vector) -> Vector | None:
     if panel.ratio:
         return np.ones(len(calls))
-    return predictions.floor(panel.runs[0][0].end, calls) if panel.bound else None
+    if panel.bound:
+        return predictions.floor(panel.runs[0][0].end, calls)
+    return None
 
 
 def _has_one_step(trace: Trace) -> bool:
@@ -164,38 +185,46 @@ def _ceiling(panel: Panel, calls: Vector) -> Vector | None:
 
 def set_scales(axes: Axes, panels: list[Panel], headroom: float) -> None:
     """Log axes that hold the runs and their bounds, with `headroom` (a share of the height) above them."""
-    calls, errors = [], []
+    calls = []
+    errors = []
     for panel in panels:
         counts = np.concatenate([[panel.bound], *(trace.calls for trace, _ in panel.runs)])
         seen = np.concatenate([trace.errors for trace, _ in panel.runs])
-        seen, eps = seen[(seen > 0) & (seen < math.inf)], panel.problem.eps
+        seen = seen[(seen > 0) & (seen < math.inf)]
+        eps = panel.problem.eps
         calls += [*counts[counts > 0]]
         aimed = panel.has_target
-        bottom = max(seen.min(), min(eps, seen[0]) / CEILING) if aimed else seen.min()
-        errors += [
-            min(seen.max(), CEILING * seen[0]),
-            bottom,
-            *([eps / (1.1 if panel.ratio else 1.5)] if eps > 0 else []),
-        ]
+        top = min(seen.max(), CEILING * seen[0])
+        bottom = seen.min()
+        if aimed:
+            bottom = max(bottom, min(eps, seen[0]) / CEILING)
+        errors += [top, bottom]
+        if eps > 0:
+            room_below = 1.1 if panel.ratio else 1.5
+            errors.append(eps / room_below)
         if aimed and len(panels) == 1 and _ceiling(panel, np.ones(1)) is not None:
             calls.append(max(1, theory.gd_calls_bound(replace(panel.problem, delta0=seen[0]))))
     style.log_axes(axes, [min(calls, default=1), max(calls, default=1)], errors, headroom)
     if all(predictions.predict(panel.runs[0][0].end).is_geometric for panel in panels):
-        style.linear_calls(axes, "x", max(trace.calls[-1] for panel in panels for trace, _ in panel.runs))
+        last_calls = [trace.calls[-1] for panel in panels for trace, _ in panel.runs]
+        style.linear_calls(axes, "x", max(last_calls))
     error = predictions.error_label([panel.settings for panel in panels])
     axes.set(xlabel="oracle calls", ylabel="error / floor" if panels[0].ratio else error)
 
 
 def bounds(axes: Axes, panel: Panel, brief: bool, with_ceiling: bool = True) -> list[Artist]:
     """Draw the target and the proved bounds, and return their entries for the legend."""
-    (left, right), bottom, eps = axes.get_xlim(), axes.get_ylim()[0], panel.problem.eps
+    (left, right) = axes.get_xlim()
+    bottom = axes.get_ylim()[0]
+    eps = panel.problem.eps
     grid = np.geomspace(max(left, 1), right, 400)
     outline: Row = {"facecolor": style.shade(), "edgecolor": style.ink(), "linewidth": 0.8}
     entries: list[Artist] = []
     if panel.has_target:
         axes.axhline(eps, color=style.GUIDE, linestyle="--", linewidth=0.9)
         entries.append(style.guide_key("target ε"))
-    if (floor := _floor(panel, grid)) is not None:
+    floor = _floor(panel, grid)
+    if floor is not None:
         axes.fill_between([left, *grid], bottom, np.maximum([floor[0], *floor], bottom), **outline)
     elif panel.bound and eps > 0:
         axes.fill_between([left, panel.bound], bottom, eps, **outline)
@@ -215,11 +244,14 @@ def _runs(axes: Axes, panel: Panel, sheet: Sheet) -> list[Artist]:
         series = series_of_run[runs[0]]
         look: Row = {"color": series.colour, "linestyle": series.dashes}
         draw_series(axes, runs, look, sheet.options.each_seed)
-        free = panel.bound and not all(trace.end["lower_bound"] > 0 for trace in runs)
-        seeds = 0 if sheet.options.is_compact else len({trace.end["seed"] for trace in runs if trace.end["seed"] >= 0})
-        name = ", ".join(
-            filter(None, [series.name, f"{seeds} seeds" if seeds > 1 else "", style.UNCOVERED if free else ""])
-        )
+        words = [series.name]
+        seeds = {trace.end["seed"] for trace in runs if trace.end["seed"] >= 0}
+        if len(seeds) > 1 and not sheet.options.is_compact:
+            words.append(f"{len(seeds)} seeds")
+        is_covered = all(trace.end["lower_bound"] > 0 for trace in runs)
+        if panel.bound and not is_covered:
+            words.append(style.UNCOVERED)
+        name = ", ".join(filter(None, words))
         entries.append(style.line_key(name + _slope(runs, sheet.options), **look))
     return entries
 
@@ -234,13 +266,16 @@ def _slope(runs: list[Trace], options: PlotOptions) -> str:
     text = f": {slope}" if options.is_compact else f": slope {slope}"
     if fit.is_bent:
         return f"{text}, {NO_POWER_LAW}"
-    return text if options.is_compact or math.isnan(fit.ratio) else f"{text} (floor {style.number(fit.predicted, 2)})"
+    if options.is_compact or math.isnan(fit.ratio):
+        return text
+    return f"{text} (floor {style.number(fit.predicted, 2)})"
 
 
 def _has_mean(runs: list[Trace]) -> bool:
     """A run that diverged, or that has no place on log axes, is shown as it is."""
-    are_drawable = all(run.drawable.any() and run.drawable[-1] and run.end["status"] != "diverged" for run in runs)
-    return len(runs) > 1 and are_drawable
+    if any(run.end["status"] == "diverged" for run in runs):
+        return False
+    return len(runs) > 1 and all(run.drawable.any() and run.drawable[-1] for run in runs)
 
 
 def draw_series(axes: Axes, runs: list[Trace], look: Row, each_seed: bool = False) -> None:
@@ -250,10 +285,12 @@ def draw_series(axes: Axes, runs: list[Trace], look: Row, each_seed: bool = Fals
             _single_run(axes, run, look | ({"linewidth": 0.8} if len(runs) > 1 else {}))
         return
     cut_off = [run.calls[-1] for run in runs if _fell_short(run)]
-    first, last = max(run.calls[run.drawable][0] for run in runs), max(run.calls[-1] for run in runs)
+    first = max(run.calls[run.drawable][0] for run in runs)
+    last = max(run.calls[-1] for run in runs)
     grid = np.geomspace(first, max(first, min(cut_off, default=last)), 400)
     errors = np.array([run.at(grid) for run in runs])
-    mean, margin = errors.mean(axis=0), half_width(1, len(runs) - 1) * errors.std(axis=0, ddof=1) / math.sqrt(len(runs))
+    mean = errors.mean(axis=0)
+    margin = half_width(1, len(runs) - 1) * errors.std(axis=0, ddof=1) / math.sqrt(len(runs))
     low = positive_low(mean, margin)
     axes.fill_between(grid, low, mean + margin, facecolor=look["color"], alpha=BAND_OPACITY, linewidth=0)
     axes.plot(grid, mean, **look)
@@ -262,11 +299,13 @@ def draw_series(axes: Axes, runs: list[Trace], look: Row, each_seed: bool = Fals
 
 
 def _single_run(axes: Axes, trace: Trace, look: Row) -> None:
-    calls, errors = trace.calls[trace.drawable], trace.errors[trace.drawable]
+    calls = trace.calls[trace.drawable]
+    errors = trace.errors[trace.drawable]
     x = np.clip(np.nan_to_num(trace.calls[-1]), *axes.get_xlim())
     y = np.clip(np.nan_to_num(trace.errors[-1], nan=math.inf), *axes.get_ylim())
     if at_zero := trace.errors[-1] <= 0:
-        calls, errors = np.append(calls, x), np.append(errors, y)
+        calls = np.append(calls, x)
+        errors = np.append(errors, y)
     axes.plot(calls, errors, **look)
     if at_zero or _fell_short(trace):
         axes.plot(x, y, color=look["color"], clip_on=False, zorder=5, **AT_ZERO if at_zero else style.CENSORED)

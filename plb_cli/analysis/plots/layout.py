@@ -51,10 +51,7 @@ class PlotOptions:
     each_seed: bool = False
 
     def __post_init__(self) -> None:
-        sides = self.size if isinstance(self.size, tuple | list) else ()
-        if self.size is not None and not (
-            len(sides) == 2 and all(isinstance(s, Real) and 1.5 <= s <= 40 for s in sides)
-        ):
+        if self.size is not None and not _is_a_size(self.size):
             raise InputError(f"a size is a width and a height, each from 1.5 to 40 inches, not {self.size}")
         if self.axes is not None and (self.size or not isinstance(self.axes, Axes)):
             raise InputError("ax takes one matplotlib Axes, and its figure decides the size")
@@ -74,7 +71,9 @@ class Sheet:
         if options.axes is not None:
             figure = options.axes.get_figure(root=True)
             assert figure is not None
-            self.figure, self.panels, self.overlaid = figure, [options.axes] * groups, groups > 1
+            self.figure = figure
+            self.panels = [options.axes] * groups
+            self.overlaid = groups > 1
             if options.title:
                 options.axes.set_title(title)
             return
@@ -99,7 +98,10 @@ class Sheet:
             self.options.title is not None and self.shares_legend and (self.options.is_compact or self.options.axes)
         )
         if not replaced and not (self.options.axes and axes.get_title()):
-            share = 1 / grid(len(set(self.panels)))[1] if self.options.axes is None else axes.get_position().width
+            if self.options.axes is None:
+                share = 1 / grid(len(set(self.panels)))[1]
+            else:
+                share = axes.get_position().width
             width = 0.78 * share * self.figure.get_figwidth()
             axes.set_title(wrapped(style.literal(name), width, rcParams["axes.titlesize"]))
 
@@ -148,7 +150,8 @@ def wrapped(text: str, width: float, size: float | str) -> str:
     """Text broken into lines of at most this many inches. Mathematics, and a name with its value, are left whole."""
     if "$" in text.replace(r"\$", ""):
         return text
-    letters, result = len(text), text
+    letters = len(text)
+    result = text
     while letters > 8 and _width(result, size) > width:
         letters -= 2
         result = textwrap.fill(text.replace(" = ", "\0"), letters, break_on_hyphens=False).replace("\0", " = ")
@@ -177,10 +180,10 @@ def key(figure: Figure, panels: Sequence[Axes], entries: Sequence[Artist], may_u
     for share, size in itertools.product(LEGEND_SHARES, sizes):
         handle = 4 * size / 72
         for columns in range(min(len(entries), 4), 0, -1):
-            labels = [wrapped(text, width - 0.1 - handle, size) for text in texts] if columns == 1 else texts
-            stacks = _stacks(labels, columns)
-            wide = sum(handle + max(_width(label, size) for label in stack) for stack in stacks)
-            tall = max(sum(label.count("\n") + 1.35 for label in stack) for stack in stacks) * size / 72
+            labels = texts
+            if columns == 1:
+                labels = [wrapped(text, width - 0.1 - handle, size) for text in texts]
+            wide, tall = _extent(_stacks(labels, columns), handle, size)
             if HINTING * wide <= width - 0.1 and tall <= share * height:
                 spacing = {"handlelength": 2.2, "handletextpad": 0.6, "columnspacing": 1.1, "labelspacing": 0.3}
                 figure.legend(entries, labels, loc="outside lower center", ncols=columns, fontsize=size, **spacing)
@@ -208,8 +211,11 @@ def _told_apart(classes: list[Row]) -> list[str]:
     """For classes that share a panel, the fewest words that tell each from the others."""
     differs = {key: len({each[key] for each in classes}) > 1 for key in ("instance", "alpha")}
     rest = distinctions(classes, ("instance", "alpha"))
-    own = [{key: each[key] if differs[key] else None for key in differs} for each in classes]
-    return [style.literal(class_name(settings, label)) for settings, label in zip(own, rest, strict=True)]
+    names = []
+    for each, label in zip(classes, rest, strict=True):
+        own = {key: each[key] if differs[key] else None for key in differs}
+        names.append(style.literal(class_name(own, label)))
+    return names
 
 
 def symbols(text: str) -> str:
@@ -217,3 +223,20 @@ def symbols(text: str) -> str:
     for name, letter in {"alpha": "α", "eps": "ε", "tau": "τ", "delta0": "Δ₀", "sigma2": "σ²"}.items():
         text = text.replace(f"{name} = ", f"{letter} = ")
     return text
+
+
+def _is_a_size(size: object) -> bool:
+    if not isinstance(size, tuple | list) or len(size) != 2:
+        return False
+    return all(isinstance(side, Real) and 1.5 <= float(side) <= 40 for side in size)
+
+
+def _extent(stacks: Sequence[Sequence[str]], handle: float, size: float) -> tuple[float, float]:
+    """The width and the height of a legend in inches, from the labels in each of its columns."""
+    width = 0.0
+    most_lines = 0.0
+    for stack in stacks:
+        width += handle + max(_width(label, size) for label in stack)
+        lines = sum(label.count("\n") + 1.35 for label in stack)
+        most_lines = max(most_lines, lines)
+    return width, most_lines * size / 72

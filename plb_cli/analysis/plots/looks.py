@@ -34,12 +34,13 @@ def series_of(settings: Sequence[Row], labels: legend.Labels) -> list[Series]:
 def nth_series(index: int, name: str) -> Series:
     """The look of the series at one place in a legend."""
     colour, marker, dashes = (looks[index % len(looks)] for looks in (style.palette(), style.MARKERS, style.DASHES))
-    return Series(style.literal(name), str(colour), str(marker), dashes)
+    return Series(name=style.literal(name), colour=str(colour), marker=str(marker), dashes=dashes)
 
 
 def class_colours(alphas: Sequence[float | None]) -> list[str]:
     """A different colour for each class that shares a panel: its α's own, if that tells them apart."""
-    palette, by_alpha = style.palette(), [style.alpha_colour(alpha) for alpha in alphas]
+    palette = style.palette()
+    by_alpha = [style.alpha_colour(alpha) for alpha in alphas]
     if palette == style.SERIES_COLOURS and len(set(by_alpha)) == len(alphas):
         return by_alpha
     if len(alphas) <= len(palette):

@@ -25,7 +25,8 @@ def parameter_plot(frame: pd.DataFrame, options: PlotOptions) -> tuple[Figure, l
     name = str(options.x)
     found, notes = curves(frame, remarks=False)
     split = [(curve, *_without(curve, name)) for curve in found]
-    if not (usable := [each for each in split if not math.isnan(each[2])]):
+    usable = [each for each in split if not math.isnan(each[2])]
+    if not usable:
         raise InputError(f"no row has a number for the parameter {name}; run with several, as in --param {name}=1,2,4")
     if len(usable) < len(split):
         notes.append(f"{len(split) - len(usable)} curve(s) have no number for {name} and are left out.")
@@ -72,7 +73,8 @@ def _panel(axes: Axes, points: pd.DataFrame, ratio: bool) -> dict[str, Artist]:
         if not (points["lower"] > 0).all():
             raise InputError("ratio divides by the lower bound, and some of these rows have none")
         points = points.assign(**{key: points[key] / points["lower"] for key in ("y", "least", "most", "lower")})
-    done, values = points[~points["censored"]], points["value"]
+    done = points[~points["censored"]]
+    values = points["value"]
     heights = list(filter(style.on_log_axis, (*done["least"], *done["most"], *points["lower"])))
     is_wide = values.min() > 0 and values.max() > 4 * values.min()
     style.log_axes(axes, list(values) if is_wide else [1.0], heights or [1.0])
@@ -83,7 +85,8 @@ def _panel(axes: Axes, points: pd.DataFrame, ratio: bool) -> dict[str, Artist]:
     entries: list[Artist] = []
     for series in dict.fromkeys(points["series"]):
         entries.append(_line(axes, points[points["series"] == series], series, points["lower"].notna().any()))
-    if (bound := points["lower"].max()) > 0:
+    bound = points["lower"].max()
+    if bound > 0:
         axes.axhspan(axes.get_ylim()[0], bound, facecolor=style.shade(), edgecolor=style.ink(), linewidth=0.8)
         entries.append(style.forbidden_key("ruled out"))
     if points["censored"].any():
@@ -95,7 +98,8 @@ def _line(axes: Axes, points: pd.DataFrame, series: Series, others_have_bound: b
     look: Row = {"color": series.colour, "marker": series.marker, "linestyle": series.dashes}
     heights = points[["y", "least", "most"]].mask(points["censored"])  # which breaks the line there
     style.mean_and_range(axes, points["value"], heights["y"], heights["least"], heights["most"], elinewidth=1, **look)
-    if len(short := points["value"][points["censored"]]):
+    short = points["value"][points["censored"]]
+    if len(short):
         axes.plot(short, [axes.get_ylim()[1]] * len(short), color=series.colour, clip_on=False, **style.CENSORED)
     is_uncovered = others_have_bound and points["lower"].isna().any()
     return style.line_key(f"{series.name}, {style.UNCOVERED}" if is_uncovered else series.name, **look)

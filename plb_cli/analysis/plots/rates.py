@@ -53,17 +53,25 @@ def rate_plot(frame: pd.DataFrame, options: PlotOptions) -> tuple[Figure, list[s
     drawn: defaultdict[Axes, list[Drawn]] = defaultdict(list)
     apart = sheet.class_labels(classes)
     colours = class_colours([each["alpha"] for each in classes])
-    shared = {key: value if all(each[key] == value for each in classes) else None for key, value in classes[0].items()}
+    shared = dict(classes[0])
+    for key in shared:
+        if any(each[key] != shared[key] for each in classes):
+            shared[key] = None
     for axes, group, settings, label, colour in zip(
         sheet.panels, groups.values(), classes, apart, colours, strict=True
     ):
         regimes = distinctions([{"regime": curve.settings["regime"]} for curve, _ in group], ())
         for (curve, series), regime in zip(group, regimes, strict=True):
             if sheet.overlaid:
-                drawn[axes].append(Drawn(curve, replace(series, colour=colour), label, regime))
+                drawn[axes].append(
+                    Drawn(curve=curve, series=replace(series, colour=colour), place=label, regime=regime)
+                )
             else:
-                drawn[axes].append(Drawn(curve, series, "", regime))
-        sheet.name_panel(axes, layout.class_name(shared, "") if sheet.overlaid else layout.class_name(settings, label))
+                drawn[axes].append(Drawn(curve=curve, series=series, place="", regime=regime))
+        if sheet.overlaid:
+            sheet.name_panel(axes, layout.class_name(shared, ""))
+        else:
+            sheet.name_panel(axes, layout.class_name(settings, label))
 
     entries = [entry for axes, panel in drawn.items() for entry in _panel(axes, panel, sheet)]
     sheet.explain(entries + _key(found, sheet))
@@ -98,13 +106,21 @@ def _over_bound(found: list[Curve], notes: list[str]) -> tuple[list[Curve], list
 
 def _panel(axes: Axes, panel: list[Drawn], sheet: Sheet) -> list[Artist]:
     """Draw a panel. Returns the legend's entries that it leaves to the figure."""
-    group, ratio = [each.curve for each in panel], sheet.options.ratio
+    group = [each.curve for each in panel]
+    ratio = sheet.options.ratio
     points = pd.concat([curve.points for curve in group])
     if sheet.overlaid:
         points["upper"] = math.nan
-    _set_scales(axes, points, headroom=0.08 if sheet.shares_legend else 0.12 + (0.3 if ratio else 0.13) * len(group))
+    room_per_entry = 0.3 if ratio else 0.13
+    room_for_legend = 0.12 + room_per_entry * len(group)
+    _set_scales(axes, points, headroom=0.08 if sheet.shares_legend else room_for_legend)
     if not ratio and all(curve.is_geometric for curve in group):
-        side, calls = ("y", points[["most", "upper"]]) if group[0].goal is Goal.TARGET else ("x", points[["x"]])
+        if group[0].goal is Goal.TARGET:
+            side = "y"
+            calls = points[["most", "upper"]]
+        else:
+            side = "x"
+            calls = points[["x"]]
         style.linear_calls(axes, side, calls.max(axis=None))
     xlabel, ylabel = group[0].goal.axis_labels(predictions.error_label([curve.settings for curve in group]), ratio)
     axes.set(xlabel=xlabel, ylabel=ylabel)
@@ -177,11 +193,10 @@ def _curve(axes: Axes, curve: Curve, look: Row, dashes: object, ratio: bool) -> 
         axes, done["x"], done["y"], done["least"], done["most"], linestyle="none", elinewidth=1, zorder=4, **look
     )
     if len(done) > 1:
-        line = (
-            done["y"]
-            if ratio or curve.is_geometric
-            else np.exp(curve.fit.intercept + curve.fit.slope * np.log(done["x"]))
-        )
+        if ratio or curve.is_geometric:
+            line = done["y"]
+        else:
+            line = np.exp(curve.fit.intercept + curve.fit.slope * np.log(done["x"]))
         axes.plot(done["x"], line, color=look["color"], linestyle=dashes, zorder=3)
     short = curve.points[curve.points["censored"]]
     if len(short):
@@ -192,7 +207,9 @@ def _curve(axes: Axes, curve: Curve, look: Row, dashes: object, ratio: bool) -> 
 def _guide(axes: Axes, curve: Curve, across: bool) -> None:
     """Only the guide's slope is predicted, so it is drawn through the data's centre."""
     done = curve.finished
-    x = np.array(axes.get_xlim() if across else (done["x"].min(), done["x"].max()))
+    x = np.array([done["x"].min(), done["x"].max()])
+    if across:
+        x = np.array(axes.get_xlim())
     log_y = np.log(done["y"]).mean() + curve.predicted * (np.log(x) - np.log(done["x"]).mean())
     if np.isfinite(log_y).all():
         axes.plot(x, np.exp(log_y.clip(-700, 700)), "--", color=style.GUIDE, linewidth=0.9, zorder=3.5)

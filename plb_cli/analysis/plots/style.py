@@ -97,7 +97,9 @@ class Picture(Figure):
 
 def context(compact: bool = False, restyle: bool = True) -> AbstractContextManager[None]:
     """Our settings, wherever the user's own style leaves matplotlib's default. Labels never go through LaTeX."""
-    ours: dict[Any, Any] = (RC | COMPACT_RC if compact else RC) if restyle else {}
+    ours: dict[Any, Any] = {}
+    if restyle:
+        ours = RC | COMPACT_RC if compact else RC
     unset: dict[Any, Any] = {key: value for key, value in ours.items() if rcParams[key] == rcParamsDefault[key]}
     fonts = [*rcParams["font.family"], "DejaVu Sans"]  # which has the Greek letters that the user's font may lack
     unset |= {"text.usetex": False, "text.parse_math": True, "font.family": fonts}
@@ -137,7 +139,9 @@ def palette() -> list[str]:
     """The user's own cycle of colours if they have set one, and otherwise ours."""
     cycle = rcParams["axes.prop_cycle"]
     own = cycle != rcParamsDefault["axes.prop_cycle"] and "color" in cycle.keys
-    return [to_hex(colour) for colour in cycle.by_key()["color"]] if own else SERIES_COLOURS
+    if not own:
+        return SERIES_COLOURS
+    return [to_hex(colour) for colour in cycle.by_key()["color"]]
 
 
 def on_log_axis(value: object) -> bool:
@@ -177,9 +181,11 @@ def linear_calls(axes: Axes, side: str, most: float) -> None:
 
 
 def _limits(values: Sequence[float], above: float) -> tuple[float, float]:
-    low, high = math.log10(min(values)), math.log10(max(values))
+    low = math.log10(min(values))
+    high = math.log10(max(values))
     if low == high:
-        low, high = low - 0.5, high + 0.5
+        low = low - 0.5
+        high = high + 0.5
     span = high - low
     return 10 ** max(low - 0.07 * span, -307), 10 ** min(high + above * span, 307)
 
@@ -194,7 +200,8 @@ def _label_ticks(axis: Axis) -> None:
     elif decades > 0.6:
         choices = [(1, 3)] if decades > 1.3 else [(1, 2, 5), (1, 2, 4)]
         grids = [LogLocator(subs=subs, numticks=20).tick_values(low, high) for subs in choices]
-        ticks = list(max(grids, key=lambda grid: sum(low <= tick <= high for tick in grid)))
+        ticks_in_view = [np.count_nonzero((low <= grid) & (grid <= high)) for grid in map(np.array, grids)]
+        ticks = list(grids[np.argmax(ticks_in_view)])
     else:
         ticks = list(MaxNLocator(4, min_n_ticks=2).tick_values(low, high))
     plain = low >= 5e-4 and high < 2e4
@@ -243,7 +250,10 @@ def guide_key(label: str) -> Line2D:
 def upper_bound_key(names: Iterable[str], brief: bool) -> Line2D:
     """A legend entry for the proved upper bound of some methods."""
     whose = literal(" and ".join(sorted(filter(None, map(methods.title, names)))))
-    return line_key(f"{'' if brief else 'proved '}upper bound{f' for {whose}' if whose else ''}", linestyle=":")
+    label = "upper bound" if brief else "proved upper bound"
+    if whose:
+        label += f" for {whose}"
+    return line_key(label, linestyle=":")
 
 
 def is_ours(path: Path) -> bool:
@@ -254,13 +264,15 @@ def is_ours(path: Path) -> bool:
 
 def image_format(path: Path) -> str:
     """The format that a file's name asks for."""
-    if (suffix := path.suffix.lower().lstrip(".")) not in METADATA:
+    suffix = path.suffix.lower().lstrip(".")
+    if suffix not in METADATA:
         raise InputError(f"a figure's name must end in .png, .svg or .pdf, unlike {path}")
     return suffix
 
 
 def save(figure: Figure, path: Path) -> None:
     """Write a figure without a date or a random salt."""
-    image, kind = io.BytesIO(), image_format(path)
+    image = io.BytesIO()
+    kind = image_format(path)
     figure.savefig(image, format=kind, metadata=METADATA[kind])
     files.replace_file(path, image.getvalue())

@@ -26,8 +26,8 @@ USES = {f"arjevani:{id}": " ".join(f"arjevani:{used}" for used in uses.split()) 
 
 _TIES = ("compiled:arjevani-loop", "compiled:arjevani", "ours:printed-arjevani")
 THEOREMS = [
-    Theorem("arjevani:Thm1", "Arjevani et al., Theorem 1, ε⁻⁴", "zero-respecting methods", _TIES),
-    Theorem("arjevani:Thm2", "Arjevani et al., Theorem 2, ε⁻³", "zero-respecting methods", _TIES),
+    Theorem(id="arjevani:Thm1", title="Arjevani et al., Theorem 1, ε⁻⁴", methods="zero-respecting methods", ties=_TIES),
+    Theorem(id="arjevani:Thm2", title="Arjevani et al., Theorem 2, ε⁻³", methods="zero-respecting methods", ties=_TIES),
     Theorem(
         "arjevani:Thm3",
         "Arjevani et al., Theorem 3, all methods",

@@ -89,7 +89,8 @@ SECTION.proved(
 @SECTION.claim("arjevani:2:gradient", "sampled", found="the largest difference from a central quotient")
 def _gradients(scope: Scope) -> Finding:
     """The gradients of F_T, f_T and F̂ match finite differences."""
-    chain, clipped = arjevani.StatisticalLearning(3, 0.25), rotated(scope)
+    chain = arjevani.StatisticalLearning(3, 0.25)
+    clipped = rotated(scope)
     points = search.starts(scope, 3, ARJEVANI_LEVELS)[:: scope.pick(3, 1)]
     return cases.worst(
         [
@@ -124,21 +125,24 @@ def _smoothness(scope: Scope) -> Finding:
 @SECTION.claim("arjevani:2(3)", "search", found="the largest entry")
 def _gradient_size(scope: Scope) -> Finding:
     """No entry of ∇F_T exceeds 23 in size."""
-    chain, points = arjevani.BoundedVariance(3), [np.array([-8, -0.9, -8]), *search.starts(scope, 3, ARJEVANI_LEVELS)]
+    chain = arjevani.BoundedVariance(3)
+    points = [np.array([-8, -0.9, -8]), *search.starts(scope, 3, ARJEVANI_LEVELS)]
     return at_most(23, search.maximise(scope, lambda x: float(np.abs(chain.gradient(x)).max()), points))
 
 
 @SECTION.claim("arjevani:2(4)", "sampled")
 def _zero_chain(scope: Scope) -> Finding:
     """prog_0(∇F_T(x)) ≤ prog_(1/2)(x) + 1."""
-    chain, points = arjevani.BoundedVariance(6), search.starts(scope, 6, (*ARJEVANI_LEVELS, 0.5), scope.pick(40, 1000))
+    chain = arjevani.BoundedVariance(6)
+    points = search.starts(scope, 6, (*ARJEVANI_LEVELS, 0.5), scope.pick(40, 1000))
     return never([point(x) for x in points if prog(chain.gradient(x), 0) > prog(x, 1 / 2) + 1], len(points))
 
 
 @SECTION.claim("arjevani:2(5)", "sampled")
 def _local(scope: Scope) -> Finding:
     """∇F_T(x) does not depend on coordinates past prog_(1/2)(x) + 1."""
-    chain, points = arjevani.BoundedVariance(6), search.starts(scope, 6, (0, 0.3, 0.5, 0.8), scope.pick(40, 1000))
+    chain = arjevani.BoundedVariance(6)
+    points = search.starts(scope, 6, (0, 0.3, 0.5, 0.8), scope.pick(40, 1000))
     differing = [x for x in points if (chain.gradient(x) != chain.gradient(x * (np.arange(6) <= prog(x, 1 / 2)))).any()]
     return never([point(x) for x in differing], len(points))
 
@@ -149,7 +153,8 @@ def _large_gradient(scope: Scope) -> Finding:
     chain = arjevani.BoundedVariance(3)
 
     def entry(x: Vector) -> float:
-        return abs(chain.gradient(x)[k]) if (k := prog(x, 1)) < 3 else math.inf
+        k = prog(x, 1)
+        return abs(chain.gradient(x)[k]) if k < 3 else math.inf
 
     return at_least(1, search.minimise(scope, entry, search.starts(scope, 3, (*ARJEVANI_LEVELS, -1.0))))
 

@@ -52,9 +52,11 @@ def _lbar(scope: Scope, chain: Objective, points: Sequence[Vector]) -> Extreme:
 
 def _is_oracle(scope: Scope, chain: Objective) -> Finding:
     """Unbiased, and a probability-p zero-chain."""
-    points, broken = _points(scope), []
+    points = _points(scope)
+    broken = []
     for x in points:
-        hidden, shown = chain.noisy_gradient(x, 0), chain.noisy_gradient(x, 1 / P)
+        hidden = chain.noisy_gradient(x, 0)
+        shown = chain.noisy_gradient(x, 1 / P)
         bias = np.abs((1 - P) * hidden + P * shown - chain.gradient(x)).max()
         if not bias < 1e-11 or prog(hidden, 0) > prog(x, 1 / 4) or prog(shown, 0) > prog(x, 1 / 4) + 1:
             broken.append(f"x = {point(x)}")
@@ -91,7 +93,9 @@ def _lemma_1(scope: Scope) -> Finding:
     """A zero-respecting method reveals all T coordinates within (T − log(1/δ))/(2p) rounds with probability at
     most δ.
     """
-    T, p, delta = 8, 1 / 4, 1 / 2
+    T = 8
+    p = 1 / 4
+    delta = 1 / 2
     instance = replace(request("arjevani-bv").build(4e-3), objective=arjevani.BoundedVariance(T, p), q=p)
     rounds = int((T - math.log(1 / delta)) / (2 * p))
     finished = cases.reveals(instance, rounds, scope.pick(20, 400)) == T
@@ -105,7 +109,8 @@ SECTION.not_checkable("arjevani:6", "Any method's gradients on F̂ stay above 1/
 @SECTION.claim("arjevani:7", "search", found="the largest secant ratio of the gradient")
 def _lemma_7(scope: Scope) -> Finding:
     """The rotated instance has ℓ₁ = 155, ς = 23 and ℓ̄₁ = 336, which follow from Lemma 14."""
-    chain, family = arjevani_chain.rotated(scope, arjevani.MeanSquaredSmooth, P), arjevani_scaling.ROTATED_MSS
+    chain = arjevani_chain.rotated(scope, arjevani.MeanSquaredSmooth, P)
+    family = arjevani_scaling.ROTATED_MSS
     assert chain.rotation is not None
     points = [
         chain.rotation @ front for front in np.array([(0.782, 0.7604, 5), (5, 0.3654, 0.3654), (0, 0.3654, 0.3654)])
@@ -124,7 +129,8 @@ def _lemma_14(scope: Scope) -> Finding:
     9σ² + 9; here for F_T with the oracle of Lemma 4.
     """
     chain = replace(arjevani_chain.rotated(scope, arjevani.MeanSquaredSmooth, P), eta=0.0)
-    family, points = arjevani_scaling.MSS, cases.points_around(scope, chain, ARJEVANI_LEVELS)[:: scope.pick(7, 2)]
+    family = arjevani_scaling.MSS
+    points = cases.points_around(scope, chain, ARJEVANI_LEVELS)[:: scope.pick(7, 2)]
     falls = (Extreme((chain.value(0 * x) - chain.value(x)) / 3, f"the fall a link at {point(x)}") for x in points)
     lbar = math.sqrt((family.lbar1 or 0) ** 2 + 9 * family.varsigma**2 + 9 * P)
     return all_of(
@@ -137,11 +143,14 @@ def _lemma_14(scope: Scope) -> Finding:
 
 def keep_index(oracle: Oracle) -> None:
     """Stays with a sample for as long as it reveals coordinates, which would win if all coordinates shared a bit."""
-    x, indices = oracle.x0, count()
-    index, far = next(indices), 1e6 * oracle.problem.eps / oracle.problem.L
+    x = oracle.x0
+    indices = count()
+    index = next(indices)
+    far = 1e6 * oracle.problem.eps / oracle.problem.L
     while not x.all():
         revealed = (oracle.gradient(x, index=index) != 0) & (x == 0)
-        x, index = np.where(revealed, far, x), index if revealed.any() else next(indices)
+        x = np.where(revealed, far, x)
+        index = index if revealed.any() else next(indices)
     oracle.submit(x)
 
 
@@ -182,7 +191,9 @@ SECTION.not_checkable(
 def _theorem(scope: Scope, name: str, eps: float) -> Finding:
     """The scaled instance is in its class, and the fastest method's mean error at the lower bound is above ε."""
     instance = request(name, L=3.0, sigma2=0.5).build(eps)
-    problem, chain, p = instance.problem, instance.objective, instance.q or math.nan
+    problem = instance.problem
+    chain = instance.objective
+    p = instance.q or math.nan
     family = instance.family
     assert isinstance(family, ArjevaniFamily)
     smoothness = (family.lbar1 / math.sqrt(p) if family.lbar1 else family.l1) / instance.step_unit
@@ -208,7 +219,7 @@ def _slip(scope: Scope) -> Finding:
     36 gives 1200. The constant stands: see arjevani:A.2:repair.
     """
     found = arjevani_chain.steepest_indicator(scope)
-    return Finding(found.value > 6, 6, found.value, found.where, "at most")
+    return Finding(holds=found.value > 6, stated=6, found=found.value, witness=found.where, relation="at most")
 
 
 @SECTION.claim("arjevani:A.2:repair", "search", found="the largest ℓ̄₁ by search")
@@ -218,12 +229,12 @@ def _repair(scope: Scope) -> Finding:
     """
     bound = 36 * arb(1.5).exp() + (54 + arb(2).exp()).sqrt()
     proved = Finding(
-        bool(bound < 170 <= (arjevani_scaling.MSS.lbar1 or 0)),
-        170,
-        float(bound.mid()),
-        "",
-        "at most",
-        "the value of the bound",
+        holds=bool(bound < 170 <= (arjevani_scaling.MSS.lbar1 or 0)),
+        stated=170,
+        found=float(bound.mid()),
+        witness="",
+        relation="at most",
+        what="the value of the bound",
     )
     return all_of(at_most(170, _lbar(scope, arjevani.MeanSquaredSmooth(4, P), _points(scope))), proved)
 
@@ -238,4 +249,4 @@ def _h2(scope: Scope) -> Finding:
         return -arjevani.links_gradient(x, np.array([0, 1]))[:1]
 
     found = search.lipschitz(scope, h2, search.starts(scope, 2, (0.76, 5.0)))
-    return Finding(found.value > 23, 23, found.value, found.where, "at most")
+    return Finding(holds=found.value > 23, stated=23, found=found.value, witness=found.where, relation="at most")

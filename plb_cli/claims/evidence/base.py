@@ -78,7 +78,11 @@ def at_most(stated: float, *found: Extreme) -> Finding:
     """The largest value found must not exceed the stated one."""
     worst = largest(*found)
     return Finding(
-        bool(worst.value <= stated + ROUNDING * abs(stated)), stated, float(worst.value), worst.where, "at most"
+        holds=bool(worst.value <= stated + ROUNDING * abs(stated)),
+        stated=stated,
+        found=float(worst.value),
+        witness=worst.where,
+        relation="at most",
     )
 
 
@@ -86,19 +90,37 @@ def at_least(stated: float, *found: Extreme) -> Finding:
     """The smallest value found must not fall below the stated one."""
     worst = -largest(*(-extreme for extreme in found))
     return Finding(
-        bool(worst.value >= stated - ROUNDING * abs(stated)), stated, float(worst.value), worst.where, "at least"
+        holds=bool(worst.value >= stated - ROUNDING * abs(stated)),
+        stated=stated,
+        found=float(worst.value),
+        witness=worst.where,
+        relation="at least",
     )
 
 
 def in_use(stated: float, used: float) -> Finding:
     """The code must use the constant that a statement names."""
-    return Finding(used == stated, stated, used, "", "exactly", "the constant that the code uses")
+    return Finding(
+        holds=used == stated,
+        stated=stated,
+        found=used,
+        witness="",
+        relation="exactly",
+        what="the constant that the code uses",
+    )
 
 
 def never(violations: list[str], cases: int) -> Finding:
     """A statement without a constant: count the cases that break it."""
     witness = violations[0] if violations else f"none in {cases} cases"
-    return Finding(cases > 0 and not violations, 0, len(violations), witness, "exactly", "the cases that break it")
+    return Finding(
+        holds=cases > 0 and not violations,
+        stated=0,
+        found=len(violations),
+        witness=witness,
+        relation="exactly",
+        what="the cases that break it",
+    )
 
 
 def all_of(*findings: Finding) -> Finding:
@@ -168,7 +190,9 @@ class Section:
 
         def add(check: Check) -> Check:
             text = statement or " ".join((check.__doc__ or "").split())
-            self.claims.append(Claim(id, self.title, text, evidence, basis, check, **details))
+            self.claims.append(
+                Claim(id=id, section=self.title, statement=text, evidence=evidence, basis=basis, check=check, **details)
+            )
             return check
 
         return add
@@ -179,4 +203,13 @@ class Section:
 
     def not_checkable(self, id: str, statement: str, reason: str) -> None:
         """Add a statement that cannot be run."""
-        self.claims.append(Claim(id, self.title, f"{statement} Not checkable: {reason}", None, None, None))
+        self.claims.append(
+            Claim(
+                id=id,
+                section=self.title,
+                statement=f"{statement} Not checkable: {reason}",
+                evidence=None,
+                basis=None,
+                check=None,
+            )
+        )

@@ -33,9 +33,15 @@ def hard_instance(scope: Scope, name: str, alpha: float, size: int, rotate: bool
     slip in the other.
     """
     if name == "yfl":
-        links, floor, smoothness, pl = 2 * size + 1, 31 / 64 * (size + 1), yfl.SMOOTHNESS, yfl.PL
+        links = 2 * size + 1
+        floor = 31 / 64 * (size + 1)
+        smoothness = yfl.SMOOTHNESS
+        pl = yfl.PL
     else:
-        links, floor, smoothness, pl = size, size / 2, scope.constants.smoothness, scope.constants.tau(alpha)
+        links = size
+        floor = size / 2
+        smoothness = scope.constants.smoothness
+        pl = scope.constants.tau(alpha)
     L = smoothness * scope.rng.uniform(0.3, 3)
     tau = pl * links * SCALE ** (1 - alpha / 2) * (smoothness / L) ** (alpha / 2)
     noise: dict[str, Any] = {"sigma2": scope.rng.uniform(0.5, 2), "constants": scope.constants.name}
@@ -86,7 +92,8 @@ def reveals(instance: Instance, calls: int, seeds: int) -> Vector:
     There is one count for each seed through the NumPy definition, and one through the fast oracle.
     """
     assert instance.objective.optimum is not None
-    optimum, counts = instance.radius * instance.objective.optimum, []
+    optimum = instance.radius * instance.objective.optimum
+    counts = []
     for seed in range(seeds):
         for evaluator in (Evaluator(instance, seed), instance.evaluator(seed)):
             x = instance.x0
@@ -98,7 +105,8 @@ def reveals(instance: Instance, calls: int, seeds: int) -> Vector:
 
 def both_answers(chain: Objective, q: float, x: Vector) -> Vector:
     """The answers for z = 0 and z = 1, weighted so that squared distances between them are means over z."""
-    hidden, shown = chain.noisy_gradient(x, 0), chain.noisy_gradient(x, 1 / q)
+    hidden = chain.noisy_gradient(x, 0)
+    shown = chain.noisy_gradient(x, 1 / q)
     return np.concatenate([math.sqrt(1 - q) * hidden, math.sqrt(q) * shown])
 
 
@@ -119,7 +127,9 @@ def points_around(scope: Scope, chain: Clipped, levels: Sequence[float], count: 
 
 def in_class(scope: Scope, instance: Instance, points: Sequence[Vector]) -> Finding:
     """Definition 2.3 in the user's units: the worst of smoothness over L, PŁ ratio over τ and initial gap over Δ₀."""
-    problem, chain, r = instance.problem, instance.objective, instance.radius
+    problem = instance.problem
+    chain = instance.objective
+    r = instance.radius
     start = instance.error(instance.x0)
 
     def pl(y: Vector) -> float:

@@ -40,12 +40,12 @@ def rationals(values: Iterable[Any]) -> Vector:
 def equals(stated: Any, found: Any) -> Finding:
     """An identity between two rationals."""
     return Finding(
-        Fraction(stated) == Fraction(found),
-        str(Fraction(stated)),
-        str(Fraction(found)),
-        "",
-        "exactly",
-        "its exact value",
+        holds=Fraction(stated) == Fraction(found),
+        stated=str(Fraction(stated)),
+        found=str(Fraction(found)),
+        witness="",
+        relation="exactly",
+        what="its exact value",
     )
 
 

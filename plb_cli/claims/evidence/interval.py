@@ -42,7 +42,8 @@ def supremum(function: Function, edges: Sequence[float]) -> tuple[float, float, 
     """A value that f attains or approaches, where, and a certified bound above f. May raise `Unproved`."""
     with ctx.workprec(128):
         pieces = [Piece(function, low, high) for low, high in pairwise(edges)]
-        best, order = (-math.inf, math.nan), count()
+        best = (-math.inf, math.nan)
+        order = count()
         cells: list[tuple[float, int, float, float, Piece]] = []
 
         def attained(piece: Piece, t: float) -> list[Any]:
@@ -53,7 +54,8 @@ def supremum(function: Function, edges: Sequence[float]) -> tuple[float, float, 
 
         def enclose(piece: Piece, low: float, high: float) -> None:
             middle = (low + high) / 2
-            whole, centre = piece.terms(arb(low).union(arb(high))), attained(piece, middle)
+            whole = piece.terms(arb(low).union(arb(high)))
+            centre = attained(piece, middle)
             bound = _taylor_bound(centre, whole[2], (arb(high) - middle).max(middle - arb(low)))
             heapq.heappush(cells, (-min(_above(whole[0]), bound), next(order), low, high, piece))
 
@@ -86,7 +88,8 @@ def _above(ball: Any) -> float:
 
 def _taylor_bound(centre: list[Any], curvature: Any, reach: Any) -> float:
     """The largest that f(m) + f′(m)·s + c·s² can be for |s| ≤ reach."""
-    slope, c = abs(centre[1]).upper(), curvature.upper()
+    slope = abs(centre[1]).upper()
+    c = curvature.upper()
     if not (c.is_finite() and slope.is_finite()):
         return math.inf
     # If this is undecided, the parabola's peak is taken, which bounds it in any case.
@@ -102,7 +105,13 @@ def failing_if_unproved(check: Callable[Arguments, Finding]) -> Callable[Argumen
         try:
             return check(*arguments, **options)
         except Unproved as reason:
-            return Finding(False, "a certificate", "none", str(reason), what="what the prover could give")
+            return Finding(
+                holds=False,
+                stated="a certificate",
+                found="none",
+                witness=str(reason),
+                what="what the prover could give",
+            )
 
     return guarded
 
@@ -113,7 +122,14 @@ def below(stated: float, function: Function, edges: Sequence[float]) -> Finding:
     value, where, bound = supremum(function, edges)
     certified = bound <= stated + TOLERANCE * max(1, abs(stated))
     witness = f"t = {where!r}" + ("" if certified else f"; the best enclosure leaves room for {bound!r}")
-    return Finding(certified, stated, value, witness, "at most", "the expression's largest value")
+    return Finding(
+        holds=certified,
+        stated=stated,
+        found=value,
+        witness=witness,
+        relation="at most",
+        what="the expression's largest value",
+    )
 
 
 def above(stated: float, function: Function, edges: Sequence[float]) -> Finding:
@@ -136,7 +152,8 @@ def bounded(stated: float, function: Function, edges: Sequence[float]) -> Findin
 def joins(function: Function, edges: Sequence[float], smoothness: int = 1) -> Finding:
     """At each inner edge the two pieces agree in value and in the first `smoothness` derivatives."""
     with ctx.workprec(128):
-        pieces, jumps = [Piece(function, low, high) for low, high in pairwise(edges)], [(0.0, edges[0])]
+        pieces = [Piece(function, low, high) for low, high in pairwise(edges)]
+        jumps = [(0.0, edges[0])]
         for left, right in pairwise(pieces):
             edge = arb(left.high)
             sides = list(zip(left.terms(edge), right.terms(edge), strict=False))[: smoothness + 1]
@@ -144,7 +161,14 @@ def joins(function: Function, edges: Sequence[float], smoothness: int = 1) -> Fi
             jumps += [(_above(abs(one - other)), left.high) for one, other in sides]
     jump, where = max(jumps)
     found = jump if jump > 1e-300 else 0.0
-    return Finding(jump <= TOLERANCE, 0, found, f"t = {where}", "exactly", "the largest jump between two pieces")
+    return Finding(
+        holds=jump <= TOLERANCE,
+        stated=0,
+        found=found,
+        witness=f"t = {where}",
+        relation="exactly",
+        what="the largest jump between two pieces",
+    )
 
 
 def slope_bounded(stated: float, block: Function, slope: Function, edges: Sequence[float]) -> Finding:

@@ -20,7 +20,9 @@ class Undecided(Exception):
 def certain_sign(value: Any) -> int:
     """1 or −1, or 0 if it is not certain. Arb's `<` means "certainly less", so neither test is the other's negation."""
     ball = value.sign_ball() if isinstance(value, Tail) else value
-    return 1 if ball > 0 else -1 if ball < 0 else 0
+    if ball > 0:
+        return 1
+    return -1 if ball < 0 else 0
 
 
 class Branches:
@@ -31,7 +33,8 @@ class Branches:
     """
 
     def __init__(self, path: Sequence[int] | None = None, at_a_point: bool = False) -> None:
-        self.path, self.at_a_point = path, at_a_point
+        self.path = path
+        self.at_a_point = at_a_point
         self.signs: list[int] = []
         self.differences: list[Jet] = []
         self.differentiated = False
@@ -54,7 +57,8 @@ class Jet:
     """f(t), f′(t), f″(t)/2, ... for every t in a ball or on a tail."""
 
     def __init__(self, terms: list[Any], branches: Branches) -> None:
-        self.terms, self.branches = terms, branches
+        self.terms = terms
+        self.branches = branches
 
     def _with(self, terms: list[Any]) -> "Jet":
         return Jet(terms, self.branches)
@@ -71,10 +75,12 @@ class Jet:
     def __mul__(self, other: Any) -> "Jet":
         if not isinstance(other, Jet):
             return self._with([term * float(other) for term in self.terms])
-        a, b = self.terms, other.terms
+        a = self.terms
+        b = other.terms
         return self._with([sum(a[j] * b[k - j] for j in range(k + 1)) for k in range(min(len(a), len(b)))])
 
-    __radd__, __rmul__ = __add__, __mul__
+    __radd__ = __add__
+    __rmul__ = __mul__
 
     def __neg__(self) -> "Jet":
         return self * -1
@@ -86,12 +92,13 @@ class Jet:
         return -self + other
 
     def __truediv__(self, other: Any) -> "Jet":
-        return (
-            self * (1 / other) if isinstance(other, Jet) else self._with([term / float(other) for term in self.terms])
-        )
+        if isinstance(other, Jet):
+            return self * (1 / other)
+        return self._with([term / float(other) for term in self.terms])
 
     def __rtruediv__(self, numerator: float) -> "Jet":
-        a, b = self.terms, [1 / self.terms[0]]
+        a = self.terms
+        b = [1 / self.terms[0]]
         for k in range(1, len(a)):
             b.append(sum(a[j] * b[k - j] for j in range(1, k + 1)) * b[0] * -1)
         return self._with(b) * numerator
@@ -106,7 +113,8 @@ class Jet:
 
     def exp(self) -> "Jet":
         """np.exp calls this."""
-        a, b = self.terms, [self.terms[0].exp()]
+        a = self.terms
+        b = [self.terms[0].exp()]
         for k in range(1, len(a)):
             b.append(sum(a[j] * b[k - j] * j for j in range(1, k + 1)) / k)
         return self._with(b)

@@ -42,7 +42,8 @@ class Piece:
             evaluate(function, arb(inside), first := Branches())
         except Undecided:
             raise Unproved(f"the formula may have a breakpoint at t = {inside!r}") from None
-        self.path, self.differentiated = first.signs, first.differentiated
+        self.path = first.signs
+        self.differentiated = first.differentiated
         self._prove_path()
 
     def terms(self, t: Any) -> list[Any]:
@@ -84,7 +85,8 @@ class Piece:
             wanted = self.path[place]
             if certain_sign(difference.terms[0]) == wanted:
                 continue
-            if not (rising := certain_sign(difference.terms[1])):
+            rising = certain_sign(difference.terms[1])
+            if not rising:
                 return False
             end = low if rising == wanted else high
             if not wanted * self._differences(arb(end))[place].terms[0] >= 0:

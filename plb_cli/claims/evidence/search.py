@@ -39,13 +39,16 @@ def maximise(scope: Scope, objective: Score, points: Sequence[Vector], cost: int
     if np.isnan(values).any():
         return best
     for index in np.argsort(-values)[: scope.pick(1, 2)]:
-        x, value = points[index], values[index]
+        x = points[index]
+        value = values[index]
         for _ in range(scope.pick(60, 1500) // cost):
             moving = scope.rng.random(len(x)) < scope.rng.choice([0, 0.3, 1])
             moving[scope.rng.integers(len(x))] = True
             trial = x + moving * 10 ** scope.rng.uniform(-4.5, -0.3) * scope.rng.standard_normal(len(x))
-            if (candidate := objective(trial)) > value:
-                x, value = trial, candidate
+            candidate = objective(trial)
+            if candidate > value:
+                x = trial
+                value = candidate
         if value > -math.inf and not value <= best.value:
             best = Extreme(float(value), f"x = {point(x)}")
     return best

@@ -51,14 +51,16 @@ class Tail:
         return (leading * TAIL_START**self.power).upper() if leading < 0 else arb("inf")
 
     def __add__(self, other: Any) -> "Tail":
-        mine, theirs = self.balls, Tail.of(other).balls
+        mine = self.balls
+        theirs = Tail.of(other).balls
         return Tail({k: mine.get(k, arb(0)) + theirs.get(k, arb(0)) for k in mine.keys() | theirs.keys()})
 
     def __mul__(self, other: Any) -> "Tail":
         products = (Tail({j + k: a * b}) for j, a in self.balls.items() for k, b in Tail.of(other).balls.items())
         return sum(products, Tail({}))
 
-    __radd__, __rmul__ = __add__, __mul__
+    __radd__ = __add__
+    __rmul__ = __mul__
 
     def __truediv__(self, divisor: float) -> "Tail":
         return Tail({k: ball / divisor for k, ball in self.balls.items()})
@@ -77,6 +79,7 @@ class Tail:
 
     def erfc(self) -> "Tail":
         """erfc falls from 2 to 0, so it lies between its values at the argument's two bounds."""
-        highest, lowest = self.upper(), -(self * -1).upper()
+        highest = self.upper()
+        lowest = -(self * -1).upper()
         least = highest.erfc() if highest.is_finite() else arb(0)
         return Tail.of(least.union(lowest.erfc() if lowest.is_finite() else arb(2)))

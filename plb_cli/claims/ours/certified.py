@@ -46,7 +46,12 @@ def _curvature(t: Any) -> Any:
 
 def _arithmetic(bound: Any, stated: float) -> Finding:
     return Finding(
-        bool(bound <= stated), stated, float(bound.mid()), "", "at most", "the value of a number in the proof"
+        holds=bool(bound <= stated),
+        stated=stated,
+        found=float(bound.mid()),
+        witness="",
+        relation="at most",
+        what="the value of a number in the proof",
     )
 
 
@@ -104,8 +109,10 @@ def _shrink(t: Any) -> Any:
 def _clipped_hessian() -> Finding:
     def bound(side: int) -> Function:
         def function(t: Any) -> Any:
-            a, radial = _shrink(t), derivative(lambda t: t * _shrink(t))(t)
-            k1, gradient = -derivative(_shrink)(t), a * t + 0.6
+            a = _shrink(t)
+            radial = derivative(lambda t: t * _shrink(t))(t)
+            k1 = -derivative(_shrink)(t)
+            gradient = a * t + 0.6
             upward = 49 * a * a + k1 * gradient + 0.052
             return (upward, 48.2 * a * a + 2 * k1 * gradient, 48.2 * a * a + (k1 + radial) * gradient)[side]
 
@@ -192,7 +199,8 @@ def _assembly(scope: Scope) -> Finding:
     """The constants in use are those that the steps above give: C = 4.03/0.414², τ₀ = 4.03/0.414^α, variance
     (1−q)/(eq), and c₀ = (3 − η)/2 for zero-respecting methods.
     """
-    constants, floor = certified(), arb(gated_constants.CERTIFIED_GRADIENT_FLOOR)
+    constants = certified()
+    floor = arb(gated_constants.CERTIFIED_GRADIENT_FLOOR)
     needed = [(constants.gap / floor**2, constants.quadratic_pl), (arb(10) / 5, constants.quadratic_pl)]
     needed += [(constants.gap / floor ** arb(alpha), constants.tau(alpha)) for alpha in np.linspace(1, 2, 21).tolist()]
     needed += [(arb(constants.c0), (4 - 1 / 20 - 1) / 2)]

@@ -74,7 +74,8 @@ def _blind_norm(chain: Tapered, revealed: int, y: Vector) -> float:
 @SECTION.claim("ours:classes-gradient", "search", found="the least ‖∇f‖ over G_(K+1)")
 def _gradient(scope: Scope) -> Finding:
     """While the blocks after K are blind, ‖∇f‖ ≥ G_(K+1). The floor is convex, and lies on or under these levels."""
-    shares, bends = [], []
+    shares = []
+    bends = []
     for (instance, chain), revealed in product(_chains(scope, *WITHOUT_PL), range(3)):
         if chain.block == 1:
             starts = [13 * chain.lengths * (np.arange(3) < revealed), *points(scope, chain, 3)]
@@ -110,7 +111,8 @@ def _noise(scope: Scope) -> Finding:
 
 def _for_every_coin(chain: Tapered, y: Vector) -> Vector:
     """The answer for each stretch of ξ between two q_i, weighted so that squared distances are means over ξ."""
-    blocks, edges = chain.blocks(y), sorted({0, *chain.reveal_probabilities, 1})
+    blocks = chain.blocks(y)
+    edges = sorted({0, *chain.reveal_probabilities, 1})
     q = np.append(chain.reveal_probabilities, 1)[blocks.noisy_link(chain.found_within)]
     return np.concatenate([math.sqrt(b - a) * chain.answer(blocks, (b <= q) / q) for a, b in pairwise(edges)])
 
@@ -120,7 +122,8 @@ def _mss(scope: Scope) -> Finding:
     """On nonconvex-mss, E‖g(x, ξ) − g(x′, ξ)‖² ≤ L̄²·‖x − x′‖², also where the noisy link changes."""
     shares = []
     for instance, chain in (*_chains(scope, "nonconvex-mss"), *_chains(scope, "nonconvex-mss", first=200)):
-        field, starts = partial(_for_every_coin, chain), points(scope, chain, scope.pick(6, 40))
+        field = partial(_for_every_coin, chain)
+        starts = points(scope, chain, scope.pick(6, 40))
         found = [search.lipschitz(scope, field, starts)]
         for distance in (10.5, 12):  # a short secant across each end of the fading, behind a half-open gate
             places = (13 - np.array([[6, distance + side, 13]]).T for side in (-1e-4, 1e-4))
@@ -183,7 +186,8 @@ def _rate(scope: Scope) -> Finding:
     """The bounds are within 2% of (Lτ/22)·log(Δ₀/ε) + Lτ²σ²/(44ε) for large Lτ, and from link 100 to 1,800 of
     LΔ₀/(22H)·(1/ε² + σ²/(4ε⁴)) and of L̄Δ₀σ/(264·H·ε³). On N equal links with G = 8ε, half the floor is ε at 3N/(4q).
     """
-    H, found = float(np.sum(1 / np.arange(1, 4097))), []
+    H = float(np.sum(1 / np.arange(1, 4097)))
+    found = []
     for eps, sigma2 in product((1e-4, 1e-12), (0, 1e-6, 1)):
         bound = request("tapered", 2, tau=4400, sigma2=sigma2).build(eps).lower_bound or math.nan
         found.append(Extreme(abs(bound / (200 * math.log(1 / eps) + 4400**2 * sigma2 / 44 / eps) - 1), f"ε = {eps}"))
@@ -192,6 +196,13 @@ def _rate(scope: Scope) -> Finding:
         eps = whole.gradient_unit * whole.objective.units[link - 1]  # type: ignore[attr-defined]
         formula = (eps**-2 + eps**-4 / 4) / (22 * H) if name == "nonconvex" else 100 / (264 * H * eps**3)
         found.append(Extreme(abs((asked.build(eps).lower_bound or math.nan) / formula - 1), f"{name} at link {link}"))
-    equal = Sizes(1.0, 3.0, 50 * HEIGHT, np.full(50, 8.0), np.ones(50), "gradient norm")
+    equal = Sizes(
+        L=1.0,
+        sigma2=3.0,
+        first_gap=50 * HEIGHT,
+        gradients=np.full(50, 8.0),
+        slowness=np.ones(50),
+        measures="gradient norm",
+    )
     half_the_floor = equal.floor(3 * 50 / (4 * equal.reveal_probabilities[0])) / 2
     return all_of(at_most(0.02, *found), at_most(1e-12, Extreme(abs(half_the_floor - 1), "equal links")))

@@ -21,7 +21,8 @@ ARJEVANI = {"arjevani-bv": 5e-3, "arjevani-mss": 1e-2, "arjevani-sl": 2.5e-4}
 def _mismatches(instance: Instance, points: Iterable[Vector]) -> list[Extreme]:
     """The fast oracle against the definition, on both values of z."""
     found = []
-    fast, plain = instance.evaluator(0), Evaluator(instance, 0)
+    fast = instance.evaluator(0)
+    plain = Evaluator(instance, 0)
     fast.error(instance.x0 + 1)  # which reveals all, so that every point goes to the kernel
     for y in points:
         for weight in (0.0, 4.0):
@@ -52,7 +53,8 @@ def _loop_check(pairs: Iterable[tuple[Instance, str, float]]) -> Finding:
         run = replace(run, budget=300 * run.arguments.get("batch", 1))
         with Oracle(instance, run.budget, evaluator=Evaluator(instance, 0)) as oracle:
             run.method.function(oracle, **run.arguments_with(oracle))
-        fast, plain = measure(run), oracle.outcome
+        fast = measure(run)
+        plain = oracle.outcome
         mismatch = abs(fast.final_error / plain.final_error - 1) + abs(fast.oracle_calls - plain.oracle_calls)
         moved = plain.final_error != plain.trace[0][1]
         found.append(Extreme(mismatch if moved else np.nan, f"{method} on {cases.label(instance)}"))

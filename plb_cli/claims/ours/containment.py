@@ -18,17 +18,24 @@ SECTION = Section("Ours: SGD without containment")
 
 def _star(scope: Scope, instance: Instance, errors: perturbed.Errors) -> tuple[list[Extreme], Extreme]:
     """The largest ratio of the two sides of (★) and of Δ to Z at an exit, and the share of runs that left the set."""
-    runs, L = scope.pick(500, 20_000), instance.problem.L
+    runs = scope.pick(500, 20_000)
+    L = instance.problem.L
     start = instance.error(instance.x0)
     own = replace(instance.problem, eps=start, delta0=start)
-    kappa, name = 2 * math.exp(theory.log_rate(own)), f"{errors.__name__} errors on {instance.name}, α = {own.alpha:g}"
-    plain, weighted, left = np.zeros(runs), np.zeros(runs), np.zeros(runs, bool)
+    kappa = 2 * math.exp(theory.log_rate(own))
+    name = f"{errors.__name__} errors on {instance.name}, α = {own.alpha:g}"
+    plain = np.zeros(runs)
+    weighted = np.zeros(runs)
+    left = np.zeros(runs, bool)
     ratios: list[Extreme] = []
     exits: list[Extreme] = []
 
     def watch(step: perturbed.Step) -> None:
-        k, w = len(ratios) + 1, step.squared_errors / (2 * L)
-        plain[:], weighted[:], left[:] = plain + w, weighted + w * (1 + kappa / k), left | (step.gaps > start)
+        k = len(ratios) + 1
+        w = step.squared_errors / (2 * L)
+        plain[:] = plain + w
+        weighted[:] = weighted + w * (1 + kappa / k)
+        left[:] = left | (step.gaps > start)
         bound = plain + np.maximum(theory.gd_gap_bound(own, k), weighted)
         ratios.append(Extreme(float((step.gaps / bound).max()), f"step {k}, {name}"))
         exits.append(Extreme(start / weighted[left].min(initial=math.inf), f"Δ/Z after an exit, step {k}, {name}"))
@@ -81,9 +88,12 @@ def _proved_sgd(scope: Scope) -> Finding:
     """After the K steps of the proved schedule the mean gap is at most ε, and a run has left the sublevel set with
     probability at most ε/(2Δ).
     """
-    gaps, exits, runs = [], [], scope.pick(300, 4000)
+    gaps = []
+    exits = []
+    runs = scope.pick(300, 4000)
     for instance in (request("example-A.1", 1, sigma2=4).build(0.2), request("example-B.1", 1.5, sigma2=4).build(1e-3)):
-        eps, start = instance.problem.eps, instance.error(instance.x0)
+        eps = instance.problem.eps
+        start = instance.error(instance.x0)
         for errors in (perturbed.gaussian, perturbed.heavy_tailed, perturbed.rare_kicks):
             mean, left = perturbed.whole_schedule(instance, errors, scope.rng, runs)
             name = f"{errors.__name__} errors on {cases.label(instance)}"

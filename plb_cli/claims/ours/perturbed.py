@@ -36,7 +36,8 @@ def heavy_tailed(rng: np.random.Generator, gradients: Vector, variance: float) -
 
 def rare_kicks(rng: np.random.Generator, gradients: Vector, variance: float) -> Vector:
     """All the variance goes on a rare error that is just large enough."""
-    chance, draws = min(variance / len(gradients) / KICK**2, 1), rng.random(gradients.shape)
+    chance = min(variance / len(gradients) / KICK**2, 1)
+    draws = rng.random(gradients.shape)
     return KICK * ((draws < chance / 2) * 1.0 - (draws > 1 - chance / 2))
 
 
@@ -63,8 +64,12 @@ class _Perturbed:
     def __init__(
         self, copies: Copies, add_errors: Callable[[Vector, int], Vector], report: Callable[[Step], bool]
     ) -> None:
-        self.copies, self.add_errors, self.report = copies, add_errors, report
-        self.x0, self.squared_errors, self.draws = copies.start, np.empty(0), 0
+        self.copies = copies
+        self.add_errors = add_errors
+        self.report = report
+        self.x0 = copies.start
+        self.squared_errors = np.empty(0)
+        self.draws = 0
 
     def gradient(self, x: Vector, batch: Batch) -> Vector:
         if len(self.squared_errors) and not self.report(Step(self.copies.errors(x), self.squared_errors)):
@@ -86,7 +91,8 @@ def follow(
     watch: Callable[[Step], object],
 ) -> None:
     """Run SGD with step 1/L on an example at its own scale, and show `watch` each step."""
-    problem, radial = instance.problem, getattr(instance.objective, "inner", instance.objective)
+    problem = instance.problem
+    radial = getattr(instance.objective, "inner", instance.objective)
     assert isinstance(radial, Radial) and math.isclose(instance.scale, 1) and math.isclose(instance.radius, 1)
     taken = count(1)
 
@@ -104,8 +110,10 @@ def follow(
 
 def whole_schedule(instance: Instance, errors: Errors, rng: np.random.Generator, runs: int) -> tuple[float, int]:
     """The mean gap after all K steps of the proved schedule, and how many runs left the sublevel set on the way."""
-    schedule, start = Batches.of(instance.problem), instance.error(instance.x0)
-    left, means = np.zeros(runs, bool), []
+    schedule = Batches.of(instance.problem)
+    start = instance.error(instance.x0)
+    left = np.zeros(runs, bool)
+    means = []
 
     def watch(step: Step) -> None:
         np.logical_or(left, step.gaps > start, out=left)

@@ -64,7 +64,8 @@ def _noise(scope: Scope) -> Finding:
             np.array([evaluator.query(x, evaluator.draw(batch))[1] for _ in range(count)]) - instance.gradient(x)
             for batch in (1, 100)
         )
-        rare, usual = singles.max(), singles.min()
+        rare = singles.max()
+        usual = singles.min()
         where = instance.problem.class_text
         moments.append(Extreme(abs(0.1 * rare + 0.9 * usual) / math.sqrt(sigma2), f"the mean at {where}"))
         variance = instance.dimension * (0.1 * rare**2 + 0.9 * usual**2)

@@ -59,7 +59,9 @@ def _numbers(scope: Scope) -> Finding:
     """On [−1/2, 1/2], |φ″| ≤ 2/3; and √(9/e + (2/3 + 4/√e)²), plus 11/(16√(5e)) for clipping, is below 4."""
     e = arb(1).exp()
     slope = (9 / e + (arb(2) / 3 + 4 / e.sqrt()) ** 2).sqrt() + 11 / (16 * (5 * e).sqrt())
-    total = Finding(bool(slope < 4), 4, float(slope.mid()), "", "at most", "that sum")
+    total = Finding(
+        holds=bool(slope < 4), stated=4, found=float(slope.mid()), witness="", relation="at most", what="that sum"
+    )
     return all_of(
         interval.curvature_bounded(2 / 3, gated.phi, gated.phi_slope, (-1 / 2, 1 / 2)),
         total,
@@ -97,9 +99,13 @@ def _chains(scope: Scope) -> Iterator[Instance]:
 @SECTION.claim("ours:mss-scaling", "search", found="the largest share of L̄, τ or Δ₀ that its function uses")
 def _scaling(scope: Scope) -> Finding:
     """gated-mss is in its class, and a zero-respecting method's mean gap is above ε through 1.475·m/q calls."""
-    members, shares, gaps = [], [], []
+    members = []
+    shares = []
+    gaps = []
     for instance in _chains(scope):
-        problem, q, name = instance.problem, instance.q or math.nan, cases.label(instance)
+        problem = instance.problem
+        q = instance.q or math.nan
+        name = cases.label(instance)
         stalled = gated_oracle.stalled_points(scope, instance.dimension // 2)[:: scope.pick(6, 1)]
         members.append(cases.in_class(scope, instance, stalled))
         variance = gated_oracle.noise(instance, instance.x0)[1]
@@ -116,17 +122,22 @@ def _quadratic(scope: Scope) -> Finding:
     """quadratic-pl is in its class, and every method's mean gap is above ε through ln 2·σ²/G² calls, which is at least
     0.173·σ²(τ/ε)^(2/α).
     """
-    members, sizes, gaps = [], [], []
+    members = []
+    sizes = []
+    gaps = []
     for alpha in scope.alphas:
         tau, sigma2 = scope.rng.uniform(0.5, 2, 2).tolist()
         instance = request("quadratic-pl", alpha, L=3, tau=tau, sigma2=sigma2).for_budget(40)
-        problem, bound, name = instance.problem, instance.lower_bound or math.nan, cases.label(instance)
+        problem = instance.problem
+        bound = instance.lower_bound or math.nan
+        name = cases.label(instance)
         members.append(cases.in_class(scope, instance, [np.zeros(1), np.full(1, 0.5), np.full(1, 1.9)]))
         sizes.append(Extreme(bound / (sigma2 * (tau / problem.eps) ** (2 / alpha)), f"the bound over B, {name}"))
         # The best rule is the mean of s given the samples.
         copies = instance.objective.copies(scope.pick(4000, 100_000))
         assert copies is not None
-        copies, calls = copies.fresh(scope.rng), math.floor(bound)
+        copies = copies.fresh(scope.rng)
+        calls = math.floor(bound)
         mean = -copies.noisy_gradient(copies.start, copies.draw(scope.rng, calls))
         best = np.tanh(calls * mean * instance.gradient_unit**2 / sigma2)
         gaps.append(Extreme(instance.scale * copies.error(best) / problem.eps, name))
@@ -140,14 +151,16 @@ def _restarted(scope: Scope) -> Finding:
     """Restarted PAGE has E[gap·1{every stage's output lies in the sublevel set}] ≤ ε, after at most
     8p(1 + 9√B)(35K + 9√B) expected calls.
     """
-    gaps, costs = [], []
+    gaps = []
+    costs = []
     tried = [
         request("quadratic-pl", 1.5, delta0=0.4).build(0.1),
         request("example-B.1", 1.5, sigma2=0.3).build(0.03),
         request("example-A.1", 1, sigma2=0.1).build(0.1),
     ]
     for instance in tried[: scope.pick(1, None)]:
-        bound, name = proved.restarted_calls(instance.problem), cases.label(instance)
+        bound = proved.restarted_calls(instance.problem)
+        name = cases.label(instance)
         to_the_end = replace(instance, budget=math.ceil(10 * bound))
         (run,) = plan([to_the_end], [methods.resolve("page-restarted")], Options())
         outcome = measure(run)

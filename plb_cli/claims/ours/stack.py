@@ -45,7 +45,8 @@ def _smooth(scope: Scope) -> Finding:
     shares = []
     for instance, stack in _stacks(scope):
         for part, chain, unit in stack.parts()[:: scope.pick(11, 1)]:
-            x, move = instance.x0, instance.x0
+            x = instance.x0
+            move = instance.x0
             x[part] = -instance.radius * unit / 64
             move[part] = 1e-4 * instance.radius * unit * (-1.0) ** np.arange(chain.length)
             change = instance.gradient(x + move) - instance.gradient(x)
@@ -56,8 +57,10 @@ def _smooth(scope: Scope) -> Finding:
 
 def _pl_share(instance: Instance, stack: Stack, initial_gap: float, index: int, head: Vector) -> float:
     """gap/(τ‖∇f‖^α) at a point of `_finished_up_to`, if that lies in the sublevel set and above rounding."""
-    x, problem = _finished_up_to(instance, stack, index, head), instance.problem
-    gap, slope = instance.error(x), float(np.linalg.norm(instance.gradient(x)))
+    x = _finished_up_to(instance, stack, index, head)
+    problem = instance.problem
+    gap = instance.error(x)
+    slope = float(np.linalg.norm(instance.gradient(x)))
     if not instance.resolution < gap <= initial_gap:
         return -math.inf
     return gap / max(problem.tau * slope**problem.alpha, 1e-300)
@@ -70,7 +73,8 @@ def _tau(scope: Scope) -> Finding:
     """On its sublevel set yfl-stack is α-PŁ with the class's τ, and its initial gap is at most Δ₀."""
     shares = []
     for instance, stack in _stacks(scope):
-        problem, start = instance.problem, instance.error(instance.x0)
+        problem = instance.problem
+        start = instance.error(instance.x0)
         for index in scope.pick((0, 2), (0, 1, 2)):
             heads = [stalled_head(6), np.zeros(8)]
             found = search.maximise(scope, partial(_pl_share, instance, stack, start, index), heads, cost=60)

@@ -72,7 +72,8 @@ def _shapes(scope: Scope) -> Finding:
     """
     findings = []
     for name, top in (("well", 10.5), ("link", 11.5), ("gate", 1)):
-        shape, slope = getattr(tapered, name), getattr(tapered, f"{name}_slope")
+        shape = getattr(tapered, name)
+        slope = getattr(tapered, f"{name}_slope")
 
         def mismatch(d: Any, shape: Any = shape, slope: Any = slope) -> Any:
             return derivative(shape)(d) - slope(d)
@@ -176,7 +177,8 @@ def _oracle(scope: Scope) -> Finding:
 
 def unbiased_within_variance(scope: Scope, chains: Iterable[tuple[Instance, Tapered]]) -> Finding:
     """The mean and the variance of some chains' answers, summed over both values of z."""
-    biases, shares = [], []
+    biases = []
+    shares = []
     for instance, chain in chains:
         for y in points(scope, chain, scope.pick(60, 400)):
             blocks = chain.blocks(y)
@@ -199,12 +201,15 @@ def compiled_agrees(scope: Scope, whole: Instance) -> Finding:
     found = []
     for block, shown in product((1, 5), (False, True)):
         instance = replace(shortened(whole, 70, block), covers="all methods")
-        chain, pair = instance.objective, (instance.evaluator(0), Evaluator(instance, 0))
+        chain = instance.objective
+        pair = (instance.evaluator(0), Evaluator(instance, 0))
         assert isinstance(chain, Tapered)
-        minimiser, lengths = (13 * chain.lengths[:, None] * chain.directions).ravel(), np.repeat(chain.lengths, block)
+        minimiser = (13 * chain.lengths[:, None] * chain.directions).ravel()
+        lengths = np.repeat(chain.lengths, block)
         for y in points(scope, chain, scope.pick(10, 100)):
             settled, used = np.sort(scope.rng.integers(0, 75, 2)) * block  # then a few stray, and the rest are 0
-            y[:settled], y[used:] = (minimiser + lengths * scope.rng.uniform(-0.5, 0.5, len(y)))[:settled], 0
+            y[:settled] = (minimiser + lengths * scope.rng.uniform(-0.5, 0.5, len(y)))[:settled]
+            y[used:] = 0
             (gap, answer), (true_gap, true_answer) = (each.query(whole.radius * y, Tossed(shown)) for each in pair)
             sizes_of_blocks = whole.gradient_unit * np.repeat(chain.units, block) + np.abs(true_answer)
             mismatch = max(np.abs((answer - true_answer) / sizes_of_blocks).max(), abs(gap / true_gap - 1))

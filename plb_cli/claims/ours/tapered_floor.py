@@ -50,7 +50,8 @@ def _hidden(scope: Scope) -> Finding:
 
 def leaks_nothing(scope: Scope, whole: Instance) -> Finding:
     """The first links of an instance, twice: the directions that are still hidden are drawn anew."""
-    leaks, tried = [], 0
+    leaks = []
+    tried = 0
     for revealed, shown in product(range(4), (False, True)):
         instances = [replace(shortened(whole, 5, 6, seed), covers="all methods") for seed in (0, 1)]
         first, second = (each.objective for each in instances)
@@ -79,7 +80,9 @@ def _luck(scope: Scope) -> Finding:
     delta = family.most_links * arb(10) ** 12 * (arb(12) / 13) ** family.block
     holds = bool(delta < 0.001) and family.certainty <= 0.999
     caps = [Extreme(special.betainc((k - 1) / 2, 0.5, 144 / 169) / 2 / (12 / 13) ** k) for k in range(2, 513)]
-    return all_of(Finding(holds, 0.001, float(delta.mid()), "", "at most"), at_most(1, *caps))
+    return all_of(
+        Finding(holds=holds, stated=0.001, found=float(delta.mid()), witness="", relation="at most"), at_most(1, *caps)
+    )
 
 
 def _blind_value(chain: Tapered, revealed: int, y: Vector) -> float:
@@ -90,7 +93,8 @@ def _blind_value(chain: Tapered, revealed: int, y: Vector) -> float:
 @SECTION.claim("ours:tapered-gap", "search", found="the least gap over E_K")
 def _gap(scope: Scope) -> Finding:
     """Where the blocks after K are blind, the gap is at least E_K. The broken line through the (t_r, E_r) is convex."""
-    shares, bends = [], []
+    shares = []
+    bends = []
     for instance, chain in instances(scope):
         if chain.block > 1:
             continue
@@ -102,7 +106,9 @@ def _gap(scope: Scope) -> Finding:
             shares.append(least._replace(value=instance.scale * least.value / links.shortened(3).levels[revealed]))
         slopes = (np.diff(links.levels) / np.diff(links.waits))[:1000]
         bends.append(Extreme(float((slopes[1:] / slopes[:-1]).max()), "a slope of the floor over the one before"))
-    on_the_rim = Tapered(np.ones(1), np.ones(1), np.ones(1), 2)  # the nearest blind point, where d = 12
+    on_the_rim = Tapered(
+        units=np.ones(1), lengths=np.ones(1), reveal_probabilities=np.ones(1), block=2
+    )  # the nearest blind point, where d = 12
     u = on_the_rim.directions[0]
     rim = on_the_rim.value(5 * (5 / 13 * u + 12 / 13 * np.array([u[1], -u[0]])))
     shares.append(Extreme(rim / (sizes.HEIGHT - sizes.WITHOUT_REVEAL), "one block, at the nearest blind point"))
@@ -119,7 +125,8 @@ def _floor(scope: Scope) -> Finding:
 
 def ideal_keeps_to_the_floor(asked: Request, seeds: int) -> Finding:
     """Its mean error after 500 calls, and its mean calls to that floor."""
-    shares, spending = [], asked.for_budget(500)
+    shares = []
+    spending = asked.for_budget(500)
     aiming = asked.build(spending.problem.eps)
     gaps = [run.final_error / spending.problem.eps for run in cases.outcomes(spending, "ideal", seeds)]
     calls = [run.oracle_calls / (aiming.lower_bound or math.nan) for run in cases.outcomes(aiming, "ideal", seeds)]
@@ -133,9 +140,12 @@ def _rate(scope: Scope) -> Finding:
     """For ε ≤ D_1/16 and H = (32ε/τ)^(2/α), the last r with D_(r+1) > 4ε has E_r > 2ε and
     t_r ≥ (4Lε/(11H))·(1 + σ²/(2H)). That is the rate of Theorems 3.1 and 4.1.
     """
-    waits, gaps = [], []
+    waits = []
+    gaps = []
     for alpha, sigma2, share in product(scope.alphas, (0, 1), (1 / 16, 1e-3)):
-        alpha, L, tau = min(alpha, 1.9), scope.rng.uniform(1, 3), scope.rng.uniform(5, 10)
+        alpha = min(alpha, 1.9)
+        L = scope.rng.uniform(1, 3)
+        tau = scope.rng.uniform(5, 10)
         links = sizes.in_pl_class(alpha, L, tau, math.inf, sigma2)
         eps = share * links.first_gap
         r = np.count_nonzero(tau * links.gradients**alpha > 4 * eps) - 1

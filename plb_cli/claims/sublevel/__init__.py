@@ -49,19 +49,24 @@ USES = {
 _TAPERED = ("ours:tapered-rate", "compiled:tapered", "ours:printed-tapered")
 THEOREMS = [
     Theorem(
-        "3.1",
-        "Theorem 3.1, exact gradients",
-        "deterministic methods",
-        ("compiled:yfl-gd", "compiled:yfl", "ours:printed-yfl", "ours:printed-scope"),
+        id="3.1",
+        title="Theorem 3.1, exact gradients",
+        methods="deterministic methods",
+        ties=("compiled:yfl-gd", "compiled:yfl", "ours:printed-yfl", "ours:printed-scope"),
         our_proof=_TAPERED,
         our_proof_adds="The proof on tapered extends it to randomised methods",
     ),
-    Theorem("3.2", "Proposition 3.2, the upper bound", "GD with step 1/L", ("compiled:yfl-gd", "ours:printed-gd")),
     Theorem(
-        "4.1",
-        "Theorem 4.1, noisy gradients",
-        "zero-respecting methods",
-        ("compiled:gated-loops", "compiled:gated", "ours:printed-gated", "ours:printed-scope"),
+        id="3.2",
+        title="Proposition 3.2, the upper bound",
+        methods="GD with step 1/L",
+        ties=("compiled:yfl-gd", "ours:printed-gd"),
+    ),
+    Theorem(
+        id="4.1",
+        title="Theorem 4.1, noisy gradients",
+        methods="zero-respecting methods",
+        ties=("compiled:gated-loops", "compiled:gated", "ours:printed-gated", "ours:printed-scope"),
         gap="it is about all methods, and its published proof has a gap there.",
         our_proof=_TAPERED,
         our_proof_adds="The proof on tapered repairs it for all methods",

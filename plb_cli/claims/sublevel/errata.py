@@ -34,11 +34,18 @@ def _e1(scope: Scope) -> Finding:
     """
     T, dimension = scope.pick((64, 200), (512, 1600))
     chain = yfl.YFL(2 * T + 1)
-    columns, x = random_rotation(scope.rng, dimension, chain.length), np.zeros(dimension)
+    columns = random_rotation(scope.rng, dimension, chain.length)
+    x = np.zeros(dimension)
     for shift in 1e6 * scope.rng.standard_normal((20, dimension)):
         x = x - sum(columns @ chain.gradient(query @ columns) for query in (x + shift, x - shift)) / 2 / 3
     ratio = chain.value(x @ columns) / chain.value(np.zeros(chain.length))
-    return Finding(ratio < 62 / 125, 62 / 125, ratio, f"T = {T}, d = {dimension}, ξ of size 1e6, step 1/3", "at least")
+    return Finding(
+        holds=ratio < 62 / 125,
+        stated=62 / 125,
+        found=ratio,
+        witness=f"T = {T}, d = {dimension}, ξ of size 1e6, step 1/3",
+        relation="at least",
+    )
 
 
 @SECTION.claim("D.13:E2", "interval", kind="erratum", found="a lower bound on the probability of failure")
@@ -46,7 +53,9 @@ def _e2(scope: Scope) -> Finding:
     """Lemma D.13 is false when D is much larger than M. Its bound on the dimension ignores D. Repair (suspected, not
     confirmed): put D for M in that bound. The paper applies it with D = 2m and M = m, and its d_(m,q) already has D.
     """
-    M, radius, delta = 5, 1000, 1 / 4
+    M = 5
+    radius = 1000
+    delta = 1 / 4
     d = math.ceil(gated_family.lemma_dimension(M, 1, radius, delta))
     # A coordinate of a uniform unit vector has the falling density c·(1 − s²)^((d−3)/2): take a lower Riemann sum.
     c = ((arb(d) / 2).lgamma() - (arb(d - 1) / 2).lgamma()).exp() / arb.pi().sqrt()
@@ -59,7 +68,13 @@ def _e2(scope: Scope) -> Finding:
         f"M = {M}, q = 1, δ = 1/4, R = {radius}, D = d = {d}: the first query of norm R has on average at least "
         f"{float(mean.lower()):.1f} coordinates above 1/4"
     )
-    return Finding(covered and bool(chance > delta), delta, float(chance.lower()), witness, "at most")
+    return Finding(
+        holds=covered and bool(chance > delta),
+        stated=delta,
+        found=float(chance.lower()),
+        witness=witness,
+        relation="at most",
+    )
 
 
 @SECTION.claim("D.13:dimension", "sampled", found="the error of the recovered column, at m = 5 and d = 20")
@@ -87,7 +102,8 @@ def _e3(scope: Scope) -> Finding:
     lines = []
 
     def log_largest(alpha: float, constants: gated_constants.GatedConstants) -> float:
-        p, problem = theory.exponent(alpha), theory.Problem(alpha, 1, 1, 1, 1)
+        p = theory.exponent(alpha)
+        problem = theory.Problem(alpha, 1, 1, 1, 1)
         log_lambda = float(scaling.log_amplitude(problem, constants.smoothness, constants.tau(alpha)))
         by_gap = (1 + p) * math.log(2) + math.log(5) if constants is paper else 0
         return (log_lambda - max(p * math.log(5) + math.log(2), by_gap)) / math.log(10)
@@ -100,7 +116,10 @@ def _e3(scope: Scope) -> Finding:
     exact = Fraction(1, 2400) ** 4 * Fraction(1, 1829) ** 3 / 250
     found = log_largest(1.5, paper)
     return Finding(
-        math.isclose(found, math.log10(exact)) and found < -20, "sufficiently small", found, "\n".join(lines)
+        holds=math.isclose(found, math.log10(exact)) and found < -20,
+        stated="sufficiently small",
+        found=found,
+        witness="\n".join(lines),
     )
 
 
@@ -116,11 +135,13 @@ def _e4(scope: Scope) -> Finding:
 
         return request(Function(lambda x: (x.prod() - target) ** 2, gradient, x0)).for_budget(1)
 
-    stated, flatter = network(1, [0.5, 0.8, 1.5]), network(0, [0.9] * 3)
-    alpha, flatter_alpha = shown_alpha(stated), shown_alpha(flatter)
+    stated = network(1, [0.5, 0.8, 1.5])
+    flatter = network(0, [0.9] * 3)
+    alpha = shown_alpha(stated)
+    flatter_alpha = shown_alpha(flatter)
     shown = abs(alpha - 2) < 0.02 and abs(flatter_alpha - 6 / 5) < 0.02
     witness = f"(∏x_i)² shows α = {flatter_alpha:.4g}"
-    return Finding(shown, 6 / 5, alpha, witness, "2d/(2d−1) =")
+    return Finding(holds=shown, stated=6 / 5, found=alpha, witness=witness, relation="2d/(2d−1) =")
 
 
 @SECTION.claim(
@@ -137,7 +158,11 @@ def _e5(scope: Scope) -> Finding:
     cramped = replace(roomy, objective=Resisting(yfl.YFL(61), spare=0))
     beaten, held = (cases.error_at_bound(instance, yfl_bounds.probing).value for instance in (cramped, roomy))
     return Finding(
-        beaten < 1 < held, 1, beaten, f"T = 30; with room for the queries the same method is at {held:.3g}·ε", "above"
+        holds=beaten < 1 < held,
+        stated=1,
+        found=beaten,
+        witness=f"T = 30; with room for the queries the same method is at {held:.3g}·ε",
+        relation="above",
     )
 
 
@@ -146,4 +171,6 @@ def _e6(scope: Scope) -> Finding:
     """A harmless slip of wording: B′ is not piecewise affine. It is quadratic on (1/2, 1). No bound changes."""
     left, middle, right = gated.well_slope(rationals([5 / 8, 3 / 4, 7 / 8]))
     bend = float(left - 2 * middle + right)
-    return Finding(bend != 0, 0, bend, f"B′ is {left}, {middle} and {right} there", "exactly")
+    return Finding(
+        holds=bend != 0, stated=0, found=bend, witness=f"B′ is {left}, {middle} and {right} there", relation="exactly"
+    )

@@ -15,7 +15,8 @@ SECTION = Section("Appendices A, B")
 
 def _powers(scope: Scope) -> list[examples.Power]:
     """Example B.1 has no member at α = 1; α = 3/2 stands in where that is the only α asked for."""
-    return [examples.power(alpha) for alpha in [alpha for alpha in scope.alphas if alpha > 1] or [1.5]]
+    alphas = [alpha for alpha in scope.alphas if alpha > 1]
+    return list(map(examples.power, alphas or [1.5]))
 
 
 @SECTION.claim("A.1:smooth", "interval", PROVED)
@@ -31,7 +32,8 @@ def _pl(scope: Scope) -> Finding:
     """On its sublevel set |x − a| ≤ a, f_a ≤ (a(1+a²)/2)·|f_a′|; here a = 5/4."""
     chain = examples.nonconvex()
     slopes = interval.derivative(chain.profile), lambda r: r * chain.pull(r)
-    findings, a = [], chain.centre[0]
+    findings = []
+    a = chain.centre[0]
     for slope in slopes:  # the profile's own derivative, and the formula that runs use
         findings += [_under_slope(chain, slope), interval.above(0, slope, (0, a))]
     beyond = interval.above(chain.profile(a), chain.profile, (a, math.inf))
@@ -63,7 +65,8 @@ def _pieces(scope: Scope) -> Finding:
     for p in range(3, 12):
         chain = examples.Power((1.0,), p - 1, 1 / p, Exact(p))  # type: ignore[arg-type]
         for function in (chain.profile, chain.pull):
-            left, right = function(Exact(1)), function(Exact(1) + Exact(1, 10**30))
+            left = function(Exact(1))
+            right = function(Exact(1) + Exact(1, 10**30))
             jumps.append(Extreme(float(abs(right - left)), f"p = {p}"))
     return at_most(1e-28, *jumps)
 

@@ -25,7 +25,13 @@ SECTION = Section("Appendix D")
 def _d_17_1(scope: Scope) -> Finding:
     """Scaling by a_m leaves the smoothness constant L₀ as it is."""
     a = 5 ** (-1 / (2 - min(*scope.alphas, 1.9)))
-    psi = Instance(FAMILIES["gated"], theory.Problem(1, 1, 1, 1, 1), gated.clipped(5), a * a, a)
+    psi = Instance(
+        family=FAMILIES["gated"],
+        problem=theory.Problem(1, 1, 1, 1, 1),
+        objective=gated.clipped(5),
+        scale=a * a,
+        radius=a,
+    )
     points = search.starts(scope, 10, (0.99999, 0.5), scope.pick(2, 20))
     return at_most(scope.constants.smoothness, search.lipschitz(scope, lambda y: psi.gradient(a * y) / a, points))
 
@@ -71,7 +77,8 @@ def _d_18(scope: Scope) -> Finding:
     """In the normalised class, m = ⌊(2ε)^(−1/p)⌋ and q = 4a_m²/σ² put the lower bound above c_st·σ²·ε^−(4−α)/α. The
     paper's constants; α up to 1.9, beyond which ε leaves the doubles.
     """
-    ratios, paper = [], gated_constants.GATED_CONSTANTS["paper"]
+    ratios = []
+    paper = gated_constants.GATED_CONSTANTS["paper"]
     for alpha in (min(alpha, 1.9) for alpha in scope.alphas):
         p = theory.exponent(alpha)
         for size in (10.5, 99.99, 1000.01):
@@ -119,7 +126,9 @@ def _d_20(scope: Scope) -> Finding:
 @SECTION.claim("D.21", "search", found="the largest share of L, τ or Δ₀ that it uses")
 def _d_21(scope: Scope) -> Finding:
     """The scaled pair is in the class asked for, and SGD's mean gap at the lower bound is above ε (unrotated)."""
-    members, sizes, gaps = [], [], []
+    members = []
+    sizes = []
+    gaps = []
     for instance in cases.hard_instances(scope, "gated", (5,)):
         mismatch = abs(instance.scale / cases.SCALE - 1) + abs(instance.objective.length - 10)
         sizes.append(Extreme(mismatch, f"S of {cases.label(instance)}"))

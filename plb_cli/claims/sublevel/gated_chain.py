@@ -37,7 +37,12 @@ BOX = (7 / 8, 1, 9 / 8)
 
 def regularised(length: int) -> Clipped:
     """Γ_N: equation (14) with a ball so large that nothing is clipped."""
-    return Clipped(gated.Gated(length), Clip(exponential_profile, math.inf), gated.ETA, gated.minimum(length))
+    return Clipped(
+        inner=gated.Gated(length),
+        clip=Clip(exponential_profile, math.inf),
+        eta=gated.ETA,
+        known_minimum=gated.minimum(length),
+    )
 
 
 def _over_lengths(scope: Scope, objective: Callable[[int, Vector], float], cost: int = 2) -> list[Extreme]:
@@ -115,10 +120,13 @@ def _d_3_1(scope: Scope) -> Finding:
     """F_N ≥ 0, and 0 only at 1."""
 
     def growth(length: int, x: Vector) -> float:
-        return -gated.Gated(length).value(x) / squared if (squared := (x - 1) @ (x - 1)) > 1e-8 else -math.inf
+        squared = (x - 1) @ (x - 1)
+        if squared > 1e-8:
+            return -gated.Gated(length).value(x) / squared
+        return -math.inf
 
     least = -largest(*_over_lengths(scope, growth))
-    positive = Finding(least.value > 0, 0, least.value, least.where, "above")
+    positive = Finding(holds=least.value > 0, stated=0, found=least.value, witness=least.where, relation="above")
     return all_of(positive, equals(0, gated.Gated(5).value(rationals([1] * 5))))
 
 
@@ -152,7 +160,9 @@ def _d_3_4(scope: Scope) -> Finding:
 
     def radius(length: int, x: Vector) -> float:
         chain = gated.Gated(length)
-        return float(x @ x) / length if chain.value(x) <= chain.value(np.zeros(length)) else -math.inf
+        if chain.value(x) <= chain.value(np.zeros(length)):
+            return float(x @ x) / length
+        return -math.inf
 
     return at_most(14, *_over_lengths(scope, radius))
 
@@ -181,7 +191,9 @@ def _d_4(scope: Scope) -> Finding:
 
     def least(m: int) -> Extreme:
         def share(x: Vector) -> float:
-            return gated.Gated(2 * m).value(x) / (2 * m) if prog(x, 1 / 4) < m else math.inf
+            if prog(x, 1 / 4) < m:
+                return gated.Gated(2 * m).value(x) / (2 * m)
+            return math.inf
 
         points = [x * (np.arange(2 * m) < m - 1) for x in search.starts(scope, 2 * m, GATED_LEVELS)]
         return search.minimise(scope, share, points, cost=2).on(f"m = {m}")
@@ -196,7 +208,9 @@ def gradient_floor(scope: Scope, make: Callable[[int], Objective], box: tuple[fl
         chain = make(length)
 
         def norm(x: Vector) -> float:
-            return math.inf if ((box[0] < x) & (x < box[1])).all() else float(np.linalg.norm(chain.gradient(x)))
+            if ((box[0] < x) & (x < box[1])).all():
+                return math.inf
+            return float(np.linalg.norm(chain.gradient(x)))
 
         edges = [np.concatenate([[edge], np.full(length - 1, 0.999)]) for edge in box]
         return search.minimise(scope, norm, edges + search.starts(scope, length, GATED_LEVELS), 2).on(f"N = {length}")

@@ -79,7 +79,8 @@ def _d_12_3(scope: Scope) -> Finding:
 @SECTION.claim("D.12:minibatch", "sampled", found="the largest deviation in standard errors")
 def _minibatch(scope: Scope) -> Finding:
     """One draw stands for the mean of b values of z/q, with mean 1 and variance (1−q)/(bq), at any b and q."""
-    deviations, size = [], scope.pick(20_000, 400_000)
+    deviations = []
+    size = scope.pick(20_000, 400_000)
     for batch, q in ((1, 0.3), (51, 1e-2), (10**4, 0.9), (10**20, 1e-20), (10**18, 1e-3), (10**100, 1e-80)):
         standard = (sampling.reveal_weights(scope.rng, batch, q, size) - 1) / math.sqrt((1 - q) / (batch * q))
         for moment in (standard, standard**2 - 1):
@@ -105,9 +106,9 @@ def _d_15(scope: Scope) -> Finding:
 
     def ratio(pair: Vector) -> float:
         distance = float(np.linalg.norm(pair[:2] - pair[2:]))
-        return (
-            float(np.linalg.norm(matrix(pair[:2]) - matrix(pair[2:]), 2)) / distance if distance > 1e-6 else -math.inf
-        )
+        if distance > 1e-6:
+            return float(np.linalg.norm(matrix(pair[:2]) - matrix(pair[2:]), 2)) / distance
+        return -math.inf
 
     pairs = [np.array([t, 0, t + a, b]) for t in (0.9, 1, 1.5, 3) for a, b in ((1e-3, 0), (0, 1e-3), (-1, 1))]
     return at_most(11, search.maximise(scope, ratio, pairs, cost=2).on("x and y in units of R_m"))
@@ -150,7 +151,8 @@ def stalled_points(scope: Scope, m: int) -> list[Vector]:
 def _d_16_4(scope: Scope) -> Finding:
     """The sublevel set of F̂ lies inside the ball, and there F̂ − F̂* ≤ C·m·‖∇F̂‖²."""
     chain = cases.rotated_gated(scope)
-    points, start = cases.points_around(scope, chain, GATED_LEVELS), chain.value(np.zeros(chain.dimension))
+    points = cases.points_around(scope, chain, GATED_LEVELS)
+    start = chain.value(np.zeros(chain.dimension))
 
     def reach(x: Vector) -> float:
         return float(np.linalg.norm(x)) / chain.clip.radius if chain.value(x) <= start else -math.inf
@@ -173,7 +175,8 @@ def _unrotated_bound(scope: Scope) -> Finding:
     """Without rotation, a zero-respecting method's expected gap is at least m through c₀·m/q calls: after k reveals the
     gap is at least 2(2m − k) − h*.
     """
-    shares, floors = [], []
+    shares = []
+    floors = []
     for m in (5, 64, 1000):
         chain = gated.clipped(m)
         reveals = Fraction(scope.constants.c0) * m  # the mean of k, whatever q is

@@ -22,7 +22,8 @@ def _first_failure(instance: Instance) -> tuple[float, float] | None:
         return np.full(instance.dimension, -(10.0**log_t) * instance.radius)
 
     def fails(log_t: float) -> bool:
-        x, problem = ray(log_t), instance.problem
+        x = ray(log_t)
+        problem = instance.problem
         return bool(
             instance.error(x) > (1 + 1e-9) * problem.tau * np.linalg.norm(instance.gradient(x)) ** problem.alpha
         )
@@ -39,22 +40,25 @@ def _theorem_2_1(scope: Scope) -> Finding:
     """A non-constant smooth function cannot be α-PŁ everywhere. So each member of the class must break the inequality,
     and only outside its sublevel set.
     """
-    failures, lines = [], []
+    failures = []
+    lines = []
     for alpha in scope.alphas:
         example = cases.example(alpha)
         for instance in (example, *(cases.hard_instance(scope, name, alpha, 5) for name in ("yfl", "gated"))):
-            failure, name = _first_failure(instance), f"{instance.name}, α = {alpha:g}"
+            failure = _first_failure(instance)
+            name = f"{instance.name}, α = {alpha:g}"
             if failure or instance is example:  # near α = 2 a chain holds out beyond the range of doubles
                 failures.append(Extreme(failure[1] if failure else math.nan))
-            where = (
-                f"at t = {failure[0]:.3g}, where the gap is {failure[1]:.6g} initial gaps"
-                if failure
-                else "beyond t = 1e100"
-            )
+            if failure:
+                where = f"at t = {failure[0]:.3g}, where the gap is {failure[1]:.6g} initial gaps"
+            else:
+                where = "beyond t = 1e100"
             lines.append(f"{name}: fails {where}")
     least = min(failure.value for failure in failures)
     holds = all(failure.value > 1 for failure in failures)
-    outside = Finding(holds, 1, least, "\n".join(["along x = −t·r·(1, ..., 1):", *lines]), "above")
+    outside = Finding(
+        holds=holds, stated=1, found=least, witness="\n".join(["along x = −t·r·(1, ..., 1):", *lines]), relation="above"
+    )
     example = cases.example(scope.alphas[0])
     return all_of(outside, cases.in_class(scope, example, search.starts(scope, example.dimension, (0, 0.5, 1))))
 
@@ -75,9 +79,11 @@ SECTION.not_checkable(
 @SECTION.claim("3.1", "sampled", found="the least ratio of the instance's lower bound T to that rate")
 def _theorem_3_1(scope: Scope) -> Finding:
     """Deterministic methods need c·L·τ^(2/α)·ε^−(2−α)/α calls, with c = (c_zr)^(1/p) from Theorem C.11."""
-    bounds, counts = [], []
+    bounds = []
+    counts = []
     for instance in cases.hard_instances(scope, "yfl", (8, 64, 4096)):
-        p, bound = theory.exponent(instance.problem.alpha), instance.lower_bound or math.nan
+        p = theory.exponent(instance.problem.alpha)
+        bound = instance.lower_bound or math.nan
         stated = math.exp(theory.log_rate(instance.problem) + log_zero_respecting_constant(p) / p)
         bounds.append(Extreme(bound / stated, cases.label(instance)))
         counts.append(Extreme(cases.outcomes(instance, "gd")[0].oracle_calls / (bound + 1), cases.label(instance)))

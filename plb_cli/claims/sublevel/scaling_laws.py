@@ -28,10 +28,11 @@ def add(
 
 def _mismatch(law: Law, make: Callable[[], Instance], levels: Sequence[float], scope: Scope) -> Finding:
     """The largest relative difference between the two sides of a law, on S_(λ,ρ) of a chain for random λ and ρ."""
-    plain, differences = make(), []
+    plain = make()
+    differences = []
     for alpha in scope.alphas:
         lam, rho = 10 ** scope.rng.uniform(-3, 3, 2)
-        problem = Problem(alpha, 1e-30, 1, 1, 1, 1)
+        problem = Problem(alpha=alpha, eps=1e-30, L=1, tau=1, delta0=1, sigma2=1)
         instance = replace(plain, problem=problem, scale=lam, radius=1 / rho, lower_bound=None)
         for y in scope.rng.choice(levels, (scope.pick(1, 8), plain.dimension)) + 0.01:
             measured, predicted = law(instance, lam, rho, y)
@@ -59,7 +60,9 @@ def pl(instance: Instance, lam: float, rho: float, y: Vector) -> tuple[float, fl
 
 def trajectory(instance: Instance, lam: float, rho: float, y: Vector) -> tuple[float, float]:
     """A method on the scaled oracle is a method on the plain one, draw for draw, with λ times the gap."""
-    chain, draws, x = instance.objective, instance.stream(0, "oracle"), y / rho
+    chain = instance.objective
+    draws = instance.stream(0, "oracle")
+    x = y / rho
     with Oracle(instance, budget=100) as oracle:
         for _ in range(5):
             x = x - oracle.gradient(x) / (100 * lam * rho**2)

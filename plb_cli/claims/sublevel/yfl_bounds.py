@@ -57,13 +57,10 @@ def _c_2(scope: Scope) -> Finding:
 @SECTION.claim("C.3", "sampled", found="the largest share of that count that GD used")
 def _c_3(scope: Scope) -> Finding:
     """GD reaches ε within the corollary's explicit count."""
-    shares = [
-        Extreme(
-            run.oracle_calls / (each.upper_bound or math.nan) if run.status == "reached" else math.nan,
-            cases.label(each),
-        )
-        for each, run in _gd_runs(scope)
-    ]
+    shares = []
+    for instance, run in _gd_runs(scope):
+        calls = run.oracle_calls if run.status == "reached" else math.nan
+        shares.append(Extreme(calls / (instance.upper_bound or math.nan), cases.label(instance)))
     return at_most(1, *shares)
 
 
@@ -89,12 +86,12 @@ def _c_9(scope: Scope) -> Finding:
     return all_of(
         at_least(1, *map(least_gap, (1, 4, 50))),
         Finding(
-            min(shares) >= Fraction(62, 125),
-            "62/125",
-            str(min(shares)),
-            "",
-            "at least",
-            "the least share of the initial gap",
+            holds=min(shares) >= Fraction(62, 125),
+            stated="62/125",
+            found=str(min(shares)),
+            witness="",
+            relation="at least",
+            what="the least share of the initial gap",
         ),
         at_least(0, *logs),
     )
@@ -115,10 +112,14 @@ scaling_laws.add(
 @SECTION.claim("C.11", "search", found="the largest share of L, τ or Δ₀ that f_T uses")
 def _c_11(scope: Scope) -> Finding:
     """f_T is in the class, and after T zero-respecting calls its gap is at least c_zr·min{Δ₀, (L·τ^(2/α)/T)^p}."""
-    members, sizes, gaps = [], [], []
+    members = []
+    sizes = []
+    gaps = []
     for alpha in scope.alphas:
-        instance, p = cases.hard_instance(scope, "yfl", alpha, 3), theory.exponent(alpha)
-        problem, name = instance.problem, cases.label(instance)
+        instance = cases.hard_instance(scope, "yfl", alpha, 3)
+        p = theory.exponent(alpha)
+        problem = instance.problem
+        name = cases.label(instance)
         sizes.append(
             Extreme(abs(instance.scale / cases.SCALE - 1) + abs(instance.objective.length - 7), f"S of {name}")
         )
@@ -133,10 +134,13 @@ def _c_11(scope: Scope) -> Finding:
 @SECTION.claim("C.12", "sampled", found="the largest mismatch")
 def _c_12(scope: Scope) -> Finding:
     """f(Uᵀz) has the same smoothness and PŁ ratio as f."""
-    chain, mismatches = yfl.YFL(5), []
+    chain = yfl.YFL(5)
+    mismatches = []
     for y in search.starts(scope, 5, YFL_LEVELS):
         lifted = Resisting(chain, spare=3)
-        lifted.basis, lifted.chosen, lifted.turned = random_rotation(scope.rng, 8, 8), 5, True
+        lifted.basis = random_rotation(scope.rng, 8, 8)
+        lifted.chosen = 5
+        lifted.turned = True
         z = np.concatenate([y + 0.003, scope.rng.standard_normal(3)]) @ lifted.basis
         ratios = [
             search.pl_ratio(lifted, z, 1.5, everywhere=True) / search.pl_ratio(chain, y + 0.003, 1.5, everywhere=True),
@@ -148,7 +152,8 @@ def _c_12(scope: Scope) -> Finding:
 
 def probing(oracle: Oracle) -> None:
     """A deterministic method that is not zero-respecting: erratum E1's, with a fixed sequence for its noise."""
-    x, unit = oracle.x0, math.sqrt(cases.SCALE * yfl.SMOOTHNESS / oracle.problem.L)
+    x = oracle.x0
+    unit = math.sqrt(cases.SCALE * yfl.SMOOTHNESS / oracle.problem.L)
     for step in range(1, 10**6):
         shift = 1e5 * unit * np.sin(step * np.arange(1, len(x) + 1) ** 2)
         x = x - (oracle.gradient(x + shift) + oracle.gradient(x - shift)) * yfl.SMOOTHNESS / oracle.problem.L / 6
@@ -164,7 +169,8 @@ def probing(oracle: Oracle) -> None:
 def _reduction(scope: Scope) -> Finding:
     """The reduction of Carmon et al.: the resisting oracle's answers all come from one function h(Uᵀx)."""
     chain = Resisting(yfl.YFL(17), spare=9)
-    queries, answers = scope.rng.standard_normal((12, chain.dimension)), []
+    queries = scope.rng.standard_normal((12, chain.dimension))
+    answers = []
     for x in queries:
         chain.meet(x)
         answers.append(chain.gradient(x))

@@ -80,13 +80,19 @@ def _proof_of_11(scope: Scope) -> Finding:
     """v(s) − s·v′(s)/2 ≤ 31/64 everywhere, v(s) − (s − 1)·v′(s)/2 ≤ 31/64 up to s = 33/32, and the bounds of the three
     cases in the proof of C_PL in docs/constants.md are below 1.488.
     """
-    lam, rho = (3 - arb(5).sqrt()) / 2, arb(4) / 5
+    lam = (3 - arb(5).sqrt()) / 2
+    rho = arb(4) / 5
     gamma = (1 - lam) ** 2 / (1 / (1 - lam**2) + arb(1) / 33**2)
     large = arb(1) / 4 + 1 / (2 * rho * arb(2).sqrt()) + 31 / (64 * rho**2)
     bound = (31 / (64 * gamma) + arb(1) / 512).max(large).max(arb(95) / 64)
     return all_of(
         Finding(
-            bool(bound < 1.488), 1.488, float(bound.mid()), "", "at most", "the largest of the three cases' bounds"
+            holds=bool(bound < 1.488),
+            stated=1.488,
+            found=float(bound.mid()),
+            witness="",
+            relation="at most",
+            what="the largest of the three cases' bounds",
         ),
         interval.below(31 / 64, lambda s: _v(s) - s * _v_slope(s) / 2, PIECES),
         interval.below(31 / 64, lambda s: _v(s) - (s - 1) * _v_slope(s) / 2, PIECES[:-1]),

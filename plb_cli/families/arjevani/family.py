@@ -113,7 +113,15 @@ class ArjevaniFamily(SeeksStationaryPoint):
         p, bound = self.reveals(T, p)
         gradient_unit = scaling.require_double("eps", self.c * problem.eps, 1e145)
         radius = scaling.require_double("λ", gradient_unit * self.l1 / self.smoothness(problem), 1e145)
-        return Instance(self, problem, self.oracle(T, p), gradient_unit * radius, radius, q=p, lower_bound=bound)
+        return Instance(
+            family=self,
+            problem=problem,
+            objective=self.oracle(T, p),
+            scale=gradient_unit * radius,
+            radius=radius,
+            q=p,
+            lower_bound=bound,
+        )
 
     def for_budget(self, request: Request, budget: int) -> Instance:
         problem = request.problem()
@@ -128,10 +136,11 @@ class ArjevaniFamily(SeeksStationaryPoint):
     def sweep(self, request: Request, long: bool) -> list[Instance]:
         """The default grid, moved so that it starts from a chain of the same length, and from a p that is rare."""
         top, count = self.grid
-        length = self.links(Problem(math.nan, top, 1, math.nan, self.delta0, 1))
+        length = self.links(Problem(alpha=math.nan, eps=top, L=1, tau=math.nan, delta0=self.delta0, sigma2=1))
         problem = request.problem()
         if problem.sigma2 == 0:  # a link then takes so few calls that short chains show mostly how they settle
-            length, count = 16 * length, 4
+            length = 16 * length
+            count = 4
         start = self.eps_for(problem, length)
         p = self.probability(replace(problem, eps=start))
         too_rare = self.mean_squared_smooth and p < chains.RARE / 100  # PAGE's step shrinks as √p
@@ -159,7 +168,8 @@ class ArjevaniFamily(SeeksStationaryPoint):
 
     def hints(self, instance: Instance, batch: int | None = None) -> Hints:
         """SGD's step is 15/L, where L = ℓ₁/step_unit is the function's own smoothness even if `--L` means L̄."""
-        p, step = instance.q or 1, 15 / self.l1 * instance.step_unit
+        p = instance.q or 1
+        step = 15 / self.l1 * instance.step_unit
         sgd_batch = batch or math.ceil(0.1 / p)
         if self.lbar1 is None:  # an oracle that jumps needs the whole batch for a difference too
             differences = Differences(step, sgd_batch, small_batch=sgd_batch)
@@ -205,7 +215,8 @@ class ActiveFamily(ArjevaniFamily):
 class RotatedFamily(ArjevaniFamily):
     """F̂_(T,U) of Section B.2 with a random U, at a practical dimension."""
 
-    c, lost = 4, 2
+    c = 4
+    lost = 2
     takes_dimension = True
 
     def build(self, problem: Problem, request: Request) -> Instance:
@@ -221,34 +232,48 @@ class RotatedFamily(ArjevaniFamily):
 
 
 ROTATED_BV = RotatedFamily(
-    "arjevani-bv-rotated", "bounded-variance chain, rotated", function.BoundedVariance, 1, (1e-3, 5), l1=155
+    name="arjevani-bv-rotated",
+    title="bounded-variance chain, rotated",
+    oracle=function.BoundedVariance,
+    delta0=1,
+    grid=(1e-3, 5),
+    l1=155,
 )
 ROTATED_MSS = RotatedFamily(
-    "arjevani-mss-rotated",
-    "mean-squared-smooth chain, rotated",
-    function.MeanSquaredSmooth,
-    20,
-    (1e-3, 4),
+    name="arjevani-mss-rotated",
+    title="mean-squared-smooth chain, rotated",
+    oracle=function.MeanSquaredSmooth,
+    delta0=20,
+    grid=(1e-3, 4),
     lbar1=336,
     l1=155,
 )
-BV = ArjevaniFamily("arjevani-bv", "bounded-variance chain", function.BoundedVariance, 1, (2e-3, 5), rotated=ROTATED_BV)
+BV = ArjevaniFamily(
+    name="arjevani-bv",
+    title="bounded-variance chain",
+    oracle=function.BoundedVariance,
+    delta0=1,
+    grid=(2e-3, 5),
+    rotated=ROTATED_BV,
+)
 MSS = ArjevaniFamily(
-    "arjevani-mss",
-    "mean-squared-smooth chain",
-    function.MeanSquaredSmooth,
-    20,
-    (2e-3, 7),
+    name="arjevani-mss",
+    title="mean-squared-smooth chain",
+    oracle=function.MeanSquaredSmooth,
+    delta0=20,
+    grid=(2e-3, 7),
     lbar1=328,
     rotated=ROTATED_MSS,
 )
 SL = ArjevaniFamily(
-    "arjevani-sl",
-    "statistical-learning chain",
-    function.StatisticalLearning,
-    10,
-    (5e-5, 7),
+    name="arjevani-sl",
+    title="statistical-learning chain",
+    oracle=function.StatisticalLearning,
+    delta0=10,
+    grid=(5e-5, 7),
     varsigma=1000,
     lbar1=math.sqrt(1e11 + 152**2),
 )
-ACTIVE = ActiveFamily("arjevani-active", "finite-sum chain", function.Active, 1, (2e-3, 5))
+ACTIVE = ActiveFamily(
+    name="arjevani-active", title="finite-sum chain", oracle=function.Active, delta0=1, grid=(2e-3, 5)
+)

@@ -33,7 +33,9 @@ def _exact_blocks(size: float) -> tuple[float, float, float, float]:
 @compiled
 def _gradient(y: Vector, live: int, table: Vector, gradient: Vector) -> float:
     """Write ∇F_T, by equation (57), and return F_T."""
-    sign, psi, psi_slope = 1.0, 1.0, 0.0  # of the coordinate before, starting from x_0 = 1
+    sign = 1.0
+    psi = 1.0
+    psi_slope = 0.0  # of the coordinate before, starting from x_0 = 1
     value = pending = 0.0
     for i in range(live):
         size = abs(y[i])
@@ -48,7 +50,9 @@ def _gradient(y: Vector, live: int, table: Vector, gradient: Vector) -> float:
         if i > 0:
             gradient[i - 1] = pending - psi_slope * phi
         pending = -psi * phi_slope
-        sign, psi, psi_slope = math.copysign(1.0, y[i]), next_psi, next_slope
+        sign = math.copysign(1.0, y[i])
+        psi = next_psi
+        psi_slope = next_slope
     gradient[live - 1] = pending
     return value
 
@@ -90,7 +94,8 @@ def split_answer(y: Vector, live: int, oracle: int, table: Vector, steady: Vecto
 @entry_point
 def query(x: Vector, weight: float, answer: Vector, front: Vector, work: Vector, constants: Vector) -> float:
     """The kernel of the fast oracle. After the two units, `constants` holds the kind of oracle and the tables."""
-    y, noisy = work[0], work[1]
+    y = work[0]
+    noisy = work[1]
     live = fast.enter(x, front, constants[0], y) if len(x) == len(answer) else 0
     if live == 0:
         return math.nan

@@ -13,7 +13,8 @@ from plb_cli.core import Vector
 from plb_cli.families.arjevani import function
 from plb_cli.families.jit import compiled
 
-TERMS, LANES = 6, 4
+TERMS = 6
+LANES = 4
 CELL = TERMS * LANES
 """The numbers in one cell: the four constant terms first, then the four linear ones, and so on."""
 

@@ -49,8 +49,10 @@ CERTIFIED_GRADIENT_FLOOR = 0.414
 """A lower bound on ‖∇Γ_N‖ outside the box [0.98, 1.25]^N."""
 
 GATED_CONSTANTS = {
-    "paper": GatedConstants("paper", 1829.0, 5.0, 2400.0, 0.25),
-    "certified": CertifiedConstants("certified", 50.0, 4.03, 4.03 / CERTIFIED_GRADIENT_FLOOR**2, 1.475),
+    "paper": GatedConstants(name="paper", smoothness=1829.0, gap=5.0, quadratic_pl=2400.0, c0=0.25),
+    "certified": CertifiedConstants(
+        name="certified", smoothness=50.0, gap=4.03, quadratic_pl=4.03 / CERTIFIED_GRADIENT_FLOOR**2, c0=1.475
+    ),
 }
 
 

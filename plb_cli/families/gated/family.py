@@ -43,7 +43,8 @@ class OnGatedChain(Family):
         return chains.ample_steps(instance, pace)
 
     def evaluator(self, instance: Instance, seed: int) -> Evaluator:
-        if (chain := function.unrotated(instance.objective)) is None:
+        chain = function.unrotated(instance.objective)
+        if chain is None:
             return super().evaluator(instance, seed)
         from plb_cli.families.gated import kernel
 
@@ -54,7 +55,9 @@ class _Scaled(OnGatedChain, Ladder):
     """Proposition D.18: the expected gap stays at least m in chain units, and that must be at least 2ε."""
 
     constants = tuple(GATED_CONSTANTS)
-    smallest, largest, strict = 5, scaling.MAX_LENGTH // 2, False
+    smallest = 5
+    largest = scaling.MAX_LENGTH // 2
+    strict = False
 
     def defaults(self, alpha: float, constants: str) -> dict[str, float]:
         """Five times the chain's own τ gives m ≥ 5 at every α."""
@@ -91,12 +94,25 @@ class _Scaled(OnGatedChain, Ladder):
         m, scale, radius = self.select(problem, constants)
         q = self.reveal_probability(problem, constants, scale)
         scaling.require_double("q/m, the reciprocal of the call count,", q / m, scaling.MAX_COUNT)
-        chain, bound = function.clipped(m, q), self.calls_at(problem, constants, m, scale)
+        chain = function.clipped(m, q)
+        bound = self.calls_at(problem, constants, m, scale)
         resolution = scale * RESOLUTION * chain.minimum
-        return Instance(self, problem, chain, scale, radius, constants, q, bound, resolution=resolution)
+        return Instance(
+            family=self,
+            problem=problem,
+            objective=chain,
+            scale=scale,
+            radius=radius,
+            constants=constants,
+            q=q,
+            lower_bound=bound,
+            resolution=resolution,
+        )
 
     def regime(self, row: dict[str, Any]) -> Regime:
-        exact, noisy, q = theory.exact_slope(row["alpha"]), theory.noise_slope(row["alpha"]), row["q"]
+        exact = theory.exact_slope(row["alpha"])
+        noisy = theory.noise_slope(row["alpha"])
+        q = row["q"]
         if q == 1 or row["sigma2"] == 0:
             return Regime(exact, "q = 1")
         share = chains.noise_share(row) if row["constants"] == "certified" else 1.0
@@ -122,7 +138,8 @@ def required_dimension(m: int, q: float) -> float:
 class RotatedGatedFamily(_Scaled):
     """Equation (14) with a random U, at a practical dimension."""
 
-    name, title = "gated-rotated", "stochastic chain, rotated"
+    name = "gated-rotated"
+    title = "stochastic chain, rotated"
     sweep_sizes = (16, 1024)
     takes_dimension = True
 
@@ -143,6 +160,7 @@ class RotatedGatedFamily(_Scaled):
 class GatedFamily(_Scaled):
     """The chain in its own coordinates."""
 
-    name, title = "gated", "stochastic chain"
+    name = "gated"
+    title = "stochastic chain"
     sweep_sizes = (128, 8192)
     rotated = RotatedGatedFamily()

@@ -94,7 +94,8 @@ class SmoothlyGated(Gated):
 @cache
 def _solve(length: int) -> tuple[Vector, float]:
     """The minimiser and minimum of Γ_N. Just below 1 the curvature is near 49, so steps of 1/49 converge at once."""
-    chain, y = Gated(length), np.full(length, 0.999)
+    chain = Gated(length)
+    y = np.full(length, 0.999)
     for _ in range(20):
         y = y - (chain.gradient(y) + ETA * y) / 49
     return y, float(chain.value(y) + ETA / 2 * (y @ y))
@@ -121,7 +122,9 @@ def initial_gap(m: int) -> float:
 
 def clipped(m: int, q: float = 1.0, oracle: type[Gated] = Gated) -> Clipped:
     """F̂_(m,U) and its oracle, equations (14) and (15), with U the identity."""
-    return Clipped(oracle(2 * m, q), Clip(exponential_profile, 16 * math.sqrt(m)), ETA, minimum(2 * m))
+    return Clipped(
+        inner=oracle(2 * m, q), clip=Clip(exponential_profile, 16 * math.sqrt(m)), eta=ETA, known_minimum=minimum(2 * m)
+    )
 
 
 def unrotated(objective: Objective) -> Clipped | None:

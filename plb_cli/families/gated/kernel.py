@@ -25,7 +25,9 @@ class Shape(NamedTuple):
 
 def shape_of(chain: Clipped) -> Shape:
     """What the kernels need to know of a chain."""
-    return Shape(chain.clip.radius, chain.eta, chain.minimum, type(chain.inner) is SmoothlyGated)
+    return Shape(
+        radius=chain.clip.radius, eta=chain.eta, minimum=chain.minimum, smooth=type(chain.inner) is SmoothlyGated
+    )
 
 
 @compiled
@@ -63,7 +65,8 @@ def clip(squared: float, radius: float) -> tuple[float, float]:
 @compiled
 def noisy_coordinate(y: Vector, live: int, shrink: float, smooth: bool) -> tuple[int, float]:
     """The one coordinate of ∇F_N(shrink·y) that the draw can change, and the share of it that is hidden."""
-    index, largest = live, 0.0
+    index = live
+    largest = 0.0
     while index > 0 and abs(shrink * y[index - 1]) <= (0.5 if smooth else 0.25):
         index -= 1
         largest = max(largest, abs(shrink * y[index]))
@@ -76,7 +79,9 @@ def _terms(clipped: Vector, heights: Vector, gradient: Vector, live: int, values
 
     An extra 1 before `clipped` opens the first gate, and one after `heights` switches off the link past the end.
     """
-    before, here, following = clipped[:live], clipped[1:], heights[1:]
+    before = clipped[:live]
+    here = clipped[1:]
+    following = heights[1:]
     for i in range(live):
         values[i], slope = term(gate(before[i])[0], here[i], heights[i])
         gradient[i] = slope + gate(here[i])[1] * (1 - following[i])
@@ -89,7 +94,8 @@ def answer_at(y: Vector, live: int, weight: float, shape: Shape, work: Vector, a
 
     `work` remembers each clipped coordinate and the bell's height there, the one costly number.
     """
-    clipped, heights = work[0], work[1]
+    clipped = work[0]
+    heights = work[1]
     squared = fast.total(y[:live], squared=True)
     shrink, radial = clip(squared, shape.radius)
     remembered = clipped[1:]
@@ -125,7 +131,7 @@ def query(x: Vector, weight: float, answer: Vector, front: Vector, work: Vector,
     live = fast.enter(x, front, constants[0], work[2]) if len(x) == len(answer) else 0
     if live == 0:
         return math.nan
-    shape = Shape(constants[2], constants[3], constants[4], constants[5] != 0)
+    shape = Shape(radius=constants[2], eta=constants[3], minimum=constants[4], smooth=constants[5] != 0)
     error = answer_at(work[2], live, weight, shape, work, answer)
     fast.leave(answer, live, constants[1], front)
     return error

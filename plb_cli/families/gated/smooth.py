@@ -46,7 +46,8 @@ def shape(problem: Problem) -> tuple[float, float]:
 class SmoothFamily(OnGatedChain):
     """At small q the chain *shortens* as ε falls, so this is no ladder."""
 
-    name, title = "gated-mss", "stochastic chain, mean-squared smooth"
+    name = "gated-mss"
+    title = "stochastic chain, mean-squared smooth"
     constants = ("certified",)
     mean_squared_smooth = True
 
@@ -67,7 +68,8 @@ class SmoothFamily(OnGatedChain):
         q, size = shape(problem)
         scaling.require_double("q/m, the reciprocal of the call count,", q / max(size, 1), scaling.MAX_COUNT)
         scaling.require_length(2 * size)
-        if (m := math.floor(size)) < SHORTEST:
+        m = math.floor(size)
+        if m < SHORTEST:
             enough = scaling.round_up(theory.typed(problem.L * SHORTEST / max(size, 1e-300)))
             raise InputError(
                 f"at eps = {problem.eps:g} the chain of {self.name} would have m = {m}, and it needs {SHORTEST}; "
@@ -75,9 +77,20 @@ class SmoothFamily(OnGatedChain):
             )
         scale = scaling.require_double("the scale S", 2 * problem.eps / m)
         radius = scaling.require_double("the length unit r", scale / unit, 1e145)
-        chain, bound = function.clipped(m, q, function.SmoothlyGated), certified().c0 * m / q
+        chain = function.clipped(m, q, function.SmoothlyGated)
+        bound = certified().c0 * m / q
         resolution = scale * RESOLUTION * chain.minimum
-        return Instance(self, problem, chain, scale, radius, "certified", q, bound, resolution=resolution)
+        return Instance(
+            family=self,
+            problem=problem,
+            objective=chain,
+            scale=scale,
+            radius=radius,
+            constants="certified",
+            q=q,
+            lower_bound=bound,
+            resolution=resolution,
+        )
 
     def for_budget(self, request: Request, budget: int) -> Instance:
         """The bound is a sawtooth in ε. Start where it would meet the budget if m were not rounded, and go down."""
@@ -95,7 +108,8 @@ class SmoothFamily(OnGatedChain):
             if not outlasts(eps):
                 eps, _ = theory.boundary(outlasts, 1e-280, eps)
             _, m = shape(replace(problem, eps=eps))
-            previous, size = size, math.floor(m)
+            previous = size
+            size = math.floor(m)
             if size < SHORTEST:
                 raise InputError(
                     f"for a budget of {budget:g} the chain of {self.name} would have m = {size}, "
@@ -138,7 +152,8 @@ class SmoothFamily(OnGatedChain):
 
     def regime(self, row: dict[str, Any]) -> Regime:
         """The bound is a multiple of ε^(1−2/α)/(qℓ). With much noise, 1/q grows as ε^(−2/α) and ℓ as its root."""
-        alpha, share = row["alpha"], chains.noise_share(row)
+        alpha = row["alpha"]
+        share = chains.noise_share(row)
         in_smoothness = 1 - (certified().smoothness / smoothness(row["q"])) ** 2 if row["q"] > 0 else share
         if in_smoothness > 0.98:
             return Regime(theory.smooth_noise_slope(alpha))

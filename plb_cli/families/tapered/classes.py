@@ -19,7 +19,8 @@ GEOMETRIC_SWEEP = (1e-2, 1e-3, 1e-4, 1e-5)
 class TaperedFamily(TaperedChain):
     """The α-PŁ class, for 1 ≤ α ≤ 2."""
 
-    name, title = "tapered", "tapered chain"
+    name = "tapered"
+    title = "tapered chain"
 
     def alpha(self, given: float | None) -> float:
         if given is None or not 1 <= given <= 2:
@@ -55,7 +56,8 @@ class TaperedFamily(TaperedChain):
     def _with_room(self, request: Request) -> Request:
         """Where Δ₀ cuts the first gap, the power law starts late. An open τ, L or Δ₀ is then set to mend that."""
         problem = request.problem()
-        excess, p = sizes.log_natural_gap(problem) - math.log(problem.delta0), theory.exponent(problem.alpha)
+        excess = sizes.log_natural_gap(problem) - math.log(problem.delta0)
+        p = theory.exponent(problem.alpha)
         if excess < p * math.log(2):
             return request
         for name, power in (("tau", p + 1), ("L", p), ("delta0", -1)):
@@ -71,9 +73,12 @@ class TaperedFamily(TaperedChain):
 class NonconvexFamily(TaperedChain):
     """Smooth functions without a PŁ condition. The goal is a small gradient."""
 
-    name, title = "nonconvex", "non-convex chain"
-    takes_alpha, error_label = False, "gradient norm ‖∇f‖"
-    usual_gap, noise_slope = 1.0, -4
+    name = "nonconvex"
+    title = "non-convex chain"
+    takes_alpha = False
+    error_label = "gradient norm ‖∇f‖"
+    usual_gap = 1.0
+    noise_slope = -4
 
     def defaults(self, alpha: float, constants: str) -> dict[str, float]:
         return {"L": 1.0, "delta0": self.usual_gap, "sigma2": 1.0}
@@ -84,7 +89,8 @@ class NonconvexFamily(TaperedChain):
     def sweep(self, request: Request, long: bool) -> list[Instance]:
         """Where noise dominates depends on LΔ₀/σ² alone. An open one of these can give that ratio its usual value."""
         problem = request.problem()
-        if instances := self.sweep_at_slope(request, self.noise_slope if problem.sigma2 else -2):
+        instances = self.sweep_at_slope(request, self.noise_slope if problem.sigma2 else -2)
+        if instances:
             return instances
         excess = problem.L * problem.delta0 / problem.sigma2 / self.usual_gap
         for name, factor in (("delta0", 1 / excess), ("L", 1 / excess), ("sigma2", excess)):
@@ -99,21 +105,30 @@ class NonconvexFamily(TaperedChain):
 class SmoothNoiseFamily(NonconvexFamily):
     """The same with a mean-squared-smooth oracle, whose constant is `L`. Link i takes i times the first one's steps."""
 
-    name, title = "nonconvex-mss", "non-convex chain, smooth noise"
+    name = "nonconvex-mss"
+    title = "non-convex chain, smooth noise"
     mean_squared_smooth = True
-    usual_gap, noise_slope, sweep_end = 100.0, -3, 200
+    usual_gap = 100.0
+    noise_slope = -3
+    sweep_end = 200
 
 
 class RotatedTaperedFamily(Rotated, TaperedFamily):
-    name, title, rotated = "tapered-rotated", "tapered chain, rotated", None
+    name = "tapered-rotated"
+    title = "tapered chain, rotated"
+    rotated = None
 
 
 class RotatedNonconvexFamily(Rotated, NonconvexFamily):
-    name, title, rotated = "nonconvex-rotated", "non-convex chain, rotated", None
+    name = "nonconvex-rotated"
+    title = "non-convex chain, rotated"
+    rotated = None
 
 
 class RotatedSmoothNoiseFamily(Rotated, SmoothNoiseFamily):
-    name, title, rotated = "nonconvex-mss-rotated", "non-convex chain, smooth noise, rotated", None
+    name = "nonconvex-mss-rotated"
+    title = "non-convex chain, smooth noise, rotated"
+    rotated = None
     sweep_end = 50
 
 

@@ -46,7 +46,8 @@ class TaperedChain(Family):
     """What all tapered chains share. A subclass gives the links of its class."""
 
     is_fixed = True
-    block, most_links = 1, sizes.MAX_LINKS
+    block = 1
+    most_links = sizes.MAX_LINKS
     sweep_end = sizes.SWEEP_END
     covers: Coverage = "zero-respecting methods"
     certainty = 1.0
@@ -70,17 +71,18 @@ class TaperedChain(Family):
         return problem.is_pl_class if self.takes_alpha else problem.L > 0 and problem.delta0 > 0
 
     def build(self, problem: Problem, request: Request) -> Instance:
-        links, eps = self.links(problem), problem.eps
+        links = self.links(problem)
+        eps = problem.eps
         if eps >= links.levels[0]:
             largest = scaling.round_down(links.levels[0])
             covers = f"no hard instance covers eps = {eps:g} at {problem.class_text}"
             raise NoInstance(f"{covers}: on {self.name}, the largest eps that works is {largest:g}", largest)
         unit = float(links.gradients[0])
         chain = Tapered(
-            links.gradients / unit,
-            links.gradients / unit * links.slowness,
-            links.reveal_probabilities,
-            self.block,
+            units=links.gradients / unit,
+            lengths=links.gradients / unit * links.slowness,
+            reveal_probabilities=links.reveal_probabilities,
+            block=self.block,
             measures=links.measures,
             random=self.block > 1 or problem.sigma2 > 0,
             found_within=GATE_SHUT if self.mean_squared_smooth else SEEN_WITHIN,
@@ -102,7 +104,9 @@ class TaperedChain(Family):
 
     def for_budget(self, request: Request, budget: int) -> Instance:
         problem = request.problem()
-        links, unaimed, floor = self.links(problem), self.build(problem, request), float(self.floor(problem, budget))
+        links = self.links(problem)
+        unaimed = self.build(problem, request)
+        floor = float(self.floor(problem, budget))
         if floor > unaimed.resolution:
             eps = min(floor, math.nextafter(links.levels[0], 0))
             chain: Any = unaimed.objective
@@ -119,7 +123,8 @@ class TaperedChain(Family):
 
     def sweep_between(self, request: Request, first: float, last: float) -> list[Instance]:
         """Four targets: the errors that are left after some numbers of links, from the first to the last."""
-        links, instances = self.links(request.problem()), []
+        links = self.links(request.problem())
+        instances = []
         for finished in np.geomspace(first, last, 4).round().astype(int):
             at_zero = links.weights[finished] if links.measures == "gap" else 0  # what a next block at 0 adds to E_r
             instances.append(request.build(scaling.six_digits(float(links.levels[finished] + 1.05 * at_zero))))
@@ -144,12 +149,15 @@ class TaperedChain(Family):
 
     def _needed(self, instance: Instance) -> tuple[Sizes, int]:
         """The links, and how many of them the target needs. Without a target that is all."""
-        links, problem = self.links(instance.problem), instance.problem
+        links = self.links(instance.problem)
+        problem = instance.problem
         return links, links.links_needed(problem.eps if problem.has_eps else 0)
 
     def hints(self, instance: Instance, batch: int | None = None) -> Hints:
         links, needed = self._needed(instance)
-        step, waits, slowness = 1 / links.L, 1 / links.reveal_probabilities, float(links.slowness[needed - 1])
+        step = 1 / links.L
+        waits = 1 / links.reveal_probabilities
+        slowness = float(links.slowness[needed - 1])
         constant = batch or math.ceil(CONSTANT_BATCH * float(waits[needed - 1]) / slowness)
         length = TARGET * float(links.gradients[needed - 1]) / links.L * slowness
         units = _power_of_two(math.sqrt(links.first_gap / links.L)), _power_of_two(links.first_gap)
@@ -161,9 +169,10 @@ class TaperedChain(Family):
         differences = Differences(step / 2, constant, small_batch=constant)  # where the oracle jumps, it needs them all
         if self.mean_squared_smooth:
             large = math.ceil(REFRESHING_BATCH * float(waits[needed - 1]))
-            differences = (
-                Differences(step, batch) if batch else Differences(step, large, small_batch=math.ceil(constant / 3))
-            )
+            if batch:
+                differences = Differences(step, batch)
+            else:
+                differences = Differences(step, large, small_batch=math.ceil(constant / 3))
         return Hints(
             step,
             constant,
@@ -183,7 +192,8 @@ class TaperedChain(Family):
         return 10 * max(waiting, moving)
 
     def evaluator(self, instance: Instance, seed: int) -> Evaluator:
-        if type(chain := instance.objective) is not Tapered:
+        chain = instance.objective
+        if type(chain) is not Tapered:
             return super().evaluator(instance, seed)
         from plb_cli.families.tapered.kernel import TaperedEvaluator
 
@@ -199,7 +209,8 @@ class TaperedChain(Family):
         links = self.links(problem)
         if not 0 < problem.eps < links.levels[0]:
             return Regime(label="past the floor", note="the proved floor has ended, so no slope is predicted.")
-        calls, tighter = links.calls(problem.eps), links.calls(problem.eps / 1.1)
+        calls = links.calls(problem.eps)
+        tighter = links.calls(problem.eps / 1.1)
         height = problem.eps if Goal(row["goal"]) is Goal.BUDGET else calls
         return Regime(-math.log(tighter / calls) / math.log(1.1), height=height)
 
@@ -207,7 +218,8 @@ class TaperedChain(Family):
 class Rotated(TaperedChain):
     """Each link is a search in 512 dimensions. Then δ = 256·Q·(12/13)^512 is below 0.001 for Q = 1e12 points."""
 
-    block, most_links = 512, 256
+    block = 512
+    most_links = 256
     sweep_end = 128
     covers = "all methods"
     certainty = 0.999

@@ -71,7 +71,8 @@ def gate(d: Any) -> Any:
 
 def gate_slope(d: Any) -> Any:
     """gate′."""
-    rise, fall = _clamp(d, 1.5, 6) - 1.5, _clamp(d, 6, 10.5) - 6
+    rise = _clamp(d, 1.5, 6) - 1.5
+    fall = _clamp(d, 6, 10.5) - 6
     return -4 * (rise - fall) / 81
 
 
@@ -183,7 +184,8 @@ class Tapered(Objective):
     def heights(self, y: Vector) -> Vector:
         """h_i."""
         blocks = self.blocks(y)
-        d, gates = blocks.distances, blocks.gates
+        d = blocks.distances
+        gates = blocks.gates
         return well(d) + gates * link(d) + (1 - gates) * LINK_TOP + (blocks.walls**2).sum(axis=1) / 8
 
     def value(self, y: Vector) -> float:
@@ -202,8 +204,10 @@ class Tapered(Objective):
 
     def answer(self, blocks: Blocks, weight: float) -> Vector:
         """The gradient with link(d_j) replaced by 5.75 + (1 − θ + θ·z/q_j)·(link(d_j) − 5.75). The weight is z/q_j."""
-        d, j = blocks.distances, blocks.noisy_link(self.found_within)
-        links, pulls = link(d), link_slope(d)
+        d = blocks.distances
+        j = blocks.noisy_link(self.found_within)
+        links = link(d)
+        pulls = link_slope(d)
         if j < self.length:  # no leak: the weight enters before any sum, which would leave a residue of rounding
             share = blocks.hidden_share(j)
             weight = (1 - share) + share * weight

@@ -40,31 +40,38 @@ def _ramp(t: float) -> tuple[float, float]:
 @compiled
 def _well(d: float) -> tuple[float, float]:
     d = min(d, 12.0)
-    (near, near_slope), (far, far_slope) = _ramp(d), _ramp(d - 10.5)
+    (near, near_slope) = _ramp(d)
+    (far, far_slope) = _ramp(d - 10.5)
     return near - far, near_slope - far_slope
 
 
 @compiled
 def _link(d: float) -> tuple[float, float]:
     d = min(d, 23.5)
-    (near, near_slope), (far, far_slope) = _ramp(d - 10.5), _ramp(d - 22)
+    (near, near_slope) = _ramp(d - 10.5)
+    (far, far_slope) = _ramp(d - 22)
     return near - far, near_slope - far_slope
 
 
 @compiled
 def _gate(d: float) -> tuple[float, float]:
-    rise, rest = min(max(d, 1.5), 6.0) - 1.5, 10.5 - min(max(d, 6.0), 10.5)
+    rise = min(max(d, 1.5), 6.0) - 1.5
+    rest = 10.5 - min(max(d, 6.0), 10.5)
     return 0.5 - 2 * (rise / 9) ** 2 + 2 * (rest / 9) ** 2, -4 * (rise + rest - 4.5) / 81
 
 
 @compiled
 def _settled(x: Vector, live: int, table: Vector) -> tuple[int, float]:
     """The number of settled blocks, and what they add to the gap."""
-    count, terms = 0, table[ROOM]
+    count = 0
+    terms = table[ROOM]
     while count < live:
-        end, far = min(count + STRETCH, live), 0
-        part, written = x[count:end], terms[count:end]
-        inverse, weight = table[INVERSE, count:end], table[WEIGHT, count:end]
+        end = min(count + STRETCH, live)
+        far = 0
+        part = x[count:end]
+        written = terms[count:end]
+        inverse = table[INVERSE, count:end]
+        weight = table[WEIGHT, count:end]
         for i in range(len(part)):
             offset = part[i] * inverse[i] - 13
             beyond = offset if offset > 0 else 0.0
@@ -81,13 +88,17 @@ def _settled(x: Vector, live: int, table: Vector) -> tuple[int, float]:
 @compiled
 def _locate(block: Vector, direction: Vector, i: int, table: Vector) -> float:
     """Fill in the table for one block, and return its distance from C."""
-    k, inverse = len(block), table[INVERSE, i]
-    offsets, products = table[ROOM, :k], table[MORE_ROOM, :k]
+    k = len(block)
+    inverse = table[INVERSE, i]
+    offsets = table[ROOM, :k]
+    products = table[MORE_ROOM, :k]
     for m in range(k):
         offsets[m] = block[m] * inverse - 13 * direction[m]
         products[m] = offsets[m] * direction[m]
-    squared, past_tip = fast.total(offsets, squared=True), fast.total(products, squared=False)
-    along, across = 13 + past_tip, math.sqrt(max(squared - past_tip * past_tip, 0.0))
+    squared = fast.total(offsets, squared=True)
+    past_tip = fast.total(products, squared=False)
+    along = 13 + past_tip
+    across = math.sqrt(max(squared - past_tip * past_tip, 0.0))
     nearest = min(max(along - 5 * across / 12, 0.0), 13.0)
     if nearest == 0:  # the block may be blind, so this must be worked out without its direction
         for m in range(k):
@@ -96,7 +107,8 @@ def _locate(block: Vector, direction: Vector, i: int, table: Vector) -> float:
     else:
         from_centre = math.sqrt((past_tip + (13 - nearest)) ** 2 + across * across)
     outside = max(from_centre - (13 - nearest) * 5 / 13, 0.0)
-    table[DISTANCE, i], table[NEAREST, i] = math.sqrt(squared), nearest
+    table[DISTANCE, i] = math.sqrt(squared)
+    table[NEAREST, i] = nearest
     table[WALL, i] = outside / from_centre / 4 if outside > 0 else 0.0
     return outside
 
@@ -116,7 +128,8 @@ def measure(
         return math.nan, 0, 0, 0
     live = min((used + k - 1) // k + 1, links)
     settled, gap = _settled(x, live, table) if k == 1 else (0, 0.0)
-    noisy, opened = settled, 1.0
+    noisy = settled
+    opened = 1.0
     for i in range(settled, live):
         outside = _locate(x[i * k : i * k + k], directions[i], i, table)
         d = table[DISTANCE, i]
@@ -135,7 +148,9 @@ def _write(
     x: Vector, answer: Vector, table: Vector, directions: Vector, weight: float, noisy: int, settled: int, live: int
 ) -> None:
     """Write the live blocks of the answer, in the user's units, at the point that `measure` has just seen."""
-    k, inverses, gradients = directions.shape[1], table[INVERSE], table[GRADIENT]
+    k = directions.shape[1]
+    inverses = table[INVERSE]
+    gradients = table[GRADIENT]
     for i in range(settled):
         offset = x[i] * inverses[i] - 13
         beyond = offset if offset > 0 else 0.0
@@ -144,7 +159,8 @@ def _write(
     for i in range(noisy, live):
         nearest_hidden = min(nearest_hidden, table[DISTANCE, i])
     share = max((nearest_hidden - 10.5) / 1.5, 0.0)  # θ
-    weight, opened = (1 - share) + share * weight, 1.0
+    weight = (1 - share) + share * weight
+    opened = 1.0
     for i in range(settled, live):
         d = table[DISTANCE, i]
         radial = _well(d)[1] + opened * (_link(d)[1] * (weight if i == noisy else 1.0))
@@ -154,9 +170,13 @@ def _write(
             if i + 1 == noisy:
                 following = 5.75 + weight * (following - 5.75)
             radial += table[WEIGHT, i + 1] / table[WEIGHT, i] * opening * (following - 11.5)
-        pull, wall = gradients[i] * (radial / d if d > 0 else 0.0), gradients[i] * table[WALL, i]
-        block, written, direction = x[i * k : i * k + k], answer[i * k : i * k + k], directions[i]
-        inverse, nearest = inverses[i], table[NEAREST, i]
+        pull = gradients[i] * (radial / d if d > 0 else 0.0)
+        wall = gradients[i] * table[WALL, i]
+        block = x[i * k : i * k + k]
+        written = answer[i * k : i * k + k]
+        direction = directions[i]
+        inverse = inverses[i]
+        nearest = table[NEAREST, i]
         for m in range(k):
             y = block[m] * inverse
             written[m] = pull * (y - 13 * direction[m]) + wall * (y - nearest * direction[m]) + 0.0
@@ -198,9 +218,12 @@ class TaperedEvaluator(Evaluator):
     def __init__(self, instance: Instance, chain: Tapered, seed: int) -> None:
         super().__init__(instance, seed)
         fast.fix_signature(measure, "(float64[::1], int64[::1], float64[:, ::1], float64[:, ::1], float64)")
-        links, weights = chain.dimension // chain.block, chain.weights
-        self.directions, self.length = chain.directions[:links], chain.dimension
-        self.found_within, self.measures_norm = float(chain.found_within), chain.measures == "gradient norm"
+        links = chain.dimension // chain.block
+        weights = chain.weights
+        self.directions = chain.directions[:links]
+        self.length = chain.dimension
+        self.found_within = float(chain.found_within)
+        self.measures_norm = chain.measures == "gradient norm"
         self.unit = instance.gradient_unit
         self.probabilities = [*chain.reveal_probabilities[:links].tolist(), 1.0]
         self.draw = Coins(instance.stream(seed, "oracle"), 1).next
@@ -211,7 +234,9 @@ class TaperedEvaluator(Evaluator):
         self.table[UNTOUCHED, : links + 1] = np.append(22 * np.cumsum(weights[::-1])[::-1], 0)[: links + 1]
 
     def query(self, x: Any, draw: Any) -> tuple[float, Vector]:
-        fronts, table, directions = self.fronts, self.table, self.directions
+        fronts = self.fronts
+        table = self.table
+        directions = self.directions
         if type(x) is not np.ndarray:
             x = self.instance.point(x)
         try:
@@ -220,7 +245,8 @@ class TaperedEvaluator(Evaluator):
             return self.query(self.instance.point(x), draw)
         if not error < DIVERGED_ABOVE:
             return super().query(x, draw)
-        answer, weight = np.empty(self.length), draw.weight(self.probabilities[noisy])
+        answer = np.empty(self.length)
+        weight = draw.weight(self.probabilities[noisy])
         if self.measures_norm:
             error = gradient_norm(x, answer, table, directions, self.unit, noisy, settled, live)
         respond(x, answer, fronts, table, directions, weight, noisy, settled, live)

@@ -158,20 +158,27 @@ def in_pl_class(alpha: float, L: float, tau: float, delta0: float, sigma2: float
     if alpha == 2 and L * tau < 2 * HEIGHT:
         raise InputError(f"at alpha = 2 the links of tapered need L·tau ≥ 44; at L = {L:g}, tau = {enough} works")
     advice = f"bring L, tau and delta0 nearer to the defaults; at L = {L:g}, tau = {enough} is such a value"
-    log_natural = log_natural_gap(Problem(alpha, math.nan, L, tau, delta0))
+    log_natural = log_natural_gap(Problem(alpha=alpha, eps=math.nan, L=L, tau=tau, delta0=delta0))
     first_gap = scaling.require_double("the initial gap", min(delta0, math.exp(min(log_natural, 700))), 1e250, advice)
     first_gradient = (first_gap / tau) ** (1 / alpha)
     _require_doubles(first_gradient, L, sigma2, advice)
     first_drop = HEIGHT * first_gradient * (first_gradient / L) / first_gap
 
-    gap, last_gap = 1.0, DEPTH
+    gap = 1.0
+    last_gap = DEPTH
     shares: list[float] = []
     while gap > last_gap and len(shares) < MAX_LINKS:
         shares.append(share := gap ** (1 / alpha))
         gap -= first_drop * share * share
         if len(shares) == SWEEP_END and alpha < 2:
             last_gap = max(gap / 64, DEPTH)
-    return Sizes(L, sigma2, first_gap, first_gradient * np.array(shares), np.ones(len(shares)))
+    return Sizes(
+        L=L,
+        sigma2=sigma2,
+        first_gap=first_gap,
+        gradients=first_gradient * np.array(shares),
+        slowness=np.ones(len(shares)),
+    )
 
 
 @lru_cache(maxsize=16)
@@ -185,4 +192,11 @@ def without_pl(L: float, delta0: float, sigma2: float, mean_squared_smooth: bool
             smoothness = np.minimum(L / math.sqrt(2), (L * roots / (2 * math.sqrt(sigma2))) ** 2)
     gradients = np.sqrt(smoothness) * roots
     _require_doubles(float(gradients[0]), float(smoothness[0]), sigma2, "bring L and delta0 nearer to the defaults")
-    return Sizes(float(smoothness[0]), sigma2, delta0, gradients, smoothness[0] / smoothness, "gradient norm")
+    return Sizes(
+        L=float(smoothness[0]),
+        sigma2=sigma2,
+        first_gap=delta0,
+        gradients=gradients,
+        slowness=smoothness[0] / smoothness,
+        measures="gradient norm",
+    )

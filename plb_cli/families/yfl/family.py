@@ -26,7 +26,9 @@ def slowdown(instance: Instance, pace: Pace) -> float:
 class _Scaled(Ladder):
     """Propositions C.8 and C.9: N = 2T+1, and after T calls T+1 coordinates are untouched."""
 
-    smallest, largest, strict = 1, (scaling.MAX_LENGTH - 1) // 2, True
+    smallest = 1
+    largest = (scaling.MAX_LENGTH - 1) // 2
+    strict = True
 
     def defaults(self, alpha: float, constants: str) -> dict[str, float]:
         return default_class()
@@ -51,11 +53,11 @@ class _Scaled(Ladder):
         T, scale, radius = self.select(problem, request.constants)
         chain = YFL(self.links(T))
         return Instance(
-            self,
-            problem,
-            chain,
-            scale,
-            radius,
+            family=self,
+            problem=problem,
+            objective=chain,
+            scale=scale,
+            radius=radius,
             lower_bound=self.calls_at(problem, request.constants, T, scale),
             upper_bound=theory.gd_calls_bound(problem),
             resolution=scale * 1e-22 * chain.length,  # GD stalls with each y_i about 2e-15 from 1
@@ -71,7 +73,8 @@ class _Scaled(Ladder):
 class RotatedYFLFamily(_Scaled):
     """The chain behind a resisting oracle, with a spare direction for each of the first T+1 queried points."""
 
-    name, title = "yfl-rotated", "deterministic chain, rotated"
+    name = "yfl-rotated"
+    title = "deterministic chain, rotated"
     sweep_sizes = (128, 2560)
 
     def build(self, problem: Problem, request: Request) -> Instance:
@@ -91,7 +94,8 @@ class RotatedYFLFamily(_Scaled):
 class YFLFamily(_Scaled):
     """The chain in its own coordinates."""
 
-    name, title = "yfl", "deterministic chain"
+    name = "yfl"
+    title = "deterministic chain"
     sweep_sizes = (512, 32768)
     rotated = RotatedYFLFamily()
 

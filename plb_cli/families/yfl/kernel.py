@@ -15,7 +15,8 @@ from plb_cli.families.jit import compiled, entry_point
 @compiled
 def value_terms(padded: Vector, low: int, high: int, room: Vector) -> float:
     """The terms of h that belong to coordinates low to high − 1: the link from the left, and v. Overwrites `room`."""
-    before, here = padded[low - 1 : high - 1], padded[low:high]
+    before = padded[low - 1 : high - 1]
+    here = padded[low:high]
     for i in range(len(here)):
         y = here[i]
         bump = max(1 - 32 * abs(y), 0.0)
@@ -39,13 +40,16 @@ def partial_derivative(before: float, y: float, after: float) -> float:
 @entry_point
 def query(x: Vector, weight: float, answer: Vector, front: Vector, work: Vector, constants: Vector) -> float:
     """The kernel of the fast oracle. The one row of `work` has room for a padded point."""
-    padded, length = work[0], len(answer)
+    padded = work[0]
+    length = len(answer)
     live = fast.enter(x, front, constants[0], padded[1:]) if len(x) == length else 0
     if live == 0:
         return math.nan
     padded[0], padded[live + 1] = 1.0, padded[live]  # short of the end, the last live coordinate is a zero
     value = value_terms(padded, 1, live + 1, answer) + untouched(length - live)
-    before, here, after = padded[:live], padded[1 : live + 1], padded[2 : live + 2]
+    before = padded[:live]
+    here = padded[1 : live + 1]
+    after = padded[2 : live + 2]
     for i in range(live):
         answer[i] = partial_derivative(before[i], here[i], after[i])
     fast.leave(answer, live, constants[1], front)
@@ -73,7 +77,9 @@ def stack_query(x: Vector, weight: float, answer: Vector, fronts: Vector, work: 
     total = 0.0
     for j in range(len(fronts)):
         own = chains[4 * j : 4 * j + 4]
-        radius, start, end = own[0], int(own[2]), int(own[3])
+        radius = own[0]
+        start = int(own[2])
+        end = int(own[3])
         weight_in_sum = (radius / constants[0]) ** 2
         total += weight_in_sum * query(x[start:end], weight, answer[start:end], fronts[j : j + 1], work, own)
     return total

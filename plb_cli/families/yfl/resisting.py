@@ -19,8 +19,11 @@ class Resisting(Objective):
     """
 
     def __init__(self, inner: Objective, spare: int) -> None:
-        self.inner, self.length, self.spare = inner, inner.length, spare
-        self.chosen, self.free_end = 0, inner.length + spare
+        self.inner = inner
+        self.length = inner.length
+        self.spare = spare
+        self.chosen = 0
+        self.free_end = inner.length + spare
         self.turned = False
         """Until the basis turns, products with it are skipped."""
 
@@ -46,7 +49,8 @@ class Resisting(Objective):
             return
         normal = seen / np.abs(seen).max()
         normal[-1] += np.copysign(np.linalg.norm(normal), normal[-1])
-        free, self.turned = self.basis[self.chosen : self.free_end], True
+        free = self.basis[self.chosen : self.free_end]
+        self.turned = True
         free -= np.outer(2 * normal / (normal @ normal), normal @ free)
         self.free_end -= 1
 

@@ -92,7 +92,8 @@ def scaled(alpha: float, L: float, tau: float, delta0: float) -> tuple[Stack, fl
     """The stack, with the S_0 and r_0 that meet the class's τ, cut so that the initial gap fits Δ₀."""
     if alpha > 1.95:
         raise InputError("above alpha = 1.95, doubles cannot hold the scales of yfl-stack's twelve chains")
-    stack, problem = Stack(alpha), Problem(alpha, math.nan, L, tau, delta0)
+    stack = Stack(alpha)
+    problem = Problem(alpha=alpha, eps=math.nan, L=L, tau=tau, delta0=delta0)
     log_scale = scaling.log_amplitude(problem, function.SMOOTHNESS, stack.tau())
     return stack, *scaling.units(problem, function.SMOOTHNESS, log_scale, stack.initial_gap())
 
@@ -100,7 +101,8 @@ def scaled(alpha: float, L: float, tau: float, delta0: float) -> tuple[Stack, fl
 class StackFamily(Family):
     """The function does not depend on ε. Only `lower_bound` does."""
 
-    name, title = "yfl-stack", "stacked deterministic chains"
+    name = "yfl-stack"
+    title = "stacked deterministic chains"
     is_fixed = True
 
     def defaults(self, alpha: float, constants: str) -> dict[str, float]:
@@ -116,7 +118,9 @@ class StackFamily(Family):
 
     def build(self, problem: Problem, request: Request) -> Instance:
         stack, scale, radius = scaled(problem.alpha, problem.L, problem.tau, problem.delta0)
-        instance = Instance(self, problem, stack, scale, radius, resolution=RESOLUTION * scale)
+        instance = Instance(
+            family=self, problem=problem, objective=stack, scale=scale, radius=radius, resolution=RESOLUTION * scale
+        )
         if not problem.has_eps:
             return replace(instance, caveat=f"The proved floor ends at {LENGTHS[-1] - 1} calls.")
         scaling.require_above_target(self.name, scale * stack.initial_gap(), problem.eps)
@@ -124,7 +128,8 @@ class StackFamily(Family):
 
     def for_budget(self, request: Request, budget: int) -> Instance:
         problem = request.problem()
-        unaimed, floor = self.build(problem, request), float(self.floor(problem, budget))
+        unaimed = self.build(problem, request)
+        floor = float(self.floor(problem, budget))
         if self.floor(problem, min(budget, LENGTHS[-1] - 1)) <= unaimed.resolution:
             most = self.last_call_above(replace(problem, eps=unaimed.resolution))
             raise InputError(
@@ -137,7 +142,8 @@ class StackFamily(Family):
         problem = request.problem()
         resolution = self.build(problem, request).resolution
         targets = [float(scaling.round_down(self.floor(problem, calls), 6)) for calls in SWEEP]
-        if len(targets := [eps for eps in targets if eps >= resolution]) < 3:
+        targets = [eps for eps in targets if eps >= resolution]
+        if len(targets) < 3:
             raise InputError(
                 f"at alpha = {problem.alpha:g}, doubles cannot resolve the gaps at which {self.name} shows its slope, "
                 "so there is no sweep; use alpha up to 1.83"

@@ -13,7 +13,7 @@ from plb_cli.core.method import REQUIRED, keyword_parameters
 from plb_cli.core.schedules import constant
 from plb_cli.errors import SLIPS, InputError, Rejected, RunError
 from plb_cli.methods import deterministic
-from plb_cli.methods.tuning import usual_batch
+from plb_cli.methods.presets import usual_batch
 from plb_cli.user import versions
 from plb_cli.user.adapters import optax_loop, torch_loop
 
@@ -25,7 +25,8 @@ ADDED: Params = {"batch": 1, "schedule": constant}
 
 def require_installed(module: str) -> None:
     """Refuse a module of an optional library that is missing, with the remedy."""
-    if (library := module.partition(".")[0]) in EXTRAS and find_spec(library) is None:
+    library = module.partition(".")[0]
+    if library in EXTRAS and find_spec(library) is None:
         raise InputError(f"{library} is not installed; install it with: {sys.executable} -m pip install {library}")
 
 
@@ -51,13 +52,15 @@ def optax_method(make: Callable[..., Any]) -> Method:
     parameters = ADDED | keyword_parameters(make, skip=0)
     run: Callable[..., None] = optax_loop.run
     if "key" in parameters and any(parameters["key"] is unset for unset in (None, REQUIRED)):  # Optax's word for a seed
-        run, parameters["key"] = optax_loop.run_with_key, None
+        run = optax_loop.run_with_key
+        parameters["key"] = None
     return Method(versions.name_of(make), partial(run, make), _tune, parameters=parameters, library="optax")
 
 
 def adapt(found: Any, name: str) -> Method | None:
     """The method for one of the libraries' objects, or None. A library that is not yet imported cannot have made it."""
-    torch, scipy = sys.modules.get("torch"), sys.modules.get("scipy.optimize")
+    torch = sys.modules.get("torch")
+    scipy = sys.modules.get("scipy.optimize")
     inner, fixed = (found.func, found.keywords) if isinstance(found, partial) else (found, {})
     home = str(getattr(inner, "__module__", "")).partition(".")[0]
     if is_transformation(found):

@@ -52,13 +52,15 @@ def run(
         if loop.states(optax.LookaheadState):
             raise InputError(LOOKAHEAD)
         loop.choose_arguments()
-        if loop.states(optax.ScaleByScheduleState) or any(callable(options.get(name)) for name in STEP_NAMES):
+        rate_is_a_schedule = any(callable(options.get(name)) for name in STEP_NAMES)
+        if rate_is_a_schedule or loop.states(optax.ScaleByScheduleState):
             oracle.declare(OWN_SCHEDULE)
         if schedule is not constant:
             loop = _with_a_schedule(loop, make, options)
         objective = oracle.objective_in("jax")
         if objective and objective.is_sampled and not loop.is_schedule_free and isinstance(batch, int):
-            loop = _with_an_open_rate(loop, make, options) if schedule is constant else loop
+            if schedule is constant:
+                loop = _with_an_open_rate(loop, make, options)
             loop.train_model(objective.model, batch, schedule)
         loop.train(batch, schedule)
 
@@ -104,7 +106,10 @@ def _with_an_open_rate(plain: "_Loop", make: Callable[..., Any], options: Params
 def _learning_rate(make: Callable[..., Any], options: Params) -> tuple[str | None, Any]:
     """Its name and its value, if there is one."""
     values = keyword_parameters(make, skip=0) | options
-    return next(((name, values[name]) for name in STEP_NAMES if values.get(name) is not None), (None, None))
+    for name in STEP_NAMES:
+        if values.get(name) is not None:
+            return name, values[name]
+    return None, None
 
 
 def _ways_to_schedule(make: Callable[..., Any], options: Params) -> Iterator[_Scheduled]:
@@ -114,11 +119,22 @@ def _ways_to_schedule(make: Callable[..., Any], options: Params) -> Iterator[_Sc
     name, rate = _learning_rate(make, options)
     if name is None:
         yield _Scheduled(lambda factor: optax.chain(make(**options), optax.scale(factor)))
-    elif callable(rate):
-        yield _Scheduled(lambda factor: make(**options | {name: lambda count: rate(count) * factor}))
+        return
+
+    def with_rate(learning_rate: Any) -> Any:
+        return make(**options | {name: learning_rate})
+
+    def with_scaled_schedule(factor: Any) -> Any:
+        return with_rate(lambda count: rate(count) * factor)
+
+    def with_constant_schedule(number: Any) -> Any:
+        return with_rate(lambda count: number)
+
+    if callable(rate):
+        yield _Scheduled(with_scaled_schedule)
     else:
-        yield _Scheduled(lambda number: make(**options | {name: lambda count: number}), unit=rate)
-        yield _Scheduled(lambda number: make(**options | {name: number}), unit=rate)
+        yield _Scheduled(with_constant_schedule, unit=rate)
+        yield _Scheduled(with_rate, unit=rate)
 
 
 class _Loop:
@@ -199,7 +215,8 @@ class _Loop:
             if self.needs_values:
                 value, gradient = self._value_and_gradient(may_reuse=has_paid)  # one that is stuck must pay, to end
             else:
-                value, gradient = 0.0, trees.ask(oracle.gradient, self.x, batch)
+                value = 0.0
+                gradient = trees.ask(oracle.gradient, self.x, batch)
             change, self.state = step(number, value, gradient, self.state, self.x)
             self.x = self.x + np.asarray(change)
             if trees.raised:

@@ -9,7 +9,7 @@ from plb_cli.core.schedules import OWN_SCHEDULE, Batch, Schedule, TakesNoSchedul
 from plb_cli.errors import InputError
 from plb_cli.user.adapters.torch_stepping import Steppers, find_style
 from plb_cli.user.adapters.torch_weights import OfAModel, OfAVector, Weights
-from plb_cli.user.surroundings import TorchType
+from plb_cli.user.global_state import TorchType
 
 LEAST_TARGET = 1e-8
 """torch's L-BFGS drops each pair of steps whose product s·y, about the fall in f, is below a fixed 1e-10."""

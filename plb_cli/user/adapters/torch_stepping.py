@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from plb_cli.errors import InputError
-from plb_cli.user import surroundings
+from plb_cli.user import global_state
 from plb_cli.user.adapters.torch_weights import Rehearsal, Weights
 
 REHEARSED_STEPS = 2
@@ -131,7 +131,10 @@ def find_style(steppers: Steppers, weights: Weights, make: Callable[[Weights], S
     if not requires_closure and (with_both is None or (plainly and not with_both.has_moved)):
         return plain  # where nothing works, the real run will show the error
     alone = _rehearsed(closure_alone, weights, make)
-    return closure_alone if alone and alone == (with_both or alone) else both
+    backward_pass_matters = with_both is not None and with_both != alone
+    if alone is None or backward_pass_matters:
+        return both
+    return closure_alone
 
 
 class _Path(NamedTuple):
@@ -158,7 +161,7 @@ def _rehearsed(style: Style, weights: Weights, make: Callable[[Weights], Stepper
         return rehearsal.backward()
 
     try:
-        with surroundings.generators_kept():
+        with global_state.generators_kept():
             steppers = make(rehearsal)
             for optimizer in steppers.optimizers:
                 if hasattr(optimizer, "train"):

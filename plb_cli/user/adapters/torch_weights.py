@@ -8,7 +8,7 @@ from plb_cli.core import Oracle, Vector
 from plb_cli.core.objective import joined
 from plb_cli.core.schedules import Batch
 from plb_cli.errors import InputError
-from plb_cli.user.surroundings import TorchType
+from plb_cli.user.global_state import TorchType
 
 NO_VALUES = (
     "the optimizer or its scheduler asks for function values, as L-BFGS, MoMo and ReduceLROnPlateau do, but a noisy "
@@ -165,7 +165,8 @@ class Rehearsal(Weights):
 
         module = copy_of(real.module)
         pairs = zip(module.parameters(), real.module.parameters(), strict=True)
-        parameters = [ours for ours, theirs in pairs if any(theirs is each for each in real.parameters)]
+        trained = set(real.parameters)
+        parameters = [ours for ours, theirs in pairs if theirs in trained]
         super().__init__(module, parameters, real.vector)
         self.addresses = []
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from plb_cli.core import Vector
 from plb_cli.user import rounding
-from plb_cli.user.estimate.probe import TOLERANCE, Estimate, Point, Probe
+from plb_cli.user.estimate.probe import TOLERANCE, Estimate, Probe, ProbedPoint
 
 Case = TypeVar("Case")
 
@@ -17,29 +17,37 @@ Case = TypeVar("Case")
 def _largest(raw: Iterable[tuple[float, Case]], discounted: Callable[[Case], float]) -> tuple[float, Case | None]:
     """The largest of some numbers once each is lowered by its noise, which is costly and so is done for few."""
     best: tuple[float, Case | None] = 0.0, None
-    for value, case in sorted((pair for pair in raw if not math.isnan(pair[0])), key=lambda pair: -pair[0])[:400]:
+    numbers = [(value, case) for value, case in raw if not math.isnan(value)]
+    largest_first = sorted(numbers, key=itemgetter(0), reverse=True)
+    for value, case in largest_first[:400]:
         if value <= best[0] * (1 + TOLERANCE / 10):
             break
-        if (sure := discounted(case)) > best[0]:
+        sure = discounted(case)
+        if sure > best[0]:
             best = sure, case
     return best
 
 
-def gradient_error(probe: Probe, points: list[Point]) -> Estimate:
+def gradient_error(probe: Probe, points: list[ProbedPoint]) -> Estimate:
     """The gradient against the values' slope: along itself, at random, and along each axis if they are few."""
     clear = [point for point in points if point.gap > 1e-6 * probe.start.gap] or points[:1]
-    worst, where, dimension = 0.0, clear[0], probe.instance.dimension
+    worst = 0.0
+    where = clear[0]
+    dimension = probe.instance.dimension
     for point in clear[:: math.ceil(len(clear) / 15)]:
-        gradient, noise = probe.gradient(point.x), probe.gradient_noise(point)
+        gradient = probe.gradient(point.x)
+        noise = probe.gradient_noise(point)
         directions = [probe.direction(), *([gradient / point.gradient_norm] if point.gradient_norm else [])]
         for direction in directions + list(np.eye(dimension) if dimension <= 30 else []):
-            if (mismatch := _mismatch(probe, point, direction, float(gradient @ direction), noise)) > worst:
-                worst, where = mismatch, point
+            mismatch = _mismatch(probe, point, direction, float(gradient @ direction), noise)
+            if mismatch > worst:
+                worst = mismatch
+                where = point
     wrong = f"the gradient differs from the values' slope by {worst:.2%} at {where}"
-    return Estimate("gradient", 0.0, worst, wrong if worst > TOLERANCE else "")
+    return Estimate(quantity="gradient", stated=0.0, found=worst, refutation=wrong if worst > TOLERANCE else "")
 
 
-def _mismatch(probe: Probe, point: Point, direction: Vector, claimed: float, gradient_noise: float) -> float:
+def _mismatch(probe: Probe, point: ProbedPoint, direction: Vector, claimed: float, gradient_noise: float) -> float:
     """No one length of line suits every function. So a mismatch counts only if every length that can see it does."""
     readings = []
     for length in probe.reach(point) * 10.0 ** np.array([-4, -3, -2, -1, -5, -6, -7]):
@@ -47,7 +55,8 @@ def _mismatch(probe: Probe, point: Point, direction: Vector, claimed: float, gra
         if math.isfinite(fit.noise):
             measured = fit.slope / length
             size = max(point.gradient_norm, abs(measured), 1e-3 * point.gap / probe.reach(point))
-            difference, noise = abs(measured - claimed) / size, (fit.slope_noise / length + gradient_noise) / size
+            difference = abs(measured - claimed) / size
+            noise = (fit.slope_noise / length + gradient_noise) / size
             if difference < TOLERANCE / 100:
                 return difference
             if fit.is_resolved:
@@ -59,10 +68,10 @@ def _mismatch(probe: Probe, point: Point, direction: Vector, claimed: float, gra
     return max(0.0, min(excesses))
 
 
-def smoothness(probe: Probe, points: list[Point]) -> Estimate:
+def smoothness(probe: Probe, points: list[ProbedPoint]) -> Estimate:
     """The largest ‖∇f(y) − ∇f(x)‖/‖y − x‖ for y near x."""
 
-    def discounted(pair: tuple[Point, Point]) -> float:
+    def discounted(pair: tuple[ProbedPoint, ProbedPoint]) -> float:
         (x, _, _), (y, _, _) = pair
         between = rounding.along(probe.gradient, (x + y) / 2, (y - x) / 2).noise
         noise = max(between, probe.gradient_noise(pair[0]))
@@ -73,13 +82,16 @@ def smoothness(probe: Probe, points: list[Point]) -> Estimate:
     if pair is None or not found > stated * (1 + TOLERANCE):
         return Estimate("L", stated, found)
     wrong = f"L = {stated:g} is too small: the gradient changes {found:.6g} times as fast as x between "
-    return Estimate("L", stated, found, f"{wrong}{pair[0]} and {pair[1]}")
+    return Estimate(quantity="L", stated=stated, found=found, refutation=f"{wrong}{pair[0]} and {pair[1]}")
 
 
-def _steepest_secant(probe: Probe, point: Point) -> tuple[float, tuple[Point, Point]]:
+def _steepest_secant(probe: Probe, point: ProbedPoint) -> tuple[float, tuple[ProbedPoint, ProbedPoint]]:
     """Power iteration finds the direction. The step grows until the gradient's change dwarfs its noise."""
-    gradient, direction, wanted = probe.gradient(point.x), probe.direction(), 1e5 * probe.gradient_noise(point)
-    step, longest = max(1e-6 * probe.reach(point), 1e-9 * np.abs(point.x).max()), probe.widest(point) / 10
+    gradient = probe.gradient(point.x)
+    direction = probe.direction()
+    wanted = 1e5 * probe.gradient_noise(point)
+    step = max(1e-6 * probe.reach(point), 1e-9 * np.abs(point.x).max())
+    longest = probe.widest(point) / 10
     best = 0.0, (point, point)
     for _ in range(14):
         sides = point.x + step * direction, point.x - step * direction
@@ -90,15 +102,18 @@ def _steepest_secant(probe: Probe, point: Point) -> tuple[float, tuple[Point, Po
         change = probe.gradient(y) - gradient
         size = float(np.linalg.norm(change))
         if size < wanted / 2 and step < longest:
-            step = min(step * min(wanted / size if size else math.inf, 1e3), longest)
-        elif size > 0 and (ratio := size / float(np.linalg.norm(y - point.x))) > best[0]:
-            best = ratio, (point, Point(y, gap, math.nan))
+            growth = wanted / size if size else math.inf
+            step = min(step * min(growth, 1e3), longest)
+        elif size > 0:
+            ratio = size / float(np.linalg.norm(y - point.x))
+            if ratio > best[0]:
+                best = ratio, (point, ProbedPoint(y, gap, math.nan))
         if size > 0:
             direction = change / size
     return best
 
 
-def tau(probe: Probe, points: list[Point], alpha: Estimate) -> Estimate:
+def tau(probe: Probe, points: list[ProbedPoint], alpha: Estimate) -> Estimate:
     """The largest gap/‖∇f‖^α, at the stated α if there is one."""
     stated = probe.instance.problem.tau
     exponent = float(np.clip(alpha.found, 1, 2)) if math.isnan(alpha.stated) else alpha.stated
@@ -108,10 +123,10 @@ def tau(probe: Probe, points: list[Point], alpha: Estimate) -> Estimate:
     def ratio(gap: float, gradient_norm: float) -> float:
         return float(gap / np.float64(gradient_norm) ** exponent)
 
-    def discounted(point: Point) -> float:
+    def discounted(point: ProbedPoint) -> float:
         return ratio(point.gap - probe.gap_noise(point), point.gradient_norm + probe.gradient_noise(point))
 
     found, where = _largest(((ratio(point.gap, point.gradient_norm), point) for point in points), discounted)
     refuted = found > stated * (1 + TOLERANCE) and not math.isnan(alpha.stated)
     wrong = f"tau = {stated:g} is too small: gap/‖∇f‖^{exponent:g} is {found:.6g} at {where}"
-    return Estimate("tau", stated, found, wrong if refuted else "")
+    return Estimate(quantity="tau", stated=stated, found=found, refutation=wrong if refuted else "")

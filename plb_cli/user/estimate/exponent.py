@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from plb_cli.core import Vector
-from plb_cli.user.estimate.probe import RESOLVED, Estimate, Point, Probe
+from plb_cli.user.estimate.probe import RESOLVED, Estimate, Probe, ProbedPoint
 
 DEPTH, MAX_STEPS = 1e-30, 200
 """The path ends at this share of the initial gap, or after so many steps."""
@@ -26,14 +26,15 @@ DECADES, STEADY = 3, 0.025
 class NewtonPath(NamedTuple):
     """The points, gᵀH⁻¹g/gap at each, and why there are no more."""
 
-    points: list[Point]
+    points: list[ProbedPoint]
     ratios: list[float]
     reason: str
 
 
-def alpha(probe: Probe, gd_path: list[Point]) -> tuple[Estimate, list[Point]]:
+def alpha(probe: Probe, gd_path: list[ProbedPoint]) -> tuple[Estimate, list[ProbedPoint]]:
     """α, and the points that were visited for it. Newton's method takes over from GD early or, if that fails, late."""
-    stated, tried = probe.instance.problem.alpha, []
+    stated = probe.instance.problem.alpha
+    tried = []
     starts = {_first_below(gd_path, share * probe.start.gap) for share in (1e-2, 1e-6)}
     for start in sorted(starts, key=lambda index: index % len(gd_path)):  # so that −1 comes last
         tried.append(path := _newton_path(probe, gd_path[start]))
@@ -48,7 +49,7 @@ def alpha(probe: Probe, gd_path: list[Point]) -> tuple[Estimate, list[Point]]:
     return Estimate("alpha", stated, math.nan, note=note), path.points
 
 
-def _first_below(path: list[Point], gap: float) -> int:
+def _first_below(path: list[ProbedPoint], gap: float) -> int:
     """The index of the first point with a smaller gap, or else −1 for the last point."""
     return next((index for index, point in enumerate(path) if point.gap < gap), -1)
 
@@ -63,11 +64,13 @@ def _steady_slope(path: NewtonPath) -> float:
     log_gaps, log_norms = np.log([(point.gap, point.gradient_norm) for point in points[first:]]).T
     slope = float((log_gaps[-1] - log_gaps[0]) / (log_norms[-1] - log_norms[0]))
     readings = np.concatenate([np.diff(log_gaps) / np.diff(log_norms), path.ratios[first:]])
-    return slope if (np.abs(readings / slope - 1) < STEADY).all() else math.nan
+    if (np.abs(readings / slope - 1) < STEADY).all():
+        return slope
+    return math.nan
 
 
-def _newton_path(probe: Probe, point: Point) -> NewtonPath:
-    points: list[Point] = [point]
+def _newton_path(probe: Probe, point: ProbedPoint) -> NewtonPath:
+    points: list[ProbedPoint] = [point]
     ratios: list[float] = []
     length = probe.reach(point)
     for _ in range(MAX_STEPS):
@@ -81,9 +84,11 @@ def _newton_path(probe: Probe, point: Point) -> NewtonPath:
         ratios.append(float(gradient @ step) / point.gap)
         if point.gap < DEPTH * probe.start.gap:
             return NewtonPath(points, ratios, "that is as deep as it goes.")
-        if not (moved := probe.downhill(point, step, float(gradient @ step) / 4, DAMPING)):
+        moved = probe.downhill(point, step, float(gradient @ step) / 4, DAMPING)
+        if not moved:
             break
-        length, point = float(np.linalg.norm(moved[0].x - point.x)), moved[0]
+        length = float(np.linalg.norm(moved[0].x - point.x))
+        point = moved[0]
         points.append(point)
     else:
         return NewtonPath(points, ratios, f"it had taken {MAX_STEPS} Newton steps.")
@@ -92,19 +97,25 @@ def _newton_path(probe: Probe, point: Point) -> NewtonPath:
     return NewtonPath(points, ratios, "there the gradient is too imprecise, or does not lead downhill.")
 
 
-def _newton_step(probe: Probe, point: Point, gradient: Vector, spacing: float, tolerance: float) -> Vector:
+def _newton_step(probe: Probe, point: ProbedPoint, gradient: Vector, spacing: float, tolerance: float) -> Vector:
     """H⁻¹g by conjugate gradients, with differences for H. It stops where the curvature is not positive."""
-    step, residual, direction = np.zeros(len(gradient)), gradient, gradient
+    step = np.zeros(len(gradient))
+    residual = gradient
+    direction = gradient
     tolerance = max(tolerance, 1e-12 * point.gradient_norm)
     for _ in range(min(5 * len(gradient), 300)):
         size = float(np.linalg.norm(direction))
         move = direction * (spacing / size)
         product = (probe.gradient(point.x + move) - probe.gradient(point.x - move)) * (size / (2 * spacing))
-        if not (curvature := direction @ product) > 0:
+        curvature = direction @ product
+        if not curvature > 0:
             break
         squared = residual @ residual
-        step, residual = step + squared / curvature * direction, residual - squared / curvature * product
+        step = step + squared / curvature * direction
+        residual = residual - squared / curvature * product
         if np.linalg.norm(residual) < tolerance:
             break
         direction = residual + (residual @ residual) / squared * direction
-    return step if step.any() else gradient * (probe.reach(point) / point.gradient_norm)
+    if step.any():
+        return step
+    return gradient * (probe.reach(point) / point.gradient_norm)

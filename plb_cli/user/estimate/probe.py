@@ -24,7 +24,7 @@ TOLERANCE = 1e-4
 """The relative excess, beyond all noise, that counts as a refutation."""
 
 
-class Point(NamedTuple):
+class ProbedPoint(NamedTuple):
     """A point with its gap and its gradient's norm."""
 
     x: Vector
@@ -33,7 +33,9 @@ class Point(NamedTuple):
 
     def __str__(self) -> str:
         x = self.x
-        return f"x = {x.tolist()}" if len(x) <= 100 else f"x = {np.array2string(x, separator=', ', threshold=8)}"
+        if len(x) <= 100:
+            return f"x = {x.tolist()}"
+        return f"x = {np.array2string(x, separator=', ', threshold=8)}"
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,8 @@ class Probe:
     """
 
     def __init__(self, instance: Instance) -> None:
-        self.instance, self.rng = instance, instance.stream(0, "estimate")
+        self.instance = instance
+        self.rng = instance.stream(0, "estimate")
         known = instance.objective.measures != "gradient norm"
         self.minimum = instance.minimum if known else instance.value(instance.x0) - instance.problem.delta0
         self.remark = ""
@@ -86,28 +89,30 @@ class Probe:
         if not self.remark:
             self.remark = f"Points where the function fails were left out: {failure.brief or failure}."
 
-    def at(self, x: Vector) -> Point:
+    def at(self, x: Vector) -> ProbedPoint:
         """Both."""
-        return Point(x, self.gap(x), float(np.linalg.norm(self.gradient(x))))
+        return ProbedPoint(x, self.gap(x), float(np.linalg.norm(self.gradient(x))))
 
-    def widest(self, point: Point) -> float:
+    def widest(self, point: ProbedPoint) -> float:
         """The size of the region that is looked at."""
         return max(self.instance.radius, float(np.linalg.norm(point.x)))
 
-    def reach(self, point: Point) -> float:
+    def reach(self, point: ProbedPoint) -> float:
         """A distance over which the function changes markedly."""
         return min(point.gap / point.gradient_norm if point.gradient_norm > 0 else math.inf, self.widest(point))
 
-    def gap_noise(self, point: Point) -> float:
+    def gap_noise(self, point: ProbedPoint) -> float:
         """The most that noise moves the gap there."""
         noise = rounding.noise_at(self.gap, point.x, self.reach(point))
         return noise + self.instance.resolution + 2 * np.finfo(float).eps * abs(self.minimum)
 
-    def gradient_noise(self, point: Point) -> float:
+    def gradient_noise(self, point: ProbedPoint) -> float:
         """The most that noise moves the gradient there."""
         return rounding.noise_at(self.gradient, point.x, self.reach(point))
 
-    def downhill(self, point: Point, direction: Vector, rate: float, step: float) -> tuple[Point, float] | None:
+    def downhill(
+        self, point: ProbedPoint, direction: Vector, rate: float, step: float
+    ) -> tuple[ProbedPoint, float] | None:
         """Halve a step against a direction until the gap falls by half of rate·step. None if it cannot fall."""
         for _ in range(80):
             x = point.x - step * direction
@@ -117,11 +122,14 @@ class Probe:
             step /= 2
         return None
 
-    def descend(self) -> list[Point]:
+    def descend(self) -> list[ProbedPoint]:
         """GD with steps that adapt: each lowers the gap as a step of 1/L would, and by at most half."""
-        path, step, checked = [self.start], math.inf, self.start.gap
+        path = [self.start]
+        step = math.inf
+        checked = self.start.gap
         for count in range(min(MAX_STEPS, 2 * 10**7 // self.instance.dimension)):
-            point, norm = path[-1], path[-1].gradient_norm
+            point = path[-1]
+            norm = path[-1].gradient_norm
             is_slow = count >= PATIENCE and point.gap > 0.8 * path[-PATIENCE].gap
             if point.gap < DEPTH * self.start.gap or not norm**2 > 0 or is_slow:
                 break
@@ -130,7 +138,8 @@ class Probe:
                 if self.gap_noise(point) > RESOLVED * point.gap:
                     break
             longest = min(2 * step, self.reach(point) / norm / 2)
-            if not (moved := self.downhill(point, self.gradient(point.x), norm**2, longest)):
+            moved = self.downhill(point, self.gradient(point.x), norm**2, longest)
+            if not moved:
                 break
             path.append(moved[0])
             step = moved[1]
@@ -141,7 +150,7 @@ class Probe:
         direction = self.rng.standard_normal(self.instance.dimension)
         return direction / np.linalg.norm(direction)
 
-    def around(self, point: Point) -> list[Point]:
+    def around(self, point: ProbedPoint) -> list[ProbedPoint]:
         """Random points nearby that lie in the sublevel set."""
         near = [self.at(point.x + share * self.reach(point) * self.direction()) for share in (0.01, 0.1, 0.3, 1)]
         return [each for each in near if 0 < each.gap <= self.start.gap and math.isfinite(each.gradient_norm)]

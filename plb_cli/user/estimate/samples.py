@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from plb_cli.core import Vector
-from plb_cli.user.estimate.probe import Estimate, Point, Probe
+from plb_cli.user.estimate.probe import Estimate, Probe, ProbedPoint
 
 SINGLES = 400
 """The samples behind each variance."""
@@ -17,10 +17,12 @@ SIGNIFICANT = 6
 """The standard errors that count as a refutation."""
 
 
-def variance(probe: Probe, path: list[Point]) -> Estimate:
+def variance(probe: Probe, path: list[ProbedPoint]) -> Estimate:
     """The largest mean of ‖sample − gradient‖² at a few points of a path."""
-    stated, points = probe.instance.problem.sigma2, path[:: math.ceil(len(path) / 4)]
-    found, refutations = 0.0, []
+    stated = probe.instance.problem.sigma2
+    points = path[:: math.ceil(len(path) / 4)]
+    found = 0.0
+    refutations = []
     for point in points:
         squares = (_errors(probe, point, SINGLES, 1) ** 2).sum(axis=1)
         found = max(found, single := float(squares.mean()))
@@ -28,18 +30,19 @@ def variance(probe: Probe, path: list[Point]) -> Estimate:
             refutations.append(_batch_fault(probe, point, single))
         if single - SIGNIFICANT * squares.std() / math.sqrt(SINGLES) > stated * (1 + 1e-6):
             refutations.append(f"sigma2 = {stated:g} is too small: the samples' variance is {single:.4g} at {point}")
-    return Estimate("sigma2", stated, found, next(filter(None, refutations), ""))
+    return Estimate(quantity="sigma2", stated=stated, found=found, refutation=next(filter(None, refutations), ""))
 
 
-def _errors(probe: Probe, point: Point, count: int, batch: int) -> Vector:
+def _errors(probe: Probe, point: ProbedPoint, count: int, batch: int) -> Vector:
     objective = probe.instance.objective
     answers = [objective.noisy_gradient(point.x, objective.draw(probe.rng, batch)) for _ in range(count)]
     return np.array(answers) - probe.gradient(point.x)
 
 
-def _batch_fault(probe: Probe, point: Point, single_variance: float) -> str:
+def _batch_fault(probe: Probe, point: ProbedPoint, single_variance: float) -> str:
     errors = _errors(probe, point, BATCHES, LARGE_BATCH)
-    bias, spread = float(np.linalg.norm(errors.mean(axis=0))), float(errors.var(axis=0, ddof=1).sum())
+    bias = float(np.linalg.norm(errors.mean(axis=0)))
+    spread = float(errors.var(axis=0, ddof=1).sum())
     allowed = SIGNIFICANT * math.sqrt(spread / BATCHES) + 2 * probe.gradient_noise(point) + 1e-4 * point.gradient_norm
     if bias > allowed:
         return f"the samples' mean is {bias:.3g} from the gradient, whose norm is {point.gradient_norm:.3g}, at {point}"

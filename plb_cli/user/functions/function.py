@@ -73,14 +73,17 @@ class Function(UsersFunction):
         self.minimum = require_number("minimum", minimum) if self.source == "stated" else 0.0
         if not math.isfinite(self.minimum):
             raise InputError("minimum must be finite")
-        self.value, self.gradient, self.sample = value, gradient, sample
+        self.value = value
+        self.gradient = gradient
+        self.sample = sample
         self.parts: tuple[Any, ...] = (value, gradient, sample, x0) if self.maker else (value, gradient, sample)
         """What the user wrote. Its source gives the label."""
         self.model: Model | None = None
         self.found: dict[str, Any] = {}
         """What one command has worked out from the user's code."""
         stated = {"L": L, "tau": tau, "sigma2": sigma2}
-        self.stated = {key: math.nan if each is None else require_positive(key, each) for key, each in stated.items()}
+        self.stated = dict.fromkeys(stated, math.nan)
+        self.stated |= {key: require_positive(key, each) for key, each in stated.items() if each is not None}
         self.stated_alpha = math.nan if alpha is None else self.alpha(require_number("alpha", alpha))
         own = name or name_of(value)
         if not (isinstance(own, str) and own.isprintable()):
@@ -156,7 +159,8 @@ class Function(UsersFunction):
     def _examined(self, problem: Problem) -> Instance:
         """Check the function at x0, so that a fault is reported before any run, and find its minimum if need be."""
         given, caveat = self._with_minimum(self._objective())
-        if not 0 < (error := given.error(given.start)) < 1e90:
+        error = given.error(given.start)
+        if not 0 < error < 1e90:
             raise InputError(
                 f"at x0, {self.name} must lie above its minimum by less than 1e90, but the gap is {error:g}"
             )
@@ -277,7 +281,9 @@ class Function(UsersFunction):
 
     def mean_over(self, instance: Instance) -> int | None:
         """With its own samples and no target, each seed is one run."""
-        return None if self.sample and not instance.problem.has_eps else super().mean_over(instance)
+        if self.sample and not instance.problem.has_eps:
+            return None
+        return super().mean_over(instance)
 
     def sweep(self, request: Request, long: bool) -> list[Instance]:
         """Where the stated α puts GD after 64 to 4096 steps or, without one, from 1e-2 to 1e-8 of the initial gap."""
@@ -286,7 +292,10 @@ class Function(UsersFunction):
             raise InputError(f"a sweep needs a minimum; give eps or a budget. {instance.caveat}")
         alpha = instance.problem.alpha
         gap = instance.initial_error
-        shares = np.geomspace(64, 4096, 7) ** -theory.exponent(alpha) if alpha < 2 else np.geomspace(1e-2, 1e-8, 7)
+        if alpha < 2:
+            shares = np.geomspace(64, 4096, 7) ** -theory.exponent(alpha)
+        else:
+            shares = np.geomspace(1e-2, 1e-8, 7)
         targets = [eps for eps in gap * shares if eps > max(10 * instance.resolution, 1e-280)]
         if len(targets) < 3:
             raise InputError(f"doubles cannot resolve the gaps that a sweep of {self.name} needs; give eps")

@@ -39,8 +39,10 @@ class JaxModel(Model):
         if not arrays:
             raise InputError("params holds no floating-point array, so there is nothing to train")
         tree = self.structure.unflatten([0 if is_trained else None for is_trained in self.is_trained])
-        self.x0, self.layout = joined(arrays), Layout(tuple(array.shape for array in arrays), tree)
-        resolution = max(float(jax.numpy.finfo(jax.numpy.asarray(leaf).dtype).eps) for leaf in self._trained(params))
+        self.x0 = joined(arrays)
+        self.layout = Layout(tuple(array.shape for array in arrays), tree)
+        types = [jax.numpy.asarray(leaf).dtype for leaf in self._trained(params)]
+        resolution = max(float(jax.numpy.finfo(kind).eps) for kind in types)
         with self.examining():
             self.check(lambda: float(loss(params, *jax.device_put(self.data))), resolution)
 
@@ -54,7 +56,8 @@ class JaxModel(Model):
         """The user's loss as a function of one vector, for JAX to trace."""
         arrays = iter(self.layout.split(x))
         pairs = zip(self.leaves, self.is_trained, strict=True)
-        params = self.structure.unflatten([next(arrays) if is_trained else leaf for leaf, is_trained in pairs])
+        leaves = [next(arrays) if is_trained else leaf for leaf, is_trained in pairs]
+        params = self.structure.unflatten(leaves)
         result = self.loss(params, *rows)
         require_scalar(result)
         return result.reshape(())
@@ -103,7 +106,8 @@ def _require_stateless(params: Any) -> None:
     dropouts = (equinox.nn.Dropout,) if equinox else ()
     nodes = jax.tree.leaves_with_path(params, is_leaf=lambda node: isinstance(node, (*statistics, *dropouts)))
     for path, node in nodes:
-        if isinstance(node, tuple(statistics)) or any(getattr(key, "key", None) == "batch_stats" for key in path):
+        is_in_batch_stats = any(getattr(key, "key", None) == "batch_stats" for key in path)
+        if is_in_batch_stats or isinstance(node, tuple(statistics)):
             raise InputError(
                 f"params{jax.tree_util.keystr(path)} holds running statistics, which would be trained as if they were "
                 "weights. Pass only the weights, and let the loss use fixed statistics; or use layer normalisation"
@@ -129,4 +133,6 @@ def _is_float_array(leaf: Any) -> bool:
 
 def _trained_in(node: Any) -> Any:
     """Within an Equinox module, a Python float is a setting, such as a rate of dropout. Elsewhere it is a weight."""
-    return jax.tree.map(_is_float_array, node) if _is_module(node) else isinstance(node, float) or _is_float_array(node)
+    if _is_module(node):
+        return jax.tree.map(_is_float_array, node)
+    return isinstance(node, float) or _is_float_array(node)

@@ -12,7 +12,7 @@ import numpy as np
 from plb_cli.core import Layout, Vector
 from plb_cli.core.objective import as_array
 from plb_cli.errors import InputError
-from plb_cli.user import surroundings
+from plb_cli.user import global_state
 from plb_cli.user.functions.starts import Maker
 from plb_cli.user.ownership import is_users_path
 
@@ -122,7 +122,7 @@ class Model(ABC):
     def examining(self) -> Iterator[None]:
         """The block in which the user's loss is first called. An error there becomes a refusal with advice."""
         try:
-            with surroundings.generators_kept(), np.errstate(all="ignore"):
+            with global_state.generators_kept(), np.errstate(all="ignore"):
                 yield
         except InputError:
             raise

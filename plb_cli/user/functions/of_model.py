@@ -37,7 +37,9 @@ class OfModel(Given):
             return self.gradient(y)
         with self.calling("sample", y):
             gradient = self.model.gradient_for(y, draw)
-        return self.without_nan("sample", y, gradient) if math.isnan(gradient.sum()) else gradient
+        if math.isnan(gradient.sum()):
+            return self.without_nan("sample", y, gradient)
+        return gradient
 
     def backward(self, y: Vector, draw: Any) -> Any:
         """The loss of a torch model's trainee, whose weights are y, with its gradients left in the parameters."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from plb_cli.core import Vector
 from plb_cli.errors import InputError, RunError, crash
-from plb_cli.user import surroundings
+from plb_cli.user import global_state
 
 
 def as_start(x0: Any) -> Vector:
@@ -27,11 +27,11 @@ class Maker:
     """A user's function that makes a start, a model or its parameters. The global generators are seeded for it."""
 
     make: Callable[[np.random.Generator], Any]
-    torch_type: str | None = field(default_factory=surroundings.torch_default)
+    torch_type: str | None = field(default_factory=global_state.torch_default)
     """torch's default type where the user gave the function. Its random numbers depend on that."""
 
     def __call__(self, rng: np.random.Generator) -> Any:
-        with surroundings.seeded(int(rng.integers(2**32)), self.torch_type):
+        with global_state.seeded(int(rng.integers(2**32)), self.torch_type):
             try:
                 return self.make(rng)
             except InputError:

@@ -12,11 +12,11 @@ import torch
 from plb_cli.core import Layout, Vector
 from plb_cli.core.objective import joined
 from plb_cli.errors import InputError
-from plb_cli.user import surroundings
+from plb_cli.user import global_state
 from plb_cli.user.functions.models import Model, require_scalar
 from plb_cli.user.functions.replica import Replica, copy_of, trained
 from plb_cli.user.functions.starts import Maker
-from plb_cli.user.surroundings import TorchType
+from plb_cli.user.global_state import TorchType
 
 MODES_DIFFER = "the model's training and evaluation modes differ, as with dropout or batch normalisation"
 EDITS_WEIGHTS = "a forward pass changes the model's weights, as an embedding's max_norm does"
@@ -137,7 +137,9 @@ class TorchModel(Model):
         return replica.gradient_of(self.loss_of(replica.module, rows))
 
     def draw(self, rng: np.random.Generator, batch: int) -> Minibatch:
-        return Minibatch(super().draw(rng, batch), torch.get_rng_state() if self.draws_numbers else None)
+        rows = super().draw(rng, batch)
+        generator_state = torch.get_rng_state() if self.draws_numbers else None
+        return Minibatch(rows, generator_state)
 
     def gradient_for(self, x: Vector, draw: Minibatch) -> Vector:
         if draw.generator is not None:
@@ -184,7 +186,7 @@ class TorchModel(Model):
             evaluating.module.eval()
             eval_keeps_state &= _has_state(evaluating, x, state)
 
-            with surroundings.seeded(0, None) as has_drawn:
+            with global_state.seeded(0, None) as has_drawn:
                 losses = [self.loss_of(each.module, self._probed_rows()).item() for each in (training, training)]
                 self.draws_numbers |= has_drawn()
             measured = self.loss_of(evaluating.module, self._probed_rows()).item()

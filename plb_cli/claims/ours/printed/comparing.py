@@ -29,7 +29,8 @@ def difference(name: str, printed: Any, expected: Any, instance: Instance) -> Ex
     where = f"{name}, {cases.label(instance)}"
     if printed is None or expected is None:
         return Extreme(0 if printed is expected else math.inf, f"{printed} for {expected} as {where}")
-    printed, expected = np.asarray(printed, float), np.asarray(expected, float)
+    printed = np.asarray(printed, float)
+    expected = np.asarray(expected, float)
     if printed.shape != expected.shape:
         return Extreme(math.inf, f"the length of {where}")
     return Extreme(float(np.where(printed == expected, 0, np.abs(printed / expected - 1)).max()), where)

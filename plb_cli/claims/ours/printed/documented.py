@@ -40,7 +40,8 @@ def yfl(problem: Problem) -> Numbers:
 
 def gated(problem: Problem, constants: str, initial_gap: float) -> Numbers:
     """The same. The chain's initial gap has no closed form."""
-    is_certified, p = constants == "certified", _p(problem)
+    is_certified = constants == "certified"
+    p = _p(problem)
     smoothness, tau, c0 = (50, 4.03 / 0.414**problem.alpha, 1.475) if is_certified else (1829, 2400, 1 / 4)
     amplitude = _amplitude(problem, smoothness, tau)
     m = math.floor((2 * problem.eps / amplitude) ** (-1 / p))
@@ -89,10 +90,12 @@ ARJEVANI = {
 
 def arjevani(problem: Problem, name: str) -> Numbers:
     """The same. Their p is our q."""
-    (c, l1, varsigma, lbar1), eps = ARJEVANI[name], problem.eps
+    (c, l1, varsigma, lbar1) = ARJEVANI[name]
+    eps = problem.eps
     q = 1 / (problem.sigma2 / (c * varsigma * eps) ** 2 + 1)
     L = problem.L if lbar1 is None else problem.L * math.sqrt(q) * l1 / lbar1
-    T, r = math.floor(L * problem.delta0 / (12 * c**2 * l1 * eps**2)), c * eps * l1 / L
+    T = math.floor(L * problem.delta0 / (12 * c**2 * l1 * eps**2))
+    r = c * eps * l1 / L
     bound = (T - 1) / (2 * q)
     if name == "arjevani-active":
         q = 1 / math.floor(1 / q)
@@ -102,7 +105,8 @@ def arjevani(problem: Problem, name: str) -> Numbers:
 
 def stack_scales(problem: Problem) -> tuple[Vector, Vector]:
     """N_j and S_j of docs/instances.md, "The stack". The proved τ is first found for λ = 1."""
-    p, N = _p(problem), 8.0 * 2 ** np.arange(12)
+    p = _p(problem)
+    N = 8.0 * 2 ** np.arange(12)
     S = N ** -(p + 1)
     initial_gap = S @ (1 / 2 + 31 / 64 * N)
     slopes = np.append(1.488 * N * 37 / problem.L, 0)
@@ -120,15 +124,19 @@ def stack_floor(problem: Problem, calls: Vector) -> Vector:
 
 def stack(problem: Problem) -> Numbers:
     """Its first chain's units, and the last count at which the floor is above ε."""
-    (N, S), calls = stack_scales(problem), np.arange(2**14 + 1)
+    (N, S) = stack_scales(problem)
+    calls = np.arange(2**14 + 1)
     last = int(calls[stack_floor(problem, calls) > problem.eps].max())
     return {"N": N.sum(), "S": S[0], "r": math.sqrt(37 * S[0] / problem.L), "lower_bound": last}
 
 
 def tapered_links(problem: Problem, links: int) -> tuple[Vector, Vector, Vector, Vector]:
     """G_i, q_i, t_r and E_r of docs/tapered.md, for a chain of so many links."""
-    alpha, L, tau = problem.alpha, problem.L, problem.tau
-    gap, G = min(problem.delta0, tau * (L * tau / 44) ** _p(problem)) if alpha < 2 else problem.delta0, np.zeros(links)
+    alpha = problem.alpha
+    L = problem.L
+    tau = problem.tau
+    gap = min(problem.delta0, tau * (L * tau / 44) ** _p(problem)) if alpha < 2 else problem.delta0
+    G = np.zeros(links)
     for i in range(links):
         G[i] = (gap / tau) ** (1 / alpha)
         gap -= 22 * G[i] ** 2 / L
@@ -139,7 +147,8 @@ def tapered_links(problem: Problem, links: int) -> tuple[Vector, Vector, Vector,
 
 def nonconvex_links(problem: Problem, links: int, is_mss: bool) -> tuple[Vector, Vector, Vector]:
     """G_i, r_i and q_i of docs/classes.md, for the first links."""
-    L, sigma = problem.L, math.sqrt(problem.sigma2)
+    L = problem.L
+    sigma = math.sqrt(problem.sigma2)
     w = problem.delta0 / (22 * sum(1 / i for i in range(1, 4097)) * np.arange(1, links + 1))
     G = np.minimum(np.sqrt(L * w / math.sqrt(2)), L * w / (2 * sigma)) if is_mss else np.sqrt(L * w)
     r = np.maximum(math.sqrt(2) * G, 2 * sigma) / L if is_mss else G / L
@@ -173,7 +182,9 @@ def _gd_time(problem: Problem) -> float:
 
 def proved_sgd(problem: Problem, steps: Vector) -> tuple[int, Vector, float]:
     """K, the batches at some steps, and the bound on calls: docs/open-questions.md, "SGD needs no containment"."""
-    L, eps, p = problem.L, problem.eps, _p(problem)
+    L = problem.L
+    eps = problem.eps
+    p = _p(problem)
     kappa = 2 * L * problem.tau ** (2 / problem.alpha) * (eps / 2) ** (-1 / p)
     K = math.ceil(p * kappa)
     A = math.sqrt(2) * K + 2 * math.sqrt(kappa * K)
@@ -188,7 +199,8 @@ def highest_gap(problem: Problem) -> float:
 
 def page_stages(problem: Problem) -> list[tuple[int, int, float]]:
     """n, T and γ of each stage: docs/open-questions.md, "Restarted PAGE"."""
-    levels, stages = [2 * problem.eps], []
+    levels = [2 * problem.eps]
+    stages = []
     while levels[0] < highest_gap(problem):
         levels.insert(0, 2 * levels[0])
     for D in levels:

@@ -89,7 +89,8 @@ def _constants(scope: Scope) -> Finding:
     """The constants that verify holds the gated chain to, the shortest chains and the sizes of tapered's blocks are the
     manual's. The dimensions that a rotation is said to need are the papers'.
     """
-    q, m = 0.01, 7
+    q = 0.01
+    m = 7
     paper, certified = gated_constants.GATED_CONSTANTS.values()
     pairs = [
         (gated_function.ETA, 1 / 20),
@@ -165,7 +166,8 @@ def _floors(each: Request, calls: Vector, expected: Vector) -> list[Extreme]:
 @claim("ours:printed-stack")
 def _stack(scope: Scope) -> Finding:
     """On yfl-stack, the scales that its proved τ gives, its floor and lower_bound follow the manual's formulas."""
-    found, calls = [], np.array([0, 5, 100, 3000])
+    found = []
+    calls = np.array([0, 5, 100, 3000])
     for each in (
         *random_classes(scope, "yfl-stack"),
         *random_classes(scope, "yfl-stack", delta0=1e6),
@@ -207,7 +209,8 @@ def _nonconvex(scope: Scope) -> Finding:
     """On every form of nonconvex and nonconvex-mss, G_i, r_i, q_i, the floor and lower_bound follow the manual's."""
     found = []
     for name, rotate, sigma2 in product(("nonconvex", "nonconvex-mss"), (False, True), (0.01, 1)):
-        each, certainty = next(random_classes(scope, name, rotate=rotate, sigma2=sigma2)), 0.999 if rotate else 1
+        each = next(random_classes(scope, name, rotate=rotate, sigma2=sigma2))
+        certainty = 0.999 if rotate else 1
         G, r, q = documented.nonconvex_links(each.problem(), 256 if rotate else 4096, name == "nonconvex-mss")
         waits = np.append(0, np.cumsum(1 / q))
         calls = np.ceil(1.01 * waits[[3, 17, 200]])

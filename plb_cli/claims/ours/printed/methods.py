@@ -26,11 +26,13 @@ def _planned(instance: Instance, method: str, **options: Any) -> Run:
 @claim("ours:printed-gd")
 def _gd(scope: Scope) -> Finding:
     """GD's upper_bound, given for the step 1/L alone, and the ceiling that plots draw follow the manual's formulas."""
-    found, gd = [], methods.METHODS["gd"]
+    found = []
+    gd = methods.METHODS["gd"]
     classes = [each for name in ("yfl", "yfl-stack") for each in random_classes(scope, name)]
     instances = [each.for_budget(500) for each in (*classes, *random_classes(scope, "tapered", sigma2=0))]
     for instance in (*(replace(each, budget=None) for each in instances), cases.example(1.5)):
-        problem, step = instance.problem, 1 / instance.problem.L
+        problem = instance.problem
+        step = 1 / instance.problem.L
         bound, other = (_planned(instance, "gd", grid={"step": [s]}).columns()["upper_bound"] for s in (step, 2 * step))
         found.append(difference("upper_bound", bound, documented.gd_calls(problem), instance))
         found.append(difference("upper_bound at the step 2/L", other, None, instance))
@@ -48,10 +50,12 @@ def _gd(scope: Scope) -> Finding:
 @claim("ours:printed-schedule")
 def _schedule(scope: Scope) -> Finding:
     """The step, the batches and the upper_bound of SGD's tuning proved follow the manual's formulas."""
-    found, steps = [], np.array([1, 2, 10, 1000])
+    found = []
+    steps = np.array([1, 2, 10, 1000])
     for each in (*random_classes(scope, "quadratic-pl"), *random_classes(scope, "quadratic-pl", sigma2=1e-12)):
         run = _planned(instance := each.build(1e-4), "sgd", tuning="proved")
-        schedule, row = run.arguments["batch"], run.columns()
+        schedule = run.arguments["batch"]
+        row = run.columns()
         printed = {"K": schedule.steps, "b_j": schedule(steps), "upper_bound": row["upper_bound"], "step": row["step"]}
         expected = *documented.proved_sgd(instance.problem, steps), 1 / instance.problem.L
         found += [difference(*pair, value, instance) for pair, value in zip(printed.items(), expected, strict=True)]
@@ -62,7 +66,9 @@ class _Ledger:
     """An oracle of f(x) = x that writes down where each estimate is made, and what it costs."""
 
     def __init__(self, problem: Problem) -> None:
-        self.problem, self.x0, self.rng = problem, -1.0, np.random.default_rng(0)
+        self.problem = problem
+        self.x0 = -1.0
+        self.rng = np.random.default_rng(0)
         self.entries: list[tuple[float, int]] = []
 
     def gradient(self, x: float, batch: int) -> float:
@@ -84,9 +90,12 @@ def _page(scope: Scope) -> Finding:
     )
     for each, side in itertools.product(classes, (1 - NUDGE, 1 + NUDGE)):
         instance = each.build(side * documented.highest_gap(each.problem()) / 16)  # where the number of stages changes
-        problem, ledger = instance.problem, _Ledger(instance.problem)
+        problem = instance.problem
+        ledger = _Ledger(instance.problem)
         proved.page_restarted(ledger, problem.eps)  # type: ignore[arg-type]
-        start, rng, expected = ledger.x0, np.random.default_rng(0), []
+        start = ledger.x0
+        rng = np.random.default_rng(0)
+        expected = []
         for n, T, step in documented.page_stages(problem):
             chosen = int(rng.random() * T)
             expected += [(start - t * step, n * n if t == 0 or rng.random() < 1 / n else 2 * n) for t in range(T)]

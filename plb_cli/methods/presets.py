@@ -1,4 +1,4 @@
-"""What the tunings of the stochastic methods share.
+"""What the presets of the stochastic methods share. A preset sets the step and the batch, and `--tuning` names it.
 
 `tuned` reads the family's hints, and so knows the instance. `textbook` knows only the class, and so does `proved`.
 """

@@ -41,7 +41,9 @@ def choose(asked: Experiment, candidates: dict[str, str]) -> tuple[Experiment, s
 
 def _on(asked: Experiment, name: str, candidates: dict[str, str]) -> Experiment:
     """Only the paper's chain has a choice of constants."""
-    return asked.on(family=name) if name == next(iter(candidates)) else asked.on(family=name, constants="")
+    if name == next(iter(candidates)):
+        return asked.on(family=name)
+    return asked.on(family=name, constants="")
 
 
 def _why_not_the_paper(refusals: dict[str, InputError]) -> str:
@@ -56,7 +58,9 @@ def _why_not_the_paper(refusals: dict[str, InputError]) -> str:
 def _way_back(asked: Experiment, refusals: dict[str, InputError], candidates: dict[str, str]) -> str:
     """If only some of the targets rule out a harder instance, name those that it would serve."""
     targets = asked.grid.eps
-    for name in refusals if len(targets) > 1 else ():
+    if len(targets) < 2:
+        return ""
+    for name in refusals:
         served = [eps for eps in targets if _on(asked, name, candidates).on(eps=[eps]).refusal() is None]
         if served:
             return f" With --eps {','.join(f'{eps:g}' for eps in served)} alone, it would be {name}."
@@ -71,18 +75,24 @@ def _unserved(asked: Experiment, candidates: dict[str, str], refusal: InputError
         targets = [require_positive("eps", eps) for eps in grid.eps]
     except InputError:
         return refusal
-    if bool(targets) == grid.sweep:  # a budget, or no goal, or two
+    has_one_goal = bool(targets) != grid.sweep
+    if not has_one_goal:
         return refusal
 
-    gap = float(f"{math.exp(max(theory.log_largest_gap(problem), -700)):.12g}")
+    log_gap = max(theory.log_largest_gap(problem), -700)  # a double holds nothing much smaller
+    gap = float(f"{math.exp(log_gap):.12g}")
     message = str(refusal)
-    if reached := [eps for eps in targets if eps >= gap]:
+    reached = [eps for eps in targets if eps >= gap]
+    if reached:
         message = (
             f"the start is already within eps = {min(reached):g}, so no call is needed: at {problem.class_text}, no "
             f"function has an initial gap above {gap:.3g}"
         )
-    nearest = [eps for eps in targets if eps < gap] or [float(f"{gap / 10:.1g}")]
-    if all(_on(asked, name, candidates).on(eps=nearest, sweep=False).refusal() for name in candidates):
+    nearest = [eps for eps in targets if eps < gap]
+    if not nearest:
+        nearest = [float(f"{gap / 10:.1g}")]
+    attempts = [_on(asked, name, candidates).on(eps=nearest, sweep=False) for name in candidates]
+    if all(attempt.refusal() for attempt in attempts):
         return InputError(message)
     return Unserved(message, nearest)
 

@@ -15,7 +15,8 @@ import numpy as np
 @contextmanager
 def undisturbed() -> Iterator[None]:
     """Undo what a user's code may do to the process: a new folder, new streams, or NumPy raising on underflow."""
-    folder, saved = os.getcwd(), (sys.stdout, sys.stderr, sys.dont_write_bytecode)
+    folder = os.getcwd()
+    saved = (sys.stdout, sys.stderr, sys.dont_write_bytecode)
     sys.dont_write_bytecode = True  # bytecode is matched to its source by size and whole seconds, which hides an edit
     try:
         with np.errstate():
@@ -29,7 +30,8 @@ class TorchType:
     """A block with some default type in torch. It is entered at every step, for which `contextmanager` is too slow."""
 
     def __init__(self, torch: Any, kind: Any) -> None:
-        self.torch, self.kind = torch, kind
+        self.torch = torch
+        self.kind = kind
 
     def __enter__(self) -> None:
         self.previous = self.torch.get_default_dtype()
@@ -58,7 +60,9 @@ def one_torch_thread() -> Iterator[None]:
 
 def torch_default() -> str | None:
     """The name of torch's default type, if torch is loaded. A run takes it along to a worker."""
-    return str(sys.modules["torch"].get_default_dtype()).removeprefix("torch.") if "torch" in sys.modules else None
+    if "torch" in sys.modules:
+        return str(sys.modules["torch"].get_default_dtype()).removeprefix("torch.")
+    return None
 
 
 @contextmanager

@@ -21,37 +21,66 @@ TRACE = Path("results/trace.csv")
 
 def command(**changes: Any) -> str:
     """The present command as the user typed it, with other values for some options. None leaves an option out."""
-    context, words = click.get_current_context(), []
+    context = click.get_current_context()
+    words = ["plb", str(context.info_name)]
     for option in context.command.params:
-        name, flag = str(option.name), option.opts[-1]
-        is_typed = context.get_parameter_source(name) is ParameterSource.COMMANDLINE
-        value = changes.get(name, context.params.get(name) if is_typed else None)
-        if value is None or value is False or value in ((), []):
-            continue
-        for each in value if name in ("method", "param") else [value]:
-            words += [flag] if each is True else [flag, shlex.quote(_as_text(name, each))]
-    return " ".join(["plb", str(context.info_name), *words])
+        name = str(option.name)
+        if name in changes:
+            words += _as_words(option, changes[name])
+        elif context.get_parameter_source(name) is ParameterSource.COMMANDLINE:
+            words += _as_words(option, context.params[name])
+    return " ".join(words)
+
+
+def _as_words(option: click.Parameter, value: Any) -> list[str]:
+    flag = option.opts[-1]
+    if value is None or value is False or value in ((), []):
+        return []
+    if value is True:
+        return [flag]
+    takes_no_list = option.name in ("method", "param")
+    words = []
+    for each in value if takes_no_list else [value]:
+        words += [flag, shlex.quote(_as_text(str(option.name), each))]
+    return words
 
 
 def _as_text(name: str, value: Any) -> str:
     if name == "param":
         return f"{value[0]}={_as_text('', value[1])}"
-    return ",".join(map(value_text, value)) if isinstance(value, list | tuple) else str(value)
+    if isinstance(value, list | tuple):
+        return ",".join(map(value_text, value))
+    return str(value)
 
 
-def next_commands(rows: list[Row], experiment: Experiment, out: Path | None, trace: Path | None) -> list[str]:
+def after(rows: list[Row], experiment: Experiment, out: Path | None, trace: Path | None) -> list[str]:
     """Fit and plot what is stored or, if it shows no slope yet, run what does."""
-    goal, family = Goal(rows[0]["goal"]), families.of_rows(rows[0]["instance"])
-    is_fixed, commands = bool(family and family.is_fixed), []
+    goal = Goal(rows[0]["goal"])
+    family = families.of_rows(rows[0]["instance"])
+    is_fixed = bool(family and family.is_fixed)
+    commands = []
     if trace and any(row["oracle_calls"] for row in rows):
-        is_long = any(row["status"] != "diverged" and row["oracle_calls"] >= 20 * (row["batch"] or 1) for row in rows)
-        names = ("plot", "fit-rate") if is_fixed and is_long else ("plot",)
-        commands += [f"plb {name} {shlex.quote(str(trace))}" for name in names]
+        commands.append(f"plb plot {shlex.quote(str(trace))}")
+        if is_fixed and any(map(_is_long, rows)):
+            commands.append(f"plb fit-rate {shlex.quote(str(trace))}")
     if out and _has_a_slope(rows, goal):
         commands += [f"plb {name} {shlex.quote(str(out))}" for name in ("fit-rate", "plot")]
-    if commands or trace or not out or len({row[goal.given] for row in rows}) > 1:
+    if commands or trace or not out:
         return commands
-    if goal is Goal.TARGET and families.by_name(rows[0]["instance"]):
+    if len({row[goal.given] for row in rows}) > 1:
+        return []
+    return _towards_a_slope(rows[0], experiment, is_fixed)
+
+
+def _is_long(row: Row) -> bool:
+    """Whether a run has enough steps for its trace to be fitted."""
+    return row["status"] != "diverged" and row["oracle_calls"] >= 20 * (row["batch"] or 1)
+
+
+def _towards_a_slope(row: Row, experiment: Experiment, is_fixed: bool) -> list[str]:
+    """After runs at one ε or one budget: a sweep, or a trace on a fixed function."""
+    goal = Goal(row["goal"])
+    if goal is Goal.TARGET and families.by_name(row["instance"]):
         sweep = replace(experiment.on(eps=(), sweep=True), budgets=())
         if sweep.refusal() is None:
             return [command(eps=None, sweep=True)]
@@ -60,8 +89,8 @@ def next_commands(rows: list[Row], experiment: Experiment, out: Path | None, tra
     if goal is Goal.TARGET:
         return []
     # One run on a chain that is rebuilt for each budget shows no rate, and one on a fixed function does.
-    name = "tapered" if rows[0]["alpha"] else "nonconvex"
-    is_exact = not rows[0]["sigma2"]
+    name = "tapered" if row["alpha"] else "nonconvex"
+    is_exact = not row["sigma2"]
     if experiment.on(family=name, constants="", exact=is_exact).refusal():
         return []
     noise = {"sigma2": [0]} if is_exact else {}

@@ -50,8 +50,11 @@ class GroupedCommand(click.Command):
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         left = {str(option.name): option.get_help_record(ctx) for option in self.get_params(ctx)}
-        groups = {heading: [left.pop(name, None) for name in names.split()] for heading, names in GROUPS.items()}
-        for heading, records in (groups | {"Files and processes": list(left.values())}).items():
+        groups = {}
+        for heading, names in GROUPS.items():
+            groups[heading] = [left.pop(name, None) for name in names.split()]
+        groups["Files and processes"] = list(left.values())
+        for heading, records in groups.items():
             if any(records):
                 with formatter.section(heading):
                     formatter.write_dl(list(filter(None, records)))
