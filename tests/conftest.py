@@ -8,6 +8,7 @@ from click.testing import CliRunner
 from hypothesis import settings
 
 from plb_cli.cli import main
+from tests.helpers.comparisons import METHODS
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -49,3 +50,9 @@ def follow_hints(plb):
         return printed
 
     return follow
+
+
+@pytest.fixture
+def my_methods(plb):
+    """Puts a user's file of methods, `m.py`, into that folder."""
+    Path("m.py").write_text(METHODS)

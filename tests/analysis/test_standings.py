@@ -1,0 +1,64 @@
+"""The table of a comparison says only what was done."""
+
+import math
+
+import pytest
+
+import plb_cli
+from plb_cli.analysis import tables
+from tests.helpers.comparisons import C, gd_with, said
+
+pytestmark = [pytest.mark.filterwarnings("ignore::plb_cli.errors.DataWarning"), pytest.mark.usefixtures("my_methods")]
+
+
+def test_the_rule_states_only_what_was_done(plb):
+    text = said(plb(f"{C} --method 'sgd step=0.1' --method 'adam step=0.1' --schedule cosine --batch 2 --seeds 4"))
+    assert "Tuning: none; batch 2; schedule cosine; step as given. Results: the mean of 4 seeds" in text
+    assert "neighbouring" not in text
+
+
+def test_the_step_range_is_the_widest_of_the_schedules():
+    def range_with(schedule):
+        return plb_cli.compare("tapered", ["sgd"], alpha=1.5, budget=1000, batch=1, schedule=schedule, seeds=1)[
+            "step_range"
+        ].item()
+
+    alone = [range_with("constant"), range_with("linear")]
+    assert range_with(None) == pytest.approx(max(alone), abs=0.15)
+    assert max(alone) > min(alone) + 0.3
+
+
+def test_stopping_early_is_said_and_rounding_is_a_tie(tmp_path):
+    bowl = plb_cli.Function(lambda x: x @ x, lambda x: 2 * x, [1.0])
+    methods = [("gd", {"step": 0.5}), ("gd", {"step": 0.45}), (gd_with(1, steps=5), {"step": 0.1})]
+    table = plb_cli.compare(bowl, methods, budget=16, schedule="constant", out=tmp_path)
+    assert table["error"][:2].tolist() == [0, pytest.approx(1e-32)]
+    assert table["verdict"].tolist() == ["best", "tie", "worse"]
+    assert "stopped early, after 5 calls" in (tmp_path / "table.md").read_text()
+    assert "the one given start" in table.attrs["rule"]
+
+
+def test_a_geometric_floor_is_read_in_calls(plb):
+    text = plb(
+        "compare --alpha 2 --sigma2 0 --budget 269 --method 'gd step=1' --method lbfgs --schedule constant"
+    ).stdout
+    cell = next(line for line in text.splitlines() if line.startswith("  GD")).split()[4]
+    assert "Calls over the bound" in text
+    assert float(cell) == pytest.approx(1570 / 268.864, rel=0.1)  # GD's calls to 1e-6, and the bound there
+
+
+@pytest.mark.parametrize(
+    ("column", "cells"),
+    [
+        ([(6.22, 1.91, 20.2), (0.0251, 0.0222, 0.0284)], ["6.22 [1.91, 20.20]", "0.0251 [0.0222, 0.0284]"]),
+        ([(1.15, 1e-4, 9.0), (1.81e-3, math.nan, math.nan)], ["1.15 [0.0001, 9.00]e0", "1.81e-3"]),
+        ([(0.69314, 0.69311, 0.69317)], ["0.693140 [0.693110, 0.693170]"]),
+    ],
+)
+def test_a_column_has_one_notation_and_positive_intervals(column, cells):
+    assert tables.intervals([tables.Interval(*each) for each in column]) == cells
+
+
+def test_a_method_that_stands_twice_has_a_name_that_says_what_differs(plb):
+    text = plb(f"{C} --seeds 2 --method 'm.py:lion step=0.1' --method './m.py:lion step=0.2'").stdout
+    assert "m.py:lion, step=0.1" in text and "m.py:lion, step=0.2" in text and "#2" not in text
