@@ -30,7 +30,10 @@ verify: install
 
 figures: install
 	$(BIN)/plb figures --out figures
+	$(BIN)/python docs/redraw.py
 
 benchmark: install
 	$(BIN)/python -m pip install --quiet --editable ".[bench]"
+	$(BIN)/python -m benchmarks.verdicts
+	$(BIN)/python -m benchmarks.rates
 	$(BIN)/python -m benchmarks

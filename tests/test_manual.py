@@ -26,7 +26,8 @@ def follow(page, run):
 @pytest.mark.slow
 def test_the_readme_and_every_hint_that_it_leads_to(follow_hints):
     printed = follow("README.md", follow_hints)
-    assert ["Next: " in each for each in printed] == [True, True, False, False, False, False]
+    assert ["Next: " in each for each in printed] == [True, True, False, False, False, False, False]
+    assert re.search(r"skewed +mine.py:sign .* slower", printed[-1])
     assert Path("results/compare/table.tex").exists()
 
 
@@ -41,10 +42,24 @@ def test_the_tutorial_and_every_hint_that_it_leads_to(follow_hints, rows):
 
 @pytest.mark.slow
 def test_the_page_on_functions(plb, rows):
+    pytest.importorskip("torch", minversion="2.9")
     follow("docs/functions.md", plb)
+    table = rows("results/compare/table.csv")
+    assert [row["method"] for row in table] == ["muon.py:muon", "torch.optim:AdamW", "torch.optim:SGD"]
+    assert all(float(row["error"]) < 0.5 for row in table)  # a guess has log(2) = 0.69
+    assert all(
+        {"mode=training", "start=drawn"} < set(row["params"].split()) for row in rows("results/compare/runs.csv")
+    )
     slow, best, *_, noisy = (float(row["final_error"]) for row in rows("results/run.csv"))
     assert min(slow, noisy) > 10 * best
     assert [round(float(rows(name)[1]["found"]), 2) for name in ("one.csv", "zero.csv")] == [2, 1.2]
+
+
+@pytest.mark.slow
+def test_the_page_on_rates(plb, rows):
+    follow("docs/rates.md", lambda line: plb(line).stdout)
+    verdicts = [row["verdict"] for row in rows("results/compare/rates.csv")]
+    assert verdicts == ["not refuted", "not refuted", "slower", "not refuted"]
 
 
 def anchors(page):

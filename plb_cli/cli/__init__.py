@@ -29,7 +29,7 @@ class _Commands(click.Group):
             sys.exit(1)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(self.commands)  # in the order of the two ways to start
+        return list(self.commands)  # in the order of the three jobs
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -63,8 +63,12 @@ def main() -> None:
       make figures
 
     \b
-    Test your own method:
-      plb compare --alpha 1.5 --budget 1e6 --method mine.py:lion --method adam --method sgd
+    Compare methods:
+      plb compare --alpha 1.5 --budget 1e6 --method mine.py:sign --method adam --method sgd
+
+    \b
+    Test a rate:
+      plb compare --alpha 1.5 --budget 100,1000,10000 --batch 1 --method mine.py:sign --method sgd
     """
 
 
