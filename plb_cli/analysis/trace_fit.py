@@ -73,7 +73,8 @@ def fit_traces(runs: Sequence[Trace], start: float | None) -> tuple[Fit, list[st
         span=(low, last),
         final_error=final,
     )
-    if (prediction := predict(row)).is_geometric:
+    prediction = predict(row)
+    if prediction.is_geometric:
         return fit, [f"{name}: {prediction.note}"]
 
     line = Line.through(grid, mean)

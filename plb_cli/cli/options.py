@@ -61,7 +61,8 @@ class Parameter(click.ParamType):  # type: ignore[type-arg]
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> tuple[str, list[Any]]:
         name, _, text = value.partition("=")
         with suppress(ValueError):
-            if (name := name.strip().replace("-", "_")).isidentifier():
+            name = name.strip().replace("-", "_")
+            if name.isidentifier():
                 return name, notation.read_values(text)
         self.fail(f"{value!r} is not a name with its values, such as beta=0.9 or beta=0.9,0.99", param, ctx)
 

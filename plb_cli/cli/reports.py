@@ -80,7 +80,8 @@ def fit(files: tuple[Path, ...], out: Path | None, labels: tuple[str, ...], star
 
     for_a_paper = tables.format_of(out)
     printing.check_report(out, for_a_paper.opening(tables.OF_FITS) if for_a_paper else ",".join(FIT_COLUMNS))
-    frame, notes = fit_rate.read(sources := _found_in(files))
+    sources = _found_in(files)
+    frame, notes = fit_rate.read(sources)
     printing.notes(_read_note(files, sources) + notes)
     fits, notes = fit_rate.fits(frame, start)
     table = fit_rate.as_table(fits, labels)
@@ -123,7 +124,8 @@ def plot(
     from plb_cli.analysis.plots.layout import PlotOptions
 
     chosen = PlotOptions(size, title, labels, ratio, x=x, start=start, each_seed=each_seed)
-    frame, notes = fit_rate.read(sources := _found_in(files))
+    sources = _found_in(files)
+    frame, notes = fit_rate.read(sources)
     if out is None:
         kind = "convergence" if fit_rate.is_trace(frame) else "rates"
         stem = sources[0].stem if len(sources) == 1 else kind

@@ -308,7 +308,7 @@ class Oracle:
 
     def _measure_answer(self) -> None:
         if self._unmeasured:
-            (calls, x) = self._unmeasured
+            calls, x = self._unmeasured
             self._unmeasured = None
             self._recorder.observe_answer(calls, self._evaluator.reported_error(x))
 

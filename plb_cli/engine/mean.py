@@ -152,7 +152,8 @@ class _Sampler:
             )
         curves = []
         for seed in seeds:
-            curves.append(each := kind(self.instance.for_seed(seed), horizon))
+            each = kind(self.instance.for_seed(seed), horizon)
+            curves.append(each)
             through_oracle(run, seed, each)
             if self.progress:
                 self.progress(horizon / run.budget * len(curves) / self.count)
@@ -204,7 +205,8 @@ def mean_outcome(run: Run, count: int, limit: int, progress: Progress | None, is
 def _candidate(curve: MeanCurve, eps: float, rejected: int) -> int | None:
     """The one point at which fresh runs are asked: the first that is safely below ε, or else the most clearly below."""
     is_new = np.array([calls > 2 * rejected for calls in curve.calls])
-    if (safely := is_new & (curve.plus(SAFELY) <= eps)).any():
+    safely = is_new & (curve.plus(SAFELY) <= eps)
+    if safely.any():
         return int(np.argmax(safely))
     upper = np.where(is_new & (curve.plus(CLEARLY) <= eps), curve.plus(CLEARLY), math.inf)
     if upper.min() < math.inf:

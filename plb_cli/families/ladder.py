@@ -207,7 +207,8 @@ class Ladder(Family):
                 shortfall = needed - self._log_scale(problem, constants, size)
                 tau = typed(problem.tau) * (shortfall * (2 - typed(problem.alpha)) / 2).exp()
                 remedies.append(f"tau = {round_up(tau):g}")
-            if not self._admits(problem.eps, allowed := self._by_gap(problem, size)):
+            allowed = self._by_gap(problem, size)
+            if not self._admits(problem.eps, allowed):
                 remedies.append(f"delta0 = {round_up(typed(problem.delta0) * typed(problem.eps) / allowed):g}")
         largest = self._largest_that_works(problem, constants)
         message = (

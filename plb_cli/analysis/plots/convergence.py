@@ -142,7 +142,8 @@ def _over_floor(found: list[Trace], notes: list[str]) -> tuple[list[Trace], list
     """Each trace in units of the floor, as far as that reaches."""
     scaled = []
     for trace in found:
-        if trace.end["lower_bound"] > 0 and (floor := predictions.floor(trace.end, trace.calls)) is not None:
+        floor = predictions.floor(trace.end, trace.calls) if trace.end["lower_bound"] > 0 else None
+        if floor is not None:
             kept = floor > 0
             scaled.append(replace(trace, calls=trace.calls[kept], errors=trace.errors[kept] / floor[kept]))
     if not scaled:
@@ -214,7 +215,7 @@ def set_scales(axes: Axes, panels: list[Panel], headroom: float) -> None:
 
 def bounds(axes: Axes, panel: Panel, brief: bool, with_ceiling: bool = True) -> list[Artist]:
     """Draw the target and the proved bounds, and return their entries for the legend."""
-    (left, right) = axes.get_xlim()
+    left, right = axes.get_xlim()
     bottom = axes.get_ylim()[0]
     eps = panel.problem.eps
     grid = np.geomspace(max(left, 1), right, 400)
@@ -230,7 +231,8 @@ def bounds(axes: Axes, panel: Panel, brief: bool, with_ceiling: bool = True) -> 
         axes.fill_between([left, panel.bound], bottom, eps, **outline)
     if panel.bound:
         entries.append(style.forbidden_key(FOR_THE_MEAN if panel.problem.sigma2 > 0 else RULED_OUT))
-    if with_ceiling and (ceiling := _ceiling(panel, grid)) is not None:
+    ceiling = _ceiling(panel, grid) if with_ceiling else None
+    if ceiling is not None:
         axes.plot(grid, ceiling, ":", color=style.ink())
         entries.append(style.upper_bound_key({"gd"}, brief))
     return entries

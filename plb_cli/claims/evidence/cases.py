@@ -133,7 +133,8 @@ def in_class(scope: Scope, instance: Instance, points: Sequence[Vector]) -> Find
     start = instance.error(instance.x0)
 
     def pl(y: Vector) -> float:
-        if not 1e-8 * instance.scale < (gap := instance.error(r * y)) <= start:
+        gap = instance.error(r * y)
+        if not 1e-8 * instance.scale < gap <= start:
             return -math.inf
         return gap / max(problem.tau * float(np.linalg.norm(instance.gradient(r * y))) ** problem.alpha, 1e-300)
 

@@ -39,7 +39,8 @@ class Piece:
             raise ValueError(f"the edges must rise, and be infinite or within ±{TAIL_START}")
         inside = self.low + (self.high - self.low) / math.pi
         try:
-            evaluate(function, arb(inside), first := Branches())
+            first = Branches()
+            evaluate(function, arb(inside), first)
         except Undecided:
             raise Unproved(f"the formula may have a breakpoint at t = {inside!r}") from None
         self.path = first.signs
@@ -51,7 +52,8 @@ class Piece:
         return evaluate(self.function, t, Branches(self.path))
 
     def _differences(self, t: Any) -> list[Jet]:
-        evaluate(self.function, t, branches := Branches(self.path))
+        branches = Branches(self.path)
+        evaluate(self.function, t, branches)
         return branches.differences
 
     def _prove_path(self) -> None:
@@ -67,7 +69,8 @@ class Piece:
             low, high = cells.pop()
             if self._holds_on(low, high):
                 continue
-            if not low < (middle := (low + high) / 2) < high or not self._holds_at(middle):
+            middle = (low + high) / 2
+            if not low < middle < high or not self._holds_at(middle):
                 break
             cells += [(low, middle), (middle, high)]
         raise Unproved(f"the formula may have a breakpoint between t = {low!r} and {high!r}")

@@ -192,7 +192,8 @@ def _rate(scope: Scope) -> Finding:
         bound = request("tapered", 2, tau=4400, sigma2=sigma2).build(eps).lower_bound or math.nan
         found.append(Extreme(abs(bound / (200 * math.log(1 / eps) + 4400**2 * sigma2 / 44 / eps) - 1), f"ε = {eps}"))
     for name, link in product(WITHOUT_PL, (100, 400, 1800)):
-        whole = _unaimed(asked := request(name))
+        asked = request(name)
+        whole = _unaimed(asked)
         eps = whole.gradient_unit * whole.objective.units[link - 1]  # type: ignore[attr-defined]
         formula = (eps**-2 + eps**-4 / 4) / (22 * H) if name == "nonconvex" else 100 / (264 * H * eps**3)
         found.append(Extreme(abs((asked.build(eps).lower_bound or math.nan) / formula - 1), f"{name} at link {link}"))

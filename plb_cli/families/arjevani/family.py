@@ -207,7 +207,8 @@ class ActiveFamily(ArjevaniFamily):
 
     def build(self, problem: Problem, request: Request) -> Instance:
         instance = super().build(problem, request)
-        if not 2 <= (base := 1 / self.probability(problem)) < 2**52:
+        base = 1 / self.probability(problem)
+        if not 2 <= base < 2**52:
             raise InputError(f"{self.name} needs 2 ≤ 1/p < 2^52, not {base:.3g}; change sigma2 or eps")
         return instance
 

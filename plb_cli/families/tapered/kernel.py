@@ -40,16 +40,16 @@ def _ramp(t: float) -> tuple[float, float]:
 @compiled
 def _well(d: float) -> tuple[float, float]:
     d = min(d, 12.0)
-    (near, near_slope) = _ramp(d)
-    (far, far_slope) = _ramp(d - 10.5)
+    near, near_slope = _ramp(d)
+    far, far_slope = _ramp(d - 10.5)
     return near - far, near_slope - far_slope
 
 
 @compiled
 def _link(d: float) -> tuple[float, float]:
     d = min(d, 23.5)
-    (near, near_slope) = _ramp(d - 10.5)
-    (far, far_slope) = _ramp(d - 22)
+    near, near_slope = _ramp(d - 10.5)
+    far, far_slope = _ramp(d - 22)
     return near - far, near_slope - far_slope
 
 

@@ -168,7 +168,8 @@ def in_pl_class(alpha: float, L: float, tau: float, delta0: float, sigma2: float
     last_gap = DEPTH
     shares: list[float] = []
     while gap > last_gap and len(shares) < MAX_LINKS:
-        shares.append(share := gap ** (1 / alpha))
+        share = gap ** (1 / alpha)
+        shares.append(share)
         gap -= first_drop * share * share
         if len(shares) == SWEEP_END and alpha < 2:
             last_gap = max(gap / 64, DEPTH)

@@ -37,8 +37,10 @@ def alpha(probe: Probe, gd_path: list[ProbedPoint]) -> tuple[Estimate, list[Prob
     tried = []
     starts = {_first_below(gd_path, share * probe.start.gap) for share in (1e-2, 1e-6)}
     for start in sorted(starts, key=lambda index: index % len(gd_path)):  # so that −1 comes last
-        tried.append(path := _newton_path(probe, gd_path[start]))
-        if not math.isnan(found := _steady_slope(path)):
+        path = _newton_path(probe, gd_path[start])
+        tried.append(path)
+        found = _steady_slope(path)
+        if not math.isnan(found):
             below = f"At the minimum alpha is {found:.3g}, below the stated {stated:g}. If that goes on, no tau holds."
             return Estimate("alpha", stated, found, note=below if stated > 1.05 * found else ""), path.points
     path = min(tried, key=lambda each: each.points[-1].gap)

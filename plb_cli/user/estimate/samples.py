@@ -25,7 +25,8 @@ def variance(probe: Probe, path: list[ProbedPoint]) -> Estimate:
     refutations = []
     for point in points:
         squares = (_errors(probe, point, SINGLES, 1) ** 2).sum(axis=1)
-        found = max(found, single := float(squares.mean()))
+        single = float(squares.mean())
+        found = max(found, single)
         if point is points[0] or point is points[-1]:
             refutations.append(_batch_fault(probe, point, single))
         if single - SIGNIFICANT * squares.std() / math.sqrt(SINGLES) > stated * (1 + 1e-6):

@@ -190,7 +190,8 @@ def _tapered(scope: Scope) -> Finding:
             *random_classes(scope, "tapered", rotate=rotate, sigma2=0, delta0=9),
         )
         for each in classes:
-            chain: Any = (unaimed := each.family.build(each.problem(), each)).objective
+            unaimed = each.family.build(each.problem(), each)
+            chain: Any = unaimed.objective
             gradients, probabilities, waits, gaps = documented.tapered_links(each.problem(), chain.length)
             calls = np.ceil(1.01 * waits[[0, 3, 40]])
             instance = each.build(float(np.interp(calls[-1], waits, gaps)))
@@ -215,7 +216,8 @@ def _nonconvex(scope: Scope) -> Finding:
         waits = np.append(0, np.cumsum(1 / q))
         calls = np.ceil(1.01 * waits[[3, 17, 200]])
         floors = np.array([documented.greatest_convex_below(waits, np.append(G, 0), count) for count in calls])
-        chain: Any = (instance := each.build(floors[-1])).objective
+        instance = each.build(floors[-1])
+        chain: Any = instance.objective
         found += _floors(each, calls, certainty * floors)
         found += [
             difference("G_i", instance.gradient_unit * chain.units, G, instance),

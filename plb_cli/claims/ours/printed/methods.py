@@ -53,7 +53,8 @@ def _schedule(scope: Scope) -> Finding:
     found = []
     steps = np.array([1, 2, 10, 1000])
     for each in (*random_classes(scope, "quadratic-pl"), *random_classes(scope, "quadratic-pl", sigma2=1e-12)):
-        run = _planned(instance := each.build(1e-4), "sgd", tuning="proved")
+        instance = each.build(1e-4)
+        run = _planned(instance, "sgd", tuning="proved")
         schedule = run.arguments["batch"]
         row = run.columns()
         printed = {"K": schedule.steps, "b_j": schedule(steps), "upper_bound": row["upper_bound"], "step": row["step"]}
