@@ -18,7 +18,7 @@ test: install
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 -m "not slow"
 
 test-slow: install
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 -m slow
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup -m slow
 
 lint: install
 	$(BIN)/ruff check .

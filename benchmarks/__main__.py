@@ -7,7 +7,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchmarks import comparing, files, kernels, model, oracle, speed
+from benchmarks import comparing, files, kernels, model, oracle, scaling, speed
 from benchmarks.kernels import eps_for
 from benchmarks.timing import HEADLINE, PLB, command, header, row, seconds
 
@@ -59,7 +59,15 @@ def commands() -> None:
     row("From Ctrl-C to the exit", interruption(), "")
 
 
-PARTS = {"kernels": kernels, "oracle": oracle, "model": model, "comparing": comparing, "speed": speed, "files": files}
+PARTS = {
+    "kernels": kernels,
+    "oracle": oracle,
+    "model": model,
+    "comparing": comparing,
+    "files": files,
+    "scaling": scaling,
+    "speed": speed,
+}
 
 
 def main() -> None:

@@ -6,9 +6,11 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 import optax
+import pandas as pd
 import torch
 from torch import nn
 
+import plb_cli
 from plb_cli import Function
 
 BATCH = 32
@@ -26,6 +28,10 @@ class Network(NamedTuple):
     rate: str
     """The name of the learning rate."""
     steps: int
+
+    def compare(self, **options: Any) -> pd.DataFrame:
+        """The table of `plb compare`."""
+        return plb_cli.compare(self.function(), list(self.methods), budget=self.steps * BATCH, **options)
 
 
 def _data(rows: int, features: int) -> tuple[Any, Any]:

@@ -31,6 +31,7 @@ def test_the_readme_and_every_hint_that_it_leads_to(follow_hints):
     assert Path("results/compare/table.tex").exists()
 
 
+@pytest.mark.libraries
 @pytest.mark.slow
 def test_the_tutorial_and_every_hint_that_it_leads_to(follow_hints, rows):
     pytest.importorskip("torch")
@@ -40,6 +41,7 @@ def test_the_tutorial_and_every_hint_that_it_leads_to(follow_hints, rows):
     assert ({lion, adam}, sgd) == ({"best", "tie"}, "worse")
 
 
+@pytest.mark.libraries
 @pytest.mark.slow
 def test_the_page_on_functions(plb, rows):
     pytest.importorskip("torch", minversion="2.9")

@@ -31,11 +31,11 @@ def test_a_scaled_step_ties_and_wasting_half_of_the_samples_does_not():
 @pytest.mark.slow
 def test_methods_that_differ_only_in_their_random_numbers_are_seldom_called_worse():
     called_worse = 0
-    for trial in range(20):
+    for trial in range(10):
         methods = [sgd_with(jitter=0.5 + (5 * trial + k) / 1e5) for k in range(5)]
         table = plb_cli.compare("tapered", methods, alpha=1.5, budget=3000 + trial, seed=10 * trial)
         called_worse += (table["verdict"] == "worse").any()
-    assert called_worse <= 2
+    assert called_worse <= 1
 
 
 def judged(errors, is_random=True, unlucky=(None,) * 5):

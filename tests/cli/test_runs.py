@@ -49,7 +49,7 @@ def test_describe_runs_and_writes_nothing(plb):
         *((f"run-sgd {GOOD} --budget {value}", "not a whole number") for value in ("1.5", "nan", "inf", "many")),
         (f"run-sgd {GOOD} --seed -1", "seed must be"),
         (f"run-sgd {GOOD} --seeds 1e9", "more than 100000 runs"),
-        (f"run-gd {GOOD} --eps 0.9", "largest eps that works"),
+        (f"run-gd {GOOD} --instance yfl --eps 0.9", "largest eps that works"),
         (f"run-gd {GOOD} --sweep", "not both"),
         ("run-gd --alpha 1.5", "either --eps or --sweep"),
         ("run-gd --eps 0.1", "needs alpha"),

@@ -24,6 +24,7 @@ SMALL = {
     "tapered": {"alpha": 1.5, "eps": 5e-2},
     "nonconvex": {"eps": 4e-2},
     "nonconvex-mss": {"eps": 0.1},
+    "skewed": {"alpha": 1.5, "eps": 0.05},
     "gated-mss": {"alpha": 1.5, "eps": 1e-4, "L": 1e4},
     "example-2.4": {"alpha": 1, "eps": 1e-6},
     "example-A.1": {"alpha": 1, "eps": 1e-3, "sigma2": 1e-3},

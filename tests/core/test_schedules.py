@@ -27,6 +27,7 @@ def own_sgd(oracle, step, batch, schedule):
         x = x - step * schedule() * oracle.gradient(x, batch)
 
 
+@pytest.mark.libraries
 @pytest.mark.parametrize(
     ("method", "rate"),
     [(own_sgd, "step"), ("torch.optim:SGD", "lr"), pytest.param("optax:sgd", "learning_rate", marks=pytest.mark.slow)],
@@ -69,6 +70,7 @@ def test_a_growing_batch_spends_its_steps_on_each_link_in_any_order_of_asking(st
     assert [batch(t) for t in asked] == [math.ceil(sizes[min(t // steps, 6)] * (13 / steps)) for t in asked]
 
 
+@pytest.mark.libraries
 def test_a_library_gets_the_batch_of_sgd_and_rows_say_so(plb, rows):
     pytest.importorskip("torch")
     ours, theirs = rows(plb(f"{T} --eps 1e-2 --seeds 1 --method sgd --method torch.optim:SGD --param lr=1 --out -"))

@@ -94,6 +94,7 @@ def test_threads_give_the_rows_of_one_job_and_the_data_is_sent_once():
     assert data.nbytes < executor.sent < 1.5 * data.nbytes
 
 
+@pytest.mark.libraries
 @on_dask
 def test_helpers_in_another_folder_travel_with_the_runs(plb, cluster):
     plb(f"{C} code/m.py:it --out one")
@@ -110,6 +111,7 @@ def test_helpers_in_another_folder_travel_with_the_runs(plb, cluster):
     assert same_rows("one", "many")
 
 
+@pytest.mark.libraries
 @on_dask
 def test_a_torch_model_gives_the_rows_of_one_job(plb, cluster):
     pytest.importorskip("torch")
@@ -124,6 +126,7 @@ def test_a_torch_model_gives_the_rows_of_one_job(plb, cluster):
     assert same_rows("one", "many")
 
 
+@pytest.mark.libraries
 @on_dask
 def test_a_killed_worker_loses_and_doubles_no_row(plb, cluster):
     plb(f"{C} code/m.py:fatal --out one")
@@ -133,6 +136,7 @@ def test_a_killed_worker_loses_and_doubles_no_row(plb, cluster):
     assert same_rows("one", "many")
 
 
+@pytest.mark.libraries
 @on_dask
 def test_ctrl_c_cancels_the_waiting_runs(plb, cluster):
     line = "run --instance yfl --alpha 1.5 --eps 1e-3 --method code/m.py:slow --seeds 200"
@@ -150,6 +154,7 @@ def test_ctrl_c_cancels_the_waiting_runs(plb, cluster):
     assert len(log.read_text()) < 40
 
 
+@pytest.mark.libraries
 @on_dask
 def test_another_version_on_a_worker_is_refused(plb, cluster):
     def set_version(version):
@@ -165,6 +170,7 @@ def test_another_version_on_a_worker_is_refused(plb, cluster):
             client.run(set_version, plb_cli.__version__)
 
 
+@pytest.mark.libraries
 @on_dask
 def test_a_scheduler_that_does_not_answer_is_named(plb, monkeypatch):
     pytest.importorskip("distributed")

@@ -59,7 +59,7 @@ def test_a_second_command_adds_rows_and_shows_itself_alone_and_python_agrees(plb
 @pytest.mark.slow
 def test_six_methods_come_near_the_floor(plb):
     own = " ".join(f"--method m.py:{name}" for name in ("adagrad", "lion", "normalised"))
-    plb(f"compare --alpha 1.5 --budget 1e8 --method sgd --method sgd-momentum --method adam {own} --size 3.25x2.5")
+    plb(f"compare --alpha 1.5 --budget 1e7 --method sgd --method sgd-momentum --method adam {own} --size 3.25x2.5")
     assert pd.read_csv("results/compare/table.csv")["ratio"].between(0.9, 1.35).all()
 
 

@@ -53,6 +53,7 @@ def test_workers_run_the_callers_present_code(tmp_path, monkeypatch):
     del sys.modules["reloaded"]
 
 
+@pytest.mark.libraries
 @pytest.mark.skipif(os.cpu_count() == 1, reason="one core starts no workers")
 @pytest.mark.slow
 def test_workers_have_the_callers_precision():

@@ -138,6 +138,7 @@ def test_a_method_that_works_under_python_is_counted_truly(plb, rows, style):
     assert [(row["status"], row["oracle_calls"]) for row in rows("r.csv")] == [("reached", "119")] * 2
 
 
+@pytest.mark.libraries
 @pytest.mark.parametrize(
     ("library", "answer"), [("jax", "jax.numpy.asarray(x)"), ("torch", "torch.tensor(x, requires_grad=True)")]
 )

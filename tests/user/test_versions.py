@@ -156,6 +156,7 @@ plb_cli.run(function, [mine, decaying], budget=40, seed=int(sys.argv[1]), seeds=
 """
 
 
+@pytest.mark.libraries
 @pytest.mark.slow
 def test_an_unchanged_script_continues_its_curves_in_further_processes_side_by_side(plb):
     pytest.importorskip("torch"), pytest.importorskip("optax")
@@ -186,6 +187,7 @@ def test_a_method_with_a_generator_of_its_own_keeps_all_its_new_rows(plb, rows):
     assert [fit["points"] for fit in rows(plb("fit-rate --out -"))] == ["5"]
 
 
+@pytest.mark.libraries
 @pytest.mark.parametrize("form", ["numpy", pytest.param("jax", marks=pytest.mark.slow)])
 @pytest.mark.parametrize("jobs", [1, pytest.param(2, marks=pytest.mark.slow)])
 def test_no_found_minimum_or_compiled_loss_outlives_its_call(form, jobs):
@@ -283,6 +285,7 @@ def test_two_things_in_one_command_are_two_curves():
     assert plb_cli.fit(plb_cli.run(instances, "gd"))["instance"].tolist() == ["user:bowl", "user:bowl#2"]
 
 
+@pytest.mark.libraries
 def test_optax_transformations_and_schedules_are_told_apart(plb, rows):
     optax = pytest.importorskip("optax")
     assert plb_cli.run(YFL[0], [optax.sgd(1 / 37), optax.sgd(1 / 370)])["oracle_calls"].tolist() == [119, 863]
@@ -399,6 +402,7 @@ def test_resume_searches_again_when_the_grid_has_changed(plb, rows):
     assert [row["oracle_calls"] for row in rows("results/run.csv")] == ["595", "119"]
 
 
+@pytest.mark.libraries
 @pytest.mark.slow
 @pytest.mark.parametrize(("method", "rate"), [("torch.optim:AdamW", "lr"), ("optax:adam", "learning_rate")])
 def test_a_loop_over_eps_with_a_librarys_optimizer_gives_one_curve(plb, method, rate):
@@ -411,6 +415,7 @@ def test_a_loop_over_eps_with_a_librarys_optimizer_gives_one_curve(plb, method, 
     assert plb_cli.read("r.csv").groupby("code").size().tolist() == [3]
 
 
+@pytest.mark.libraries
 @pytest.mark.parametrize("draw", ["numpy.random.rand(2)", pytest.param("torch.rand(2)", marks=pytest.mark.slow)])
 def test_an_instances_file_makes_the_same_start_in_each_command(plb, draw):
     pytest.importorskip(library := draw.partition(".")[0])

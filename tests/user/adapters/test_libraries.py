@@ -27,11 +27,13 @@ def library(request):
     return request.param
 
 
+@pytest.mark.libraries
 def test_their_sgd_is_gd(plb, rows, library):
     (row,) = rows(plb(f"{YFL} --method {SGD[library]}"))
     assert (row["oracle_calls"], row["status"], row["lower_bound"]) == ("119", "reached", "26")
 
 
+@pytest.mark.libraries
 def test_their_adam_is_ours_on_the_same_draws(library):
     instance = plb_cli.build("gated", alpha=1.5, eps=2.0**-10, tau=2400)
     ours = plb_cli.run(instance, "adam", seeds=2, step=1e-4, batch=50, params={"eps": 1e-8})
@@ -42,6 +44,7 @@ def test_their_adam_is_ours_on_the_same_draws(library):
     assert set(theirs["status"]) == {"reached"}
 
 
+@pytest.mark.libraries
 def test_they_work_far_below_single_precision(library):
     instance = plb_cli.build("yfl", alpha=1.98, eps=1e-120)
     name, rate = SGD[library].split()[0], {"torch": "lr", "optax": "learning_rate"}[library]
@@ -49,6 +52,7 @@ def test_they_work_far_below_single_precision(library):
     assert counts[0]["oracle_calls"].item() == counts[1]["oracle_calls"].item()
 
 
+@pytest.mark.libraries
 @pytest.mark.slow
 def test_their_line_searches_are_counted_and_need_values(plb, rows, library):
     (row,) = rows(plb(f"{YFL} --method {LBFGS[library]}"))
@@ -57,6 +61,7 @@ def test_their_line_searches_are_counted_and_need_values(plb, rows, library):
     assert "gradient samples only" in plb(f"{YFL.replace('yfl', 'gated')} --method {LBFGS[library]}", 2).stderr
 
 
+@pytest.mark.libraries
 def test_every_call_of_a_torch_closure_is_counted():
     torch = pytest.importorskip("torch")
     instance, gaps = plb_cli.build("yfl", alpha=1.5, eps=1e-3), []
@@ -74,6 +79,7 @@ def test_every_call_of_a_torch_closure_is_counted():
     assert runs["oracle_calls"].item() == next(count for count, gap in enumerate(gaps) if gap <= 1e-3)
 
 
+@pytest.mark.libraries
 def test_a_users_own_optimizer_in_their_style(plb, rows, library):
     Path("torch_mine.py").write_text(
         "import torch\nclass it(torch.optim.Optimizer):\n"
@@ -85,6 +91,7 @@ def test_a_users_own_optimizer_in_their_style(plb, rows, library):
     assert rows(plb(f"{YFL} --method {library}_mine.py:it"))[0]["oracle_calls"] == "119"
 
 
+@pytest.mark.libraries
 @pytest.mark.parametrize(
     ("library", "method", "cause"),
     [
@@ -125,6 +132,7 @@ def calls(*arguments, **options):
     return plb_cli.run(*arguments, **options)["oracle_calls"].tolist()
 
 
+@pytest.mark.libraries
 @pytest.mark.slow
 def test_asgd_answers_with_its_average():
     pytest.importorskip("torch")
@@ -134,12 +142,14 @@ def test_asgd_answers_with_its_average():
     assert runs["final_error"].mean() == pytest.approx(1 / (2 * 89), rel=0.2)  # σ²/2 over the steps averaged
 
 
+@pytest.mark.libraries
 @pytest.mark.slow
 def test_optax_lbfgs_pays_once_for_each_point():
     pytest.importorskip("optax")
     assert calls([HARD, plb_cli.build("yfl", alpha=1.5, eps=1e-5)], "optax:lbfgs") == pytest.approx([50, 201], rel=0.02)
 
 
+@pytest.mark.libraries
 @pytest.mark.slow
 def test_torch_lbfgs_keeps_its_pairs_at_a_small_scale():
     pytest.importorskip("torch")
@@ -148,6 +158,7 @@ def test_torch_lbfgs_keeps_its_pairs_at_a_small_scale():
     assert found == pytest.approx([1433], rel=0.05)
 
 
+@pytest.mark.libraries
 def test_an_optimizer_that_reads_a_gradient_and_then_calls_its_closure():
     torch = pytest.importorskip("torch")
 
@@ -173,6 +184,7 @@ def test_an_optimizer_that_reads_a_gradient_and_then_calls_its_closure():
     assert theirs == ours
 
 
+@pytest.mark.libraries
 def test_an_optimizer_with_two_modes_is_measured_in_eval_mode():
     torch = pytest.importorskip("torch")
 
@@ -191,6 +203,7 @@ def test_an_optimizer_with_two_modes_is_measured_in_eval_mode():
     assert plb_cli.run(bowl, partial(Halving, lr=0.5), budget=3)["final_error"].item() == (1 / 16) ** 2 / 2
 
 
+@pytest.mark.libraries
 def test_an_optimizer_whose_closure_looks_ahead_answers_with_its_parameters():
     torch = pytest.importorskip("torch")
 
@@ -206,6 +219,7 @@ def test_an_optimizer_whose_closure_looks_ahead_answers_with_its_parameters():
     assert plb_cli.run(bowl, partial(Ahead, lr=0.25), budget=3)["final_error"].item() == (1 / 8) ** 2 / 2
 
 
+@pytest.mark.libraries
 @pytest.mark.slow
 def test_optax_schedule_free_answers_with_its_evaluation_point():
     optax, jax = pytest.importorskip("optax"), pytest.importorskip("jax")
@@ -219,6 +233,7 @@ def test_optax_schedule_free_answers_with_its_evaluation_point():
     assert plb_cli.run(bowl, transformation, budget=9)["final_error"].item() == pytest.approx(answer**2 / 2, rel=1e-5)
 
 
+@pytest.mark.libraries
 @pytest.mark.slow
 def test_a_random_optimizer_gives_a_repeatable_row_for_each_seed(library):
     if library == "torch":
@@ -255,6 +270,7 @@ FACTORIES = {
 }
 
 
+@pytest.mark.libraries
 def test_factories_schedules_and_partials(plb, rows, library):
     Path("o.py").write_text(textwrap.dedent(FACTORIES[library]))
     tuned = rows(plb(f"{YFL} --method o.py:make --param rate=1/37,1/370"))
@@ -262,6 +278,7 @@ def test_factories_schedules_and_partials(plb, rows, library):
     assert f"plb_cli.{library}_method" in plb(f"{YFL} --method o.py:bare", 1).stderr
 
 
+@pytest.mark.libraries
 def test_a_function_keeps_its_own_precision_under_a_torch_optimizer():
     torch = pytest.importorskip("torch")
     layer = torch.nn.Linear(1, 1, bias=False).requires_grad_(False)
@@ -314,6 +331,7 @@ def test_for_a_budget_scipy_answers_as_it_would_at_that_count(method, budget):
     )
 
 
+@pytest.mark.libraries
 def test_for_a_budget_torchs_line_search_answers_with_its_last_accepted_point():
     torch = pytest.importorskip("torch")
     accepted = {}
@@ -355,6 +373,7 @@ def test_a_tiny_floor_does_not_set_the_units_of_a_method(alpha, method, most):
     )
 
 
+@pytest.mark.libraries
 def test_a_rotated_chain_is_a_matrix_with_a_row_for_each_link():
     torch = pytest.importorskip("torch")
     shapes = []

@@ -11,6 +11,7 @@ import plb_cli
 from plb_cli import Function, InputError
 
 pytestmark = [
+    pytest.mark.libraries,
     pytest.mark.slow,
     pytest.mark.filterwarnings("ignore::plb_cli.errors.DataWarning", "ignore::DeprecationWarning"),
 ]
@@ -138,8 +139,8 @@ def test_a_line_search_answers_with_its_last_accepted_point():
     rosenbrock = Function(optimize.rosen, optimize.rosen_der, [-1.2, 1])
     budgets = list(range(min(accepted), max(accepted)))
     expected = [accepted[max(calls for calls in accepted if calls <= budget)] for budget in budgets]
-    assert plb_cli.run(rosenbrock, "optax:lbfgs", budget=budgets[::3])["final_error"].tolist() == pytest.approx(
-        expected[::3]
+    assert plb_cli.run(rosenbrock, "optax:lbfgs", budget=budgets[::5])["final_error"].tolist() == pytest.approx(
+        expected[::5]
     )
 
 

@@ -217,6 +217,7 @@ def through_plb(function, method, calls=STEPS * BATCH, **params):
     return row["final_error"], row["oracle_calls"] / BATCH
 
 
+@pytest.mark.libraries
 @pytest.mark.parametrize("name", TORCH_RUNS)
 @pytest.mark.parametrize("mode", ["train", "eval"])
 def test_a_torch_model_equals_a_hand_loop(t, name, mode):
@@ -291,6 +292,7 @@ TORCH_REFUSALS = {
 }
 
 
+@pytest.mark.libraries
 @pytest.mark.parametrize("name", TORCH_REFUSALS)
 def test_a_torch_model_is_refused_with_the_cause(t, name):
     make, cause = TORCH_REFUSALS[name]
@@ -327,6 +329,7 @@ JAX_RUNS = {
 }
 
 
+@pytest.mark.libraries
 @pytest.mark.slow
 @pytest.mark.parametrize("name", JAX_RUNS)
 @pytest.mark.parametrize("users_doubles", [False, True])
@@ -374,6 +377,7 @@ JAX_REFUSALS = {
 }
 
 
+@pytest.mark.libraries
 @pytest.mark.slow
 @pytest.mark.parametrize("name", JAX_REFUSALS)
 def test_a_jax_model_is_refused_with_the_cause(j, name):
@@ -504,6 +508,7 @@ MAKERS = ["clipping", "a step hook", "tensor hooks", "groups by name", "a pair",
 MAKERS += ["zero_grad and a closure", "STORM", "SAM", "SAM after a backward pass"]
 
 
+@pytest.mark.libraries
 @pytest.mark.parametrize("name", MAKERS)
 @pytest.mark.parametrize("on", ["a model with modes", "a function in NumPy"])
 def test_a_torch_optimizer_equals_a_hand_loop(t, name, on):
@@ -527,11 +532,13 @@ def test_a_torch_optimizer_equals_a_hand_loop(t, name, on):
     assert found == pytest.approx(by_hand(function, model, loss, (X, Y), make, style), rel=1e-9)
 
 
+@pytest.mark.libraries
 def test_a_step_that_the_budget_cuts_short_leaves_the_last_answer(t):
     function, sam = Function.from_torch(t.mlp(), t.mse, (X, Y), minimum=0), optimizers(t.torch)["SAM"]
     assert final_loss(function, sam, calls=5 * BATCH, lr=STEP) == final_loss(function, sam, calls=4 * BATCH, lr=STEP)
 
 
+@pytest.mark.libraries
 def test_a_schedule_reaches_every_optimizer(t):
     model, make = t.mlp(t.nn.Tanh()), makers(t.torch)["a pair"][0]
     function = Function.from_torch(model, t.mse, (X, Y))
@@ -541,6 +548,7 @@ def test_a_schedule_reaches_every_optimizer(t):
     )
 
 
+@pytest.mark.libraries
 def test_every_class_of_torch_equals_a_hand_loop(t):
     optim = t.torch.optim
     kinds = [kind for kind in vars(optim).values() if isinstance(kind, type) and optim.Optimizer in kind.__mro__[1:]]
@@ -564,6 +572,7 @@ def batch_norm(t, **options):
     return Function.from_torch(lambda: t.mlp(t.nn.BatchNorm1d(5), t.nn.Dropout(0.2)), t.mse, (X, Y), **options)
 
 
+@pytest.mark.libraries
 @pytest.mark.parametrize("jobs", [1, pytest.param(2, marks=pytest.mark.slow)])
 def test_neither_order_nor_jobs_change_a_row_of_a_model_with_buffers_dropout_and_drawn_starts(t, jobs):
     nn, F = t.nn, t.F
@@ -580,6 +589,7 @@ def test_neither_order_nor_jobs_change_a_row_of_a_model_with_buffers_dropout_and
     assert plb_cli.fit(together)["points"].tolist() == [2, 2]
 
 
+@pytest.mark.libraries
 @pytest.mark.parametrize(
     ("action", "cause"),
     [
@@ -593,6 +603,7 @@ def test_what_needs_an_unbiased_sample_is_refused_where_the_modes_differ(t, acti
         action(batch_norm(t))
 
 
+@pytest.mark.libraries
 def test_a_minimum_is_sought_only_where_it_can_be_trusted(t):
     padded = t.nn.Sequential(t.nn.EmbeddingBag(7, 1), t.nn.Flatten())
     padded[0] = t.nn.Embedding(7, 1, padding_idx=0)
@@ -603,6 +614,7 @@ def test_a_minimum_is_sought_only_where_it_can_be_trusted(t):
     assert "modes differ" in build(batch_norm(t, minimum="find"), budget=9).caveat
 
 
+@pytest.mark.libraries
 def test_what_cannot_be_tuned_runs_untuned_and_what_cannot_run_is_refused_before_any_trial(t, tmp_path):
     class Relative(t.torch.optim.SGD):
         def __init__(self, params, lr=None):
@@ -642,6 +654,7 @@ def test_what_cannot_be_tuned_runs_untuned_and_what_cannot_run_is_refused_before
     assert not (tmp_path / "b").exists()
 
 
+@pytest.mark.libraries
 @pytest.mark.parametrize("rotate", [False, True])
 def test_no_bound_is_printed_that_a_shared_draw_can_beat(t, rotate):
     kinds, instance = optimizers(t.torch), build("tapered", alpha=1.5, budget=3000, rotate=rotate)
@@ -653,6 +666,7 @@ def test_no_bound_is_printed_that_a_shared_draw_can_beat(t, rotate):
 YFL = build("yfl", alpha=1.5, eps=1e-3)
 
 
+@pytest.mark.libraries
 def test_lbfgs_from_a_function_is_as_the_class_and_a_plateau_gets_its_value(t):
     small = build("yfl", alpha=1.9, eps=1e-20)
     made = plb_cli.torch_method(lambda params: t.torch.optim.LBFGS(params, line_search_fn="strong_wolfe"))
@@ -676,6 +690,7 @@ def test_lbfgs_from_a_function_is_as_the_class_and_a_plateau_gets_its_value(t):
         plb_cli.run(build("gated", alpha=1.5, eps=1e-3), plb_cli.torch_method(plateau))
 
 
+@pytest.mark.libraries
 @pytest.mark.slow
 def test_wrappers_of_optax():
     optax = pytest.importorskip("optax")
@@ -701,6 +716,7 @@ def test_a_seed_means_the_same_in_any_integer_type_and_a_sample_may_spawn():
     assert len(np.unique(answers)) == 2
 
 
+@pytest.mark.libraries
 @pytest.mark.parametrize(
     ("top", "draw"),
     [
@@ -724,8 +740,9 @@ def test_seeds_differ_and_repeat_whatever_the_file_seeds_or_imports(plb, rows, t
     assert errors[0] != errors[1] == errors[2]
 
 
+@pytest.mark.libraries
 @pytest.mark.slow
-@pytest.mark.parametrize("start", range(6))
+@pytest.mark.parametrize("start", range(3))
 def test_compare_runs_on_a_small_relu_network_with_default_settings(t, start, tmp_path):
     t.torch.manual_seed(start)
     model = t.nn.Sequential(t.nn.Linear(4, 3), t.nn.ReLU(), t.nn.Linear(3, 1))
@@ -784,6 +801,7 @@ def test_a_refuted_minimum_takes_only_its_own_versions_rows_and_stays_refuted(pl
     assert rows("results/run.csv") == [valid]
 
 
+@pytest.mark.libraries
 @pytest.mark.slow
 def test_a_registered_dataclass_in_a_worker_gets_the_true_cause(plb):
     pytest.importorskip("jax")

@@ -62,6 +62,7 @@ def averaged(oracle, step=0.1, batch=4):
 FORMS = pytest.mark.parametrize("form", ["numpy", "torch", pytest.param("jax", marks=pytest.mark.slow)])
 
 
+@pytest.mark.libraries
 @FORMS
 def test_every_form_agrees_with_a_plain_loop_on_the_same_draws(form):
     function, expected = least_squares(form), []
@@ -75,12 +76,22 @@ def test_every_form_agrees_with_a_plain_loop_on_the_same_draws(form):
     assert all("minimum=found" in params for params in runs["params"])
 
 
+@pytest.mark.libraries
 @pytest.mark.slow
-@FORMS
-def test_sgd_levels_off_and_its_average_falls_as_one_over_the_calls(form, tmp_path):
-    plb_cli.run(
-        least_squares(form), ["sgd", averaged], budget=20_000, seeds=8, step=0.1, batch=4, trace=tmp_path / "t.csv"
-    )
+@pytest.mark.parametrize("form", ["torch", "jax"])
+def test_a_model_has_the_trace_of_the_same_function_in_numpy(form, tmp_path):
+    errors = []
+    for each in (form, "numpy"):
+        trace = tmp_path / f"{each}.csv"
+        plb_cli.run(least_squares(each), ["sgd", averaged], budget=2000, seeds=2, step=0.1, batch=4, trace=trace)
+        errors.append(plb_cli.read(trace)["error"].tolist())
+    assert errors[0] == pytest.approx(errors[1], rel=1e-7)
+
+
+@pytest.mark.slow
+def test_sgd_levels_off_and_its_average_falls_as_one_over_the_calls(tmp_path):
+    function = least_squares("numpy")
+    plb_cli.run(function, ["sgd", averaged], budget=20_000, seeds=8, step=0.1, batch=4, trace=tmp_path / "t.csv")
     traces = plb_cli.read(tmp_path / "t.csv")
     fits = plb_cli.fit(traces, start=1000).set_index("method")
     assert fits.loc["sgd", "slope"] == pytest.approx(0, abs=0.2)
@@ -92,6 +103,7 @@ def test_sgd_levels_off_and_its_average_falls_as_one_over_the_calls(form, tmp_pa
     assert any(f"{-fits.loc['averaged', 'slope']:.3g}" in text.get_text() for text in figure.legends[0].get_texts())
 
 
+@pytest.mark.libraries
 @FORMS
 def test_without_noise_the_gradients_are_full_and_points_share_their_rows(form):
     def twins(oracle):
@@ -111,6 +123,7 @@ def test_the_full_loss_is_computed_only_at_the_traces_points():
     assert len(seen) < 1000
 
 
+@pytest.mark.libraries
 def test_the_users_model_is_left_as_it_was():
     torch = pytest.importorskip("torch")
     model = linear(torch)
@@ -119,6 +132,7 @@ def test_the_users_model_is_left_as_it_was():
     assert not model.weight.any()
 
 
+@pytest.mark.libraries
 @pytest.mark.parametrize("library", ["torch", pytest.param("jax", marks=pytest.mark.slow)])
 @pytest.mark.parametrize(
     ("reduce", "data", "cause"),
@@ -150,6 +164,7 @@ def test_bad_sampling_is_refused_before_any_run(parts, cause):
         plb_cli.build(Function(**{"value": value, "gradient": gradient, "x0": np.zeros(5)} | parts), budget=10)
 
 
+@pytest.mark.libraries
 def test_estimate_measures_the_variance_and_checks_the_samples():
     def refutations(**options):
         return " ".join(

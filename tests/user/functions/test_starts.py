@@ -27,6 +27,7 @@ def test_each_seed_has_its_own_start_which_all_methods_meet_and_settings_repeat(
     assert plb_cli.fit(runs)["points"].tolist() == [3]
 
 
+@pytest.mark.libraries
 @pytest.mark.slow
 def test_a_jax_model_draws_its_start_from_a_key():
     jax = pytest.importorskip("jax")
