@@ -7,9 +7,11 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from plb_cli.analysis import legend, verdicts
 from plb_cli.analysis.results import NEAR, Comparison, Contest, Result, final_errors
-from plb_cli.core import Goal, Run, Vector, notation
+from plb_cli.core import Goal, Params, Run, Vector, notation
 from plb_cli.engine import refuted, repeats
 from plb_cli.engine.entrants import Entrant, Tuned
 from plb_cli.engine.experiment import Experiment
@@ -154,7 +156,8 @@ class _Comparer:
         """The contest, after the methods that have this verdict so far have been run at their neighbouring step."""
         so_far = verdicts.of_contest(contest)
         chosen = [index for index, each in enumerate(reports) if so_far[index] == verdict and each.tuned.neighbours]
-        found = yield [self._at_a_neighbour(reports[index], contest.results[index]) for index in chosen]
+        find = self._at_a_neighbour if verdict == "best" else self._with_good_luck
+        found = yield [find(reports[index], contest.results[index]) for index in chosen]
         results = list(contest.results)
         for index, errors in zip(chosen, found, strict=True):
             results[index] = replace(results[index], other_tuning=errors)
@@ -164,13 +167,24 @@ class _Comparer:
         """The errors at the better neighbouring step. If that is far off, as beyond a cliff, the other is run too."""
         tried = []
         for setting in reported.tuned.neighbours:
-            runs = reported.entrant.runs(reported.place, setting, self.seed, self.seeds)
-            finished = yield from self.runners.neighbours.run(runs)
-            reported.failures.extend(failures_of(finished))
-            tried.append(final_errors([each.row for each in finished]))
-            if tried[-1].mean() <= NEAR * result.errors.mean():
+            errors = yield from self._errors_at(reported, setting)
+            tried.append(errors)
+            if errors.mean() <= NEAR * result.errors.mean():
                 break
-        return min(tried, key=lambda errors: errors.mean())
+        return min(tried, key=np.mean)
+
+    def _with_good_luck(self, reported: _Reported, result: Result) -> Task[Vector]:
+        """The least errors among the neighbouring step and the schedules that the tuning could as well have chosen."""
+        tasks = [self._errors_at(reported, setting) for setting in reported.tuned.other_schedules]
+        tried: list[Vector] = yield [self._at_a_neighbour(reported, result), *tasks]
+        return min(tried, key=np.mean)
+
+    def _errors_at(self, reported: _Reported, setting: Params) -> Task[Vector]:
+        """On the reported seeds."""
+        runs = reported.entrant.runs(reported.place, setting, self.seed, self.seeds)
+        finished = yield from self.runners.neighbours.run(runs)
+        reported.failures.extend(failures_of(finished))
+        return final_errors([each.row for each in finished])
 
     def _add_notes(self, contest: Contest, reports: Sequence[_Reported]) -> None:
         notes = self.session.notes

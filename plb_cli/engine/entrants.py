@@ -84,6 +84,8 @@ class Tuned:
     seeds: int = 0
     neighbours: Sequence[Params] = ()
     """The winner with each step next to its own, the better one first."""
+    other_schedules: Sequence[Params] = ()
+    """The winners under the other schedules, where the tuning seeds cannot tell them from this one."""
     bad_luck: float | None = None
     """In place of neighbours: the error on the worst of the shifted grids, over that on the best."""
     by_step: dict[float, float] = field(default_factory=dict)
@@ -296,7 +298,10 @@ class Entrant:
         if self._shifts > 1:
             by_shift = [_least_error(scans, shift) for shift in range(SHIFTS)]
             return replace(tuned, bad_luck=max(by_shift) / min(by_shift))
-        return replace(tuned, neighbours=[self._with_step(best.setting, step) for step in best.profile.neighbours])
+        neighbours = [self._with_step(best.setting, step) for step in best.profile.neighbours]
+        close = [each for each in _other_schedules(scans, best) if scan.is_within_noise(each.errors, best.errors)]
+        other_schedules = [self._with_step(each.setting, each.profile.winner) for each in close]
+        return replace(tuned, neighbours=neighbours, other_schedules=other_schedules)
 
     def _with_step_range(self, tuned: Tuned, scans: list[Scanned], winning: Scanned) -> Tuned:
         """The widest range that any one schedule has, with the winner's other values."""
@@ -316,10 +321,14 @@ def _winning(scans: Sequence[Scanned]) -> Scanned:
     best = min(scans, key=lambda each: each.error)
     if best.setting.get("schedule") != "constant" or len(best.errors) == 1:
         return best
-    decaying = [each for each in scans if each is not best and each.differs_in_schedule_at_most(best)]
-    confirmed = [each for each in decaying if len(each.errors) == len(best.errors)]
-    as_good = [each for each in confirmed if each.error < math.inf and scan.is_as_good(each.errors, best.errors)]
+    as_good = [each for each in _other_schedules(scans, best) if scan.is_as_good(each.errors, best.errors)]
     return min(as_good, key=lambda each: each.error, default=best)
+
+
+def _other_schedules(scans: Sequence[Scanned], best: Scanned) -> list[Scanned]:
+    """Those that differ from the best in their schedule alone, and have had the same seeds."""
+    others = [each for each in scans if each is not best and each.differs_in_schedule_at_most(best)]
+    return [each for each in others if len(each.errors) == len(best.errors)]
 
 
 def _scan_shifted(scans: Sequence[Scanned], shift: int, start: int) -> Task[None]:

@@ -22,6 +22,9 @@ REACH = 15 * DECADE
 LOST_PROGRESS = 0.1
 """A loss need not fall towards 0. So a step is also hopeless if it makes so much less progress than the best."""
 
+AS_GOOD = 1.1
+"""A step or a schedule can win if its mean on the tuning seeds is at most this multiple of the least."""
+
 Measure = Callable[[list[tuple[float, int]]], Task[list[float]]]
 """From pairs of a step and a tuning seed's number to final errors. They are infinite where a run diverged."""
 
@@ -36,7 +39,7 @@ def place_of(step: float) -> int:
     return round(DECADE * math.log10(step))
 
 
-def is_as_good(errors: Sequence[float], least: Sequence[float]) -> bool:
+def is_within_noise(errors: Sequence[float], least: Sequence[float]) -> bool:
     """Whether the tuning seeds cannot tell some errors from those with the least mean, by a paired t-test at 5%."""
     if not fmean(errors) <= NEAR * fmean(least) < math.inf:
         return False
@@ -44,6 +47,11 @@ def is_as_good(errors: Sequence[float], least: Sequence[float]) -> bool:
     count = len(differences)
     margin = half_width(stdev(differences) / math.sqrt(count), count - 1) if count > 1 else 0
     return fmean(differences) <= margin
+
+
+def is_as_good(errors: Sequence[float], least: Sequence[float]) -> bool:
+    """Whether they may win in place of those. Three seeds can tell little apart, so the means must be close as well."""
+    return is_within_noise(errors, least) and fmean(errors) <= AS_GOOD * fmean(least)
 
 
 class Profile:
@@ -120,21 +128,25 @@ class Profile:
         best = self.best
         steps = sorted(self.errors)
         low = high = steps.index(best)
-        while low > 0 and self._is_as_good(steps[low - 1], best):
+        while low > 0 and self._is_within_noise(steps[low - 1], best):
             low -= 1
-        while high + 1 < len(steps) and self._is_as_good(steps[high + 1], best):
+        while high + 1 < len(steps) and self._is_within_noise(steps[high + 1], best):
             high += 1
         return steps[low : high + 1]
 
-    def _is_as_good(self, step: float, best: float) -> bool:
-        return self.is_confirmed(step) and is_as_good(self.errors[step], self.errors[best])
+    def _is_within_noise(self, step: float, best: float) -> bool:
+        return self.is_confirmed(step) and is_within_noise(self.errors[step], self.errors[best])
 
     @property
     def winner(self) -> float:
-        """The step nearest to the plateau's middle. A plateau may end at a cliff, so a tie goes to the smaller."""
+        """The step nearest to the plateau's middle, among those that are as good as the best.
+
+        A plateau may end at a cliff, so a tie goes to the smaller.
+        """
         plateau = self.plateau()
         twice_the_middle = place_of(plateau[0]) + place_of(plateau[-1])
-        return min(plateau, key=lambda step: abs(2 * place_of(step) - twice_the_middle))
+        good = [step for step in plateau if is_as_good(self.errors[step], self.errors[self.best])]
+        return min(good or plateau, key=lambda step: abs(2 * place_of(step) - twice_the_middle))
 
     @property
     def neighbours(self) -> list[float]:

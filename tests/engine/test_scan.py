@@ -53,3 +53,11 @@ def test_the_winner_is_the_middle_of_a_plateau_and_a_hopeless_step_gets_one_seed
 @pytest.mark.slow
 def test_with_a_batch_of_one_the_winner_keeps_away_from_the_cliff():
     assert 0.9 < plb_cli.compare("tapered", ["sgd"], alpha=1.5, budget=1e4, batch=1)["ratio"].item() < 1.3
+
+
+@pytest.mark.slow
+def test_neither_the_middle_nor_a_decay_wins_where_it_costs_much():
+    """Three seeds cannot tell Adam's steps apart here, and the middle of them all is 25% worse than the best."""
+    table = plb_cli.compare("tapered", ["adam", "sgd"], alpha=1.5, budget=1e6)
+    assert (table["ratio"] < 1.1).all()
+    assert "worse" not in set(table["verdict"])
