@@ -33,7 +33,7 @@ FURTHER_SWEEPS = [
     OWN_SWEEP.replace("--alpha 1 ", "").replace("tapered", name)
     for name in ("tapered --alpha 2", "nonconvex", "nonconvex-mss")
 ]
-LONG = (OWN_SWEEP, f"{OWN_SWEEP} --rotate", *FURTHER_SWEEPS, COMPARE, "verify", "figures")
+LONG = (OWN_SWEEP, f"{OWN_SWEEP} --rotate", *FURTHER_SWEEPS, COMPARE, "verify")
 
 
 def interruption() -> float:
