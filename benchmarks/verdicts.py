@@ -96,11 +96,11 @@ def compared(name: str, number: int) -> pd.DataFrame:
     """The table of one comparison."""
     case = CASES[name]
     place = list(CASES).index(name) * COMPARISONS + number
-    rng = np.random.default_rng([50, place])
+    rng = np.random.default_rng([51, place])
     kinds: list[Any] = [sgd, case.worse] if case.worse else [sgd, sgd, sgd]
     methods = [partial(kind, factor=10 ** rng.uniform(-1, 1)) for kind in kinds]
     with warnings.catch_warnings(action="ignore"):
-        return plb_cli.compare(methods=methods, seed=20_000 + 10 * place, **case.setup(rng))
+        return plb_cli.compare(methods=methods, seed=30_000 + 10 * place, **case.setup(rng))
 
 
 def over_the_floor(number: int) -> float:
@@ -112,7 +112,7 @@ def over_the_floor(number: int) -> float:
 
 def main() -> None:
     """Measure every case."""
-    header("Methods and problem", f"Called `worse`, of {COMPARISONS}", "Limit", "Ratio of the errors")
+    header("Methods and problem", f"Called `worse`, of {COMPARISONS}", "Limit", "Diverged", "Ratio of the errors")
     all_met = True
     with ProcessPoolExecutor() as pool:
         for name, case in CASES.items():
@@ -124,8 +124,9 @@ def main() -> None:
                 count = sum(table["verdict"][1] == "worse" for table in tables)
                 is_met = count >= case.limit * COMPARISONS
             ratio = geometric_mean(table["error"].max() / table["error"].min() for table in tables)
+            diverged = sum((table["verdict"] == "diverged").any() for table in tables)
             limit = f"{'at least' if case.worse else 'at most'} {case.limit * COMPARISONS:g}"
-            row(name, count, limit if is_met else f"{limit}, MISSED", ratio)
+            row(name, count, limit if is_met else f"{limit}, MISSED", diverged, ratio)
             all_met &= is_met
         worst = max(pool.map(over_the_floor, range(10)))
     print(f"\nTuned SGD with a batch of 1 ends at {worst:.2f} times the floor at most, in ten comparisons (limit 1.3).")

@@ -321,7 +321,7 @@ def _winning(scans: Sequence[Scanned]) -> Scanned:
     best = min(scans, key=lambda each: each.error)
     if best.setting.get("schedule") != "constant" or len(best.errors) == 1:
         return best
-    as_good = [each for each in _other_schedules(scans, best) if scan.is_as_good(each.errors, best.errors)]
+    as_good = [each for each in _other_schedules(scans, best) if best.profile.is_as_good(each.errors)]
     return min(as_good, key=lambda each: each.error, default=best)
 
 

@@ -23,7 +23,7 @@ LOST_PROGRESS = 0.1
 """A loss need not fall towards 0. So a step is also hopeless if it makes so much less progress than the best."""
 
 AS_GOOD = 1.1
-"""A step or a schedule can win if its mean on the tuning seeds is at most this multiple of the least."""
+"""Away from a cliff, a step or a schedule can win only if its mean is at most this multiple of the least."""
 
 Measure = Callable[[list[tuple[float, int]]], Task[list[float]]]
 """From pairs of a step and a tuning seed's number to final errors. They are infinite where a run diverged."""
@@ -47,11 +47,6 @@ def is_within_noise(errors: Sequence[float], least: Sequence[float]) -> bool:
     count = len(differences)
     margin = half_width(stdev(differences) / math.sqrt(count), count - 1) if count > 1 else 0
     return fmean(differences) <= margin
-
-
-def is_as_good(errors: Sequence[float], least: Sequence[float]) -> bool:
-    """Whether they may win in place of those. Three seeds can tell little apart, so the means must be close as well."""
-    return is_within_noise(errors, least) and fmean(errors) <= AS_GOOD * fmean(least)
 
 
 class Profile:
@@ -134,6 +129,22 @@ class Profile:
             high += 1
         return steps[low : high + 1]
 
+    @property
+    def is_beside_a_cliff(self) -> bool:
+        """Whether a step that is larger than the best by half a decade at most has done harm on some seed."""
+        best = place_of(self.best)
+        larger = [step for step in self.errors if 0 < place_of(step) - best <= 2 * QUARTER]
+        return any(max(self.errors[step]) > self.initial_error for step in larger)
+
+    def is_as_good(self, errors: Sequence[float]) -> bool:
+        """Whether another step or schedule with these errors may win in place of the best step.
+
+        Three seeds can tell little apart. So the means must be close as well, unless the best is beside a cliff.
+        """
+        if not is_within_noise(errors, self.errors[self.best]):
+            return False
+        return self.is_beside_a_cliff or fmean(errors) <= AS_GOOD * self.mean(self.best)
+
     def _is_within_noise(self, step: float, best: float) -> bool:
         return self.is_confirmed(step) and is_within_noise(self.errors[step], self.errors[best])
 
@@ -145,7 +156,7 @@ class Profile:
         """
         plateau = self.plateau()
         twice_the_middle = place_of(plateau[0]) + place_of(plateau[-1])
-        good = [step for step in plateau if is_as_good(self.errors[step], self.errors[self.best])]
+        good = [step for step in plateau if self.is_as_good(self.errors[step])]
         return min(good or plateau, key=lambda step: abs(2 * place_of(step) - twice_the_middle))
 
     @property
