@@ -44,7 +44,9 @@ def compare(out: Path, jobs: int, resume: bool, labels: tuple[str, ...], size: A
 
     if printing.is_stdout(out):
         raise click.BadParameter("compare writes several files, so give a folder", param_hint="--out")
-    names = [name.strip() for name in ",".join(given["name"]).split(",")] if given["name"] else []
+    names = []
+    for listed in given["name"]:
+        names += [name.strip() for name in listed.split(",")]
     grids = grids_to_compare_on(list(dict.fromkeys(names)), given, len(set(given["budget"])))
     experiment = replace(runs.experiment(given), instances=grids)
     plot = PlotOptions(size)

@@ -105,7 +105,9 @@ class Profile:
 
     def is_hopeless(self, error: float, least: float) -> bool:
         """Whether an error on the first seed is twice the least, or has lost a marked share of its progress."""
-        return error > max(least, min(NEAR * least, least + LOST_PROGRESS * (self.initial_error - least)))
+        progress = self.initial_error - least
+        limit = min(NEAR * least, least + LOST_PROGRESS * progress)
+        return error > max(least, limit)
 
     def _hopeful(self, rival: float) -> list[float]:
         """A step whose first error is below the best one's mean has hope too, as the best may have failed on a seed."""
@@ -131,7 +133,7 @@ class Profile:
 
     @property
     def is_beside_a_cliff(self) -> bool:
-        """Whether a step that is larger than the best by half a decade at most has done harm on some seed."""
+        """Whether a step that is larger than the best by half a decade at most has ended above the initial error."""
         best = place_of(self.best)
         larger = [step for step in self.errors if 0 < place_of(step) - best <= 2 * QUARTER]
         return any(max(self.errors[step]) > self.initial_error for step in larger)
