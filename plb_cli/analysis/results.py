@@ -58,7 +58,7 @@ class Result:
     step_range: float = math.nan
     trials: int = 1
     other_tuning: Vector | None = None
-    """Its errors had the luck of the tuning differed: at the neighbouring step, or on the worst shifted grid."""
+    """Its errors had the luck of the tuning differed: at another step or schedule, or on the worst grid."""
 
     @property
     def has_diverged(self) -> bool:

@@ -1,7 +1,7 @@
 """`compare`: tune each method for each problem and budget, and run the winners on fresh seeds."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -149,14 +149,19 @@ class _Comparer:
         results = list(map(_result, self.names, reports))
         contest = Contest(reports[0].place.instance, results)
         if "worse" in verdicts.of_contest(contest):
-            contest = yield from self._with_neighbours(contest, reports, "best")
-        return (yield from self._with_neighbours(contest, reports, "worse"))
+            contest = yield from self._with_neighbours(contest, reports, "best", self._at_a_neighbour)
+        return (yield from self._with_neighbours(contest, reports, "worse", self._with_good_luck))
 
-    def _with_neighbours(self, contest: Contest, reports: Sequence[_Reported], verdict: str) -> Task[Contest]:
-        """The contest, after the methods that have this verdict so far have been run at their neighbouring step."""
+    def _with_neighbours(
+        self,
+        contest: Contest,
+        reports: Sequence[_Reported],
+        verdict: str,
+        find: Callable[[_Reported, Result], Task[Vector]],
+    ) -> Task[Contest]:
+        """The contest, after the methods that have this verdict so far have been run again by `find`."""
         so_far = verdicts.of_contest(contest)
         chosen = [index for index, each in enumerate(reports) if so_far[index] == verdict and each.tuned.neighbours]
-        find = self._at_a_neighbour if verdict == "best" else self._with_good_luck
         found = yield [find(reports[index], contest.results[index]) for index in chosen]
         results = list(contest.results)
         for index, errors in zip(chosen, found, strict=True):

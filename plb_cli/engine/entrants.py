@@ -21,7 +21,6 @@ from plb_cli.engine.scan import Profile
 from plb_cli.engine.tasks import Job, Task
 from plb_cli.engine.tuner import Tuner
 from plb_cli.errors import Failure, Rejected
-from plb_cli.user import versions
 
 SCHEDULES = ("constant", "linear")
 GROWING_BATCH = "growing:40"
@@ -227,8 +226,7 @@ class Entrant:
         )
 
     def _texts(self, name: str) -> tuple[str, ...]:
-        values = map(roster.as_python, self.grid.get(name, ()))
-        return tuple(map(versions.value_text, values))
+        return tuple(map(roster.as_text, self.grid.get(name, ())))
 
     @property
     def _shifts(self) -> int:

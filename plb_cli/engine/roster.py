@@ -84,9 +84,14 @@ def as_python(value: Any) -> Any:
     return value.item() if isinstance(value, np.bool_) else value
 
 
+def as_text(value: Any) -> str:
+    """A parameter's value as a row has it."""
+    return versions.value_text(as_python(value))
+
+
 def built_in_texts(method: Method) -> dict[str, str]:
     """The text of each value that is built into a method."""
-    return {name: versions.value_text(as_python(value)) for name, value in method.bound_params.items()}
+    return {name: as_text(value) for name, value in method.bound_params.items()}
 
 
 def _with_own_grid(wanted: object) -> tuple[object, Grid]:
@@ -125,7 +130,7 @@ def _with_unique_name(method: Method, earlier: Sequence[Method]) -> Method:
 
 
 def _texts(entry: Entry) -> dict[str, str]:
-    given = {name: ",".join(map(versions.value_text, map(as_python, values))) for name, values in entry.grid.items()}
+    given = {name: ",".join(map(as_text, values)) for name, values in entry.grid.items()}
     return built_in_texts(entry.method) | given
 
 
