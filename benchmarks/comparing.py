@@ -12,10 +12,11 @@ import numpy as np
 import plb_cli
 from benchmarks.timing import Target, in_turns
 from plb_cli import Oracle
-from plb_cli.engine import entrants, scan
+from plb_cli.engine import entrants
+from plb_cli.engine.steps import DECADE, QUARTER, step_at
 from plb_cli.engine.tuner import TUNING_SEEDS
 
-EXHAUSTIVE = [scan.step_at(place) for place in range(-6 * scan.DECADE, 2 * scan.DECADE + 1, scan.QUARTER)]
+EXHAUSTIVE = [step_at(place) for place in range(-6 * DECADE, 2 * DECADE + 1, QUARTER)]
 
 
 def adam(oracle: Oracle, step: float = 0.01, batch: int = 1) -> None:

@@ -1,6 +1,6 @@
 """Four networks, each as a `Function` and as the training loop that a user would write, both in double precision."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import jax
@@ -8,12 +8,23 @@ import numpy as np
 import optax
 import pandas as pd
 import torch
+from jax.flatten_util import ravel_pytree
 from torch import nn
 
 import plb_cli
 from plb_cli import Function
+from plb_cli.core import Vector
 
 BATCH = 32
+
+
+class Draws(NamedTuple):
+    """All that is random in one run."""
+
+    start: Vector
+    """The weights, as one vector."""
+    batches: Vector
+    """For each step, the numbers of its rows."""
 
 
 class Network(NamedTuple):
@@ -21,8 +32,8 @@ class Network(NamedTuple):
 
     title: str
     function: Callable[[], Function]
-    train: Callable[[str, float, str, int, int], float]
-    """From a method, a learning rate, a schedule, a number of steps and a seed to the final loss on all rows."""
+    train: Callable[[str, float, str, Draws], float]
+    """From a method, a learning rate, a schedule and the draws to the final loss on all rows."""
     full_gradient: Callable[[], object]
     methods: tuple[str, str]
     rate: str
@@ -32,6 +43,15 @@ class Network(NamedTuple):
     def compare(self, **options: Any) -> pd.DataFrame:
         """The table of `plb compare`."""
         return plb_cli.compare(self.function(), list(self.methods), budget=self.steps * BATCH, **options)
+
+    def draws(self, seeds: Iterable[int]) -> dict[int, Draws]:
+        """Those that `compare` meets with these seeds."""
+        instance = plb_cli.build(self.function(), budget=self.steps * BATCH)
+        found = {}
+        for seed in seeds:
+            batches = instance.stream(seed, "oracle").integers(instance.objective.rows, size=(self.steps, BATCH))
+            found[seed] = Draws(instance.for_seed(seed).x0, batches)
+        return found
 
 
 def _data(rows: int, features: int) -> tuple[Any, Any]:
@@ -50,14 +70,13 @@ def in_torch(title: str, make: Callable[[], Any], rows: int, features: int, step
     X, y = map(torch.from_numpy, _data(rows, features))
     at_the_start = make().double()
 
-    def train(method: str, rate: float, schedule: str, count: int, seed: int) -> float:
-        torch.manual_seed(seed)
+    def train(method: str, rate: float, schedule: str, draws: Draws) -> float:
         model = make().double()
+        nn.utils.vector_to_parameters(torch.tensor(draws.start), model.parameters())
         optimizer = getattr(torch.optim, method.partition(":")[2])(model.parameters(), lr=rate)
-        for step in range(count):
+        for step, numbers in enumerate(torch.from_numpy(draws.batches)):
             if schedule == "linear":
                 optimizer.param_groups[0]["lr"] = rate * (1 - step / steps)
-            numbers = torch.randint(rows, (BATCH,))
             optimizer.zero_grad()
             loss = _loss(model, X[numbers], y[numbers])
             if not loss.isfinite():
@@ -92,8 +111,10 @@ def in_jax(title: str, rows: int, features: int, width: int, steps: int) -> Netw
 
     full_loss = jax.jit(loss)
     gradient = jax.jit(jax.grad(loss))
+    with jax.enable_x64(True):
+        _, unravel = ravel_pytree(make(jax.random.key(0)))
 
-    def train(method: str, rate: float, schedule: str, count: int, seed: int) -> float:
+    def train(method: str, rate: float, schedule: str, draws: Draws) -> float:
         rates = optax.linear_schedule(rate, 0, steps) if schedule == "linear" else rate
         optimizer = getattr(optax, method.partition(":")[2])(rates)
 
@@ -102,12 +123,10 @@ def in_jax(title: str, rows: int, features: int, width: int, steps: int) -> Netw
             change, state = optimizer.update(jax.grad(loss)(params, X, y), state, params)
             return optax.apply_updates(params, change), state
 
-        rng = np.random.default_rng(seed)
         with jax.enable_x64(True):
-            params = make(jax.random.key(seed))
+            params = unravel(draws.start)
             state = optimizer.init(params)
-            for _ in range(count):
-                numbers = rng.integers(rows, size=BATCH)
+            for numbers in draws.batches:
                 params, state = step(params, state, X[numbers], y[numbers])
             return float(full_loss(params, X, y))
 

@@ -2,68 +2,73 @@
 
 import math
 import tempfile
-import time
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import product
 from pathlib import Path
 from statistics import fmean
-from typing import Any
 
+import numpy as np
 import pandas as pd
 import torch
 
 import plb_cli
 from benchmarks import networks
-from benchmarks.networks import BATCH, Network
-from benchmarks.timing import Target, seconds
+from benchmarks.networks import BATCH, Draws, Network
+from benchmarks.timing import Target, timed
 from plb_cli.core import notation
+from plb_cli.engine.comparison import SEEDS
+from plb_cli.engine.entrants import SCHEDULES
+from plb_cli.engine.tuner import tuning_seeds
 from plb_cli.store import layout
 
 RATES = [10 ** (half_decades / 2) for half_decades in range(-10, 3)]
 """The script's grid: each half decade over six decades."""
 
 
-def _script(network: Network) -> list[tuple[str, dict[str, Any]]]:
-    """Try the grid with both schedules and three seeds, and run the best on ten more. Returns the winners."""
-    winners = []
+def _script(network: Network, draws: dict[int, Draws]) -> list[float]:
+    """Try the grid with both schedules and three seeds, and run the best on ten more. Returns each method's error."""
+
+    def mean_error(method: str, rate: float, schedule: str, seeds: Iterable[int]) -> float:
+        mean = fmean(network.train(method, rate, schedule, draws[seed]) for seed in seeds)
+        return math.inf if math.isnan(mean) else mean
+
+    found = []
     for method in network.methods:
-        errors = {}
-        for rate, schedule in product(RATES, ("constant", "linear")):
-            mean = fmean(network.train(method, rate, schedule, network.steps, seed) for seed in range(3))
-            errors[rate, schedule] = math.inf if math.isnan(mean) else mean
-        rate, schedule = min(errors, key=errors.__getitem__)
-        for seed in range(3, 13):
-            network.train(method, rate, schedule, network.steps, seed)
-        winners.append((method, {network.rate: rate, "schedule": schedule}))
-    return winners
+        errors = {setting: mean_error(method, *setting, tuning_seeds()) for setting in product(RATES, SCHEDULES)}
+        winner = min(errors, key=errors.__getitem__)
+        found.append(mean_error(method, *winner, range(SEEDS)))
+    return found
 
 
-def _same_steps(network: Network, folder: Path) -> None:
+def _same_steps(network: Network, draws: dict[int, Draws], rows: pd.DataFrame) -> list[float]:
     """A plain loop for each run that a comparison has made."""
-    files = [folder / name for name in (layout.TUNING, layout.RUNS, layout.NEIGHBOURS) if (folder / name).exists()]
-    for seed, row in enumerate(plb_cli.read(*files).to_dict("records")):
+    errors = []
+    for row in rows.to_dict("records"):
         given = notation.parse(row["params"]).given
-        count = int(row["oracle_calls"]) // BATCH
-        network.train(row["method"], float(given[network.rate]), given["schedule"], count, seed)
+        start, batches = draws[int(row["seed"])]
+        same = Draws(start, batches[: int(row["oracle_calls"]) // BATCH])
+        errors.append(network.train(row["method"], float(given[network.rate]), given["schedule"], same))
+    return errors
 
 
 def _against_loops(network: Network) -> Iterator[Target]:
-    """The script's winners are measured on the seeds of `compare`, so that luck does not enter the errors' ratio."""
-    network.train(network.methods[1], 1e-3, "constant", 1, 0)  # so that neither side pays for the imports
+    """All three meet the same starts and minibatches, so that the luck of the seeds does not enter the errors."""
+    draws = network.draws([*tuning_seeds(), *range(SEEDS)])
+    network.train(network.methods[1], 1e-3, "constant", draws[0])  # so that no side pays for the library's imports
     with tempfile.TemporaryDirectory() as folder:
-        ours = seconds(partial(network.compare, out=folder), 1)
-        plain = seconds(partial(_same_steps, network, Path(folder)), 1)
-        errors = pd.read_csv(Path(folder, "table.csv"))["error"]
-    started = time.perf_counter()
-    winners = _script(network)
-    script = time.perf_counter() - started
-    runs = plb_cli.run(network.function(), winners, budget=network.steps * BATCH, batch=BATCH, seeds=10)
-    their_errors = runs.groupby("method", sort=False)["final_error"].mean().to_numpy()
+        table, ours = timed(partial(network.compare, out=folder))
+        rows = plb_cli.read(Path(folder, layout.TUNING), Path(folder, layout.RUNS))
+    plain_errors, plain = timed(partial(_same_steps, network, draws, rows))
+    their_errors, script = timed(partial(_script, network, draws))
+
+    if not np.median(np.nan_to_num(abs(rows["final_error"] / plain_errors - 1))) < 1e-4:  # Optax rounds its schedule
+        raise RuntimeError("the plain loops have not made the same steps")
+    worst = (table["error"] / their_errors).max()
     yield Target(f"`compare` on {network.title}, over plain loops", ours, plain, 1.5)
-    yield Target("The same, over the script", ours, script, 0.5)
-    yield Target("Its error over the script's, for the worse method", (errors / their_errors).max(), 1, 1.1, False)
+    yield Target(f"The same, in {len(rows)} runs, over the script", ours, script, 0.5)
+    yield Target("Its error over the script's, for the worse method", worst, 1, 1.1, False)
 
 
 def targets() -> Iterator[Target]:

@@ -8,7 +8,9 @@ import tempfile
 import timeit
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
+
+Result = TypeVar("Result")
 
 PLB = [sys.executable, "-m", "plb_cli"]
 HEADLINE = "run-sgd --alpha 1.5 --eps 1e-3"
@@ -28,6 +30,13 @@ class Target(NamedTuple):
 def seconds(function: Callable[[], object], repeat: int = 3) -> float:
     """The best of a few timings."""
     return min(timeit.repeat(function, number=1, repeat=repeat))
+
+
+def timed(function: Callable[[], Result]) -> tuple[Result, float]:
+    """What a function returns, and the seconds that it took."""
+    started = timeit.default_timer()
+    result = function()
+    return result, timeit.default_timer() - started
 
 
 def in_turns(first: Callable[[], object], second: Callable[[], object], repeat: int = 3) -> tuple[float, float]:

@@ -9,6 +9,7 @@ from hypothesis import settings
 
 from plb_cli.cli import main
 from tests.helpers.comparisons import METHODS
+from tests.helpers.searches import MINE
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -56,3 +57,9 @@ def follow_hints(plb):
 def my_methods(plb):
     """Puts a user's file of methods, `m.py`, into that folder."""
     Path("m.py").write_text(METHODS)
+
+
+@pytest.fixture
+def hinted_method(plb):
+    """Puts `mine.py`, with the method that the tests of searches tune, into that folder."""
+    Path("mine.py").write_text(MINE)

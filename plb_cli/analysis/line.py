@@ -15,6 +15,13 @@ def half_width(standard_error: float, degrees_of_freedom: int, level: float = 0.
     return float(special.stdtrit(degrees_of_freedom, 1 - level / 2) * standard_error)
 
 
+def margin_of_the_mean(values: ArrayLike, level: float = 0.05) -> float:
+    """The half width of Student's interval for the mean of two values or more."""
+    array = np.asarray(values, float)
+    count = len(array)
+    return half_width(array.std(ddof=1) / math.sqrt(count), count - 1, level)
+
+
 def positive_low(mean: Any, margin: Any) -> Any:
     """The lower end of a positive mean's interval. It lies below by the factor by which mean + margin lies above."""
     return mean / (1 + margin / mean)

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -17,6 +17,9 @@ NEAR = 2
 
 ROUNDED_AWAY = 1e-24
 """The share of the initial error below which rounding may decide an error, on any function."""
+
+BLOWN_UP = 100
+"""A reported run that ends at this multiple of the initial error counts as diverged, though it has not overflowed."""
 
 StepSource = Literal["scanned", "listed", "fixed", "none"]
 """Where a method's step came from: our scan, several values that the user gave, or one. Or it has no step to tune."""
@@ -38,6 +41,15 @@ class Freedom:
     """On how many shifted grids the step was scanned."""
 
 
+class Luck(NamedTuple):
+    """The factors by which another tuning, which luck could have given, would change a method's error."""
+
+    bad: float
+    """The error could have been so many times as large."""
+    good: float
+    """Or so many times as small."""
+
+
 @dataclass(frozen=True)
 class Result:
     """One method after its tuning, on one problem and for one budget."""
@@ -51,19 +63,20 @@ class Result:
     settings: dict[str, str]
     """The text of each value that it ran with."""
     freedom: Freedom
+    initial_error: float
     has_own_schedule: bool = False
     step_name: str | None = None
     by_step: dict[float, float] = field(default_factory=dict)
     """The mean error on the tuning seeds at each step, with the winner's other values."""
     step_range: float = math.nan
     trials: int = 1
-    other_tuning: Vector | None = None
-    """Its errors had the luck of the tuning differed: at another step or schedule, or on the worst grid."""
+    luck: Luck | None = None
+    """None if it had no step to tune."""
 
     @property
     def has_diverged(self) -> bool:
         """Whether any of its runs has."""
-        return any(row["status"] == "diverged" for row in self.rows)
+        return bool(np.isinf(self.errors).any())
 
     @property
     def stopped_after(self) -> float | None:
@@ -74,7 +87,8 @@ class Result:
     @cached_property
     def errors(self) -> Vector:
         """The final error on each seed. It is infinite where a run diverged."""
-        return final_errors(self.rows)
+        errors = np.array([final_error(row) for row in self.rows], float)
+        return np.where(errors > BLOWN_UP * self.initial_error, math.inf, errors)
 
     @cached_property
     def point(self) -> SeedMean:
@@ -82,9 +96,9 @@ class Result:
         return SeedMean.of_rows(Goal.BUDGET, [schema.filled(row) for row in self.rows])
 
 
-def final_errors(rows: list[Row]) -> Vector:
-    """Infinite where a run diverged."""
-    return np.array([math.inf if row["status"] == "diverged" else row["final_error"] for row in rows], float)
+def final_error(row: Row) -> float:
+    """It is infinite if the run diverged."""
+    return math.inf if row["status"] == "diverged" else row["final_error"]
 
 
 @dataclass(frozen=True)

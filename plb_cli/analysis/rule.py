@@ -109,5 +109,5 @@ def _verdicts(contest: Contest) -> str:
     if any(result.freedom.scans > 1 for result in results):
         return f"{text}, even on the best one's worst grid"
     if any(result.freedom.step in ("scanned", "listed") for result in results):
-        return f"{text}, and a larger mean even if either takes its neighbouring step"
+        return f"{text}, and by more than the luck of the two tunings"
     return text

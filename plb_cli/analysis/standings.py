@@ -86,7 +86,15 @@ def _why_left_out(result: Result) -> str:
 
 def names_of(problems: Sequence[Row]) -> list[str]:
     """For each of some problems, the fewest words that tell it from the others."""
-    settings = [{name: schema.stored(each[name]) for name in OF_A_PROBLEM} for each in problems]
+
+    def count_told_apart(names: Sequence[str]) -> int:
+        return len({tuple(schema.stored(each[name]) for name in names) for each in problems})
+
+    telling = ["instance"]
+    for name in OF_A_PROBLEM:
+        if count_told_apart([*telling, name]) > count_told_apart(telling):  # a default that follows α tells nothing new
+            telling.append(name)
+    settings = [{name: schema.stored(each[name]) for name in telling} for each in problems]
     details = distinctions(settings, ("instance",))
     return [", ".join(filter(None, [each["instance"], more])) for each, more in zip(settings, details, strict=True)]
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plb_cli.analysis.line import half_width
-from plb_cli.analysis.results import Contest
+from plb_cli.analysis.line import margin_of_the_mean
+from plb_cli.analysis.results import Contest, Luck
 from plb_cli.core import Vector
 
 LEVEL = 0.05
@@ -21,15 +21,8 @@ class Standing(NamedTuple):
     """A method's errors by seed. They are infinite where a run diverged, and one alone stands for every seed."""
 
     errors: Vector
-    other_tuning: Vector | None = None
-    """The same after another tuning that luck could have given. None where it had no step to tune."""
-
-    @property
-    def cost_of_other_tuning(self) -> float:
-        """The mean rise in log(error). It is negative if the other tuning did better, and 0 if there is none."""
-        if self.other_tuning is None:
-            return 0.0
-        return float(np.mean(np.log(self.other_tuning) - np.log(self.errors)))
+    luck: Luck | None = None
+    """That of its tuning. None if it had no step to tune."""
 
     @property
     def has_diverged(self) -> bool:
@@ -39,10 +32,7 @@ class Standing(NamedTuple):
 
 def of_contest(contest: Contest) -> list[str]:
     """The verdict on each method."""
-    standings = []
-    for result in contest.results:
-        other_tuning = None if result.other_tuning is None else np.maximum(result.other_tuning, contest.rounding)
-        standings.append(Standing(np.maximum(result.errors, contest.rounding), other_tuning))
+    standings = [Standing(np.maximum(each.errors, contest.rounding), each.luck) for each in contest.results]
     return verdicts(standings, contest.is_random)
 
 
@@ -67,24 +57,23 @@ def verdicts(standings: Sequence[Standing], is_random: bool) -> list[str]:
 
 
 def _is_worse(own: Standing, best: Standing, level: float, is_random: bool) -> bool:
-    """It must lose a paired t-test, and its luckier tuning must still lose to the best one's unluckier tuning.
+    """It must lose a paired t-test, and by more than the luck of the two tunings.
 
     Everything is on logarithms, since errors spread by factors.
     """
     deficits = np.log(own.errors) - np.log(best.errors)
-    if not _is_clearly_positive(deficits, level, is_random):
-        return False
-    # If the best has no step, the other method shows what luck can do to a tuning.
-    tuned = own if best.other_tuning is None else best
-    bad_luck_of_the_best = max(tuned.cost_of_other_tuning, 0)
-    own_good_luck = max(-own.cost_of_other_tuning, 0)
-    return bool(deficits.mean() > bad_luck_of_the_best + own_good_luck + ROUNDING)
+    if len(deficits) > 1:
+        luck_of_the_seeds = margin_of_the_mean(deficits, level)
+    else:  # one seed tells nothing where the seed matters
+        luck_of_the_seeds = math.inf if is_random else 0
+    luck_of_the_tunings = math.log(_allowance(own.luck, best.luck))
+    return bool(deficits.mean() > max(luck_of_the_seeds, luck_of_the_tunings) + ROUNDING)
 
 
-def _is_clearly_positive(differences: Vector, level: float, is_random: bool) -> bool:
-    """A t-test. One seed tells nothing where the seed matters."""
-    count = len(differences)
-    if count == 1:
-        return not is_random and bool(differences[0] > ROUNDING)
-    margin = half_width(differences.std(ddof=1) / math.sqrt(count), count - 1, level)
-    return bool(differences.mean() > margin + ROUNDING)
+def _allowance(own: Luck | None, best: Luck | None) -> float:
+    """The factor that the method could have made up, had it been lucky and the best one unlucky."""
+    if own is None:
+        return best.bad if best else 1.0
+    if best is None:  # it has no step, so the other method shows what luck can do to a tuning
+        return max(own)
+    return own.good * best.bad

@@ -29,10 +29,10 @@ class Unserved(InputError):
 
 def choose(asked: Experiment, candidates: dict[str, str]) -> tuple[Experiment, str]:
     """The experiment on the first instance that serves all of it, and words that say which that is and why."""
-    refusals: dict[str, InputError] = {}
     alphas = asked.grid.classes.get("alpha", ())
-    if not alphas or any(map(math.isnan, alphas)):  # `skewed` would run in a class without PŁ
-        candidates = {name: words for name, words in candidates.items() if name != "skewed"}
+    if not alphas or any(map(math.isnan, alphas)):
+        raise InputError("the class needs alpha, a number in [1, 2], as in --alpha 1.5")
+    refusals: dict[str, InputError] = {}
     for name, words in candidates.items():
         chosen = _on(asked, name, candidates)
         refusal = chosen.refusal()

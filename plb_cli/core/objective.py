@@ -74,6 +74,9 @@ class Objective(ABC):
     costly_error: bool = False
     """Whether the error costs far more than a noisy answer. It is then measured only at the points of the trace."""
 
+    rows: int = 0
+    """How many rows of data the error is a mean over, or 0 if that is not known."""
+
     @property
     def dimension(self) -> int:
         """The length of a query, which exceeds N under a rotation."""

@@ -21,8 +21,11 @@ SUBLEVEL_SLACK = 1e-12
 TRACE_GROWTH = 1.02
 """A trace keeps the first 50 points, then points 2% apart, and the last."""
 
-COSTLY_POINTS = 20
-"""About how many points it keeps where each costs a pass over a model's data, and no target is to be noticed."""
+FEWEST_POINTS = 8
+MOST_POINTS = 30
+POINTS_PER_PASS = 3
+"""Where each point costs a pass over the data and no target is to be noticed, a trace is *thin*. Between its ends it
+has about so many points for each pass that the run's own samples add up to, within those limits."""
 
 
 @dataclass(frozen=True)
@@ -134,8 +137,14 @@ class Recorder:
         growth = TRACE_GROWTH
         if self.is_thin and self.calls:
             expected_points = index * self.budget / self.calls
-            growth = max(growth, expected_points ** (1 / COSTLY_POINTS))
+            growth = max(growth, expected_points ** (1 / self._thin_points()))
         return math.floor(index * growth) + 1
+
+    def _thin_points(self) -> float:
+        rows = self.instance.objective.rows
+        if not rows:
+            return MOST_POINTS
+        return min(max(POINTS_PER_PASS * self.budget / rows, FEWEST_POINTS), MOST_POINTS)
 
     def points(self) -> dict[int, float]:
         """The error by calls, at the traced points and the last."""

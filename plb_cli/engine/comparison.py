@@ -1,24 +1,21 @@
 """`compare`: tune each method for each problem and budget, and run the winners on fresh seeds."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
-from plb_cli.analysis import legend, verdicts
-from plb_cli.analysis.results import NEAR, Comparison, Contest, Result, final_errors
-from plb_cli.core import Goal, Params, Run, Vector, notation
+from plb_cli.analysis import legend
+from plb_cli.analysis.results import Comparison, Contest, Result
+from plb_cli.core import Goal, Run, notation
 from plb_cli.engine import refuted, repeats
 from plb_cli.engine.entrants import Entrant, Tuned
 from plb_cli.engine.experiment import Experiment
 from plb_cli.engine.measure import measure_leniently, measure_trial
 from plb_cli.engine.notes import Notes
 from plb_cli.engine.plan import NamedInstance, require_few
-from plb_cli.engine.roster import plain_name
 from plb_cli.engine.runner import Finished, Runner
 from plb_cli.engine.session import Session
 from plb_cli.engine.tasks import Task, complete
@@ -56,7 +53,6 @@ class _Runners:
 
     trials: Runner
     reported: Runner
-    neighbours: Runner
 
     @classmethod
     def of(cls, session: Session) -> "_Runners":
@@ -65,7 +61,6 @@ class _Runners:
         return cls(
             trials=runner(_within(out, layout.TUNING), measure=measure_trial),
             reported=runner(_within(out, layout.RUNS), _within(out, layout.TRACE), measure=measure_leniently),
-            neighbours=runner(_within(out, layout.NEIGHBOURS), measure=measure_trial),
         )
 
 
@@ -84,7 +79,7 @@ class _Comparer:
         self.parts = experiment.parts
         self.seed = require_count("seed", experiment.seed, 0)
         self.seeds = require_count("seeds", SEEDS if experiment.seeds is None else experiment.seeds)
-        method_names = [plain_name(each.method) for each in entries]
+        method_names = [each.plain_name for each in entries]
         details = [each.details for each in entries]
         self.names = legend.of_entrants(method_names, details, labels)
         problems = _problems(experiment)
@@ -119,7 +114,7 @@ class _Comparer:
     def _problem(self, entrants: list[Entrant]) -> Task[tuple[list[Contest], list[Sequence[_Reported]]]]:
         by_method = yield list(map(self._all_budgets, entrants))
         by_budget: list[Sequence[_Reported]] = list(zip(*by_method, strict=True))
-        contests = yield list(map(self._contest, by_budget))
+        contests = list(map(self._contest, by_budget))
         return contests, by_budget
 
     def _all_budgets(self, entrant: Entrant) -> Task[list[_Reported]]:
@@ -144,52 +139,8 @@ class _Comparer:
             )
         return reports
 
-    def _contest(self, reports: Sequence[_Reported]) -> Task[Contest]:
-        """A neighbouring step is run only where a verdict depends on it."""
-        results = list(map(_result, self.names, reports))
-        contest = Contest(reports[0].place.instance, results)
-        if "worse" in verdicts.of_contest(contest):
-            contest = yield from self._with_neighbours(contest, reports, "best", self._at_a_neighbour)
-        return (yield from self._with_neighbours(contest, reports, "worse", self._with_good_luck))
-
-    def _with_neighbours(
-        self,
-        contest: Contest,
-        reports: Sequence[_Reported],
-        verdict: str,
-        find: Callable[[_Reported, Result], Task[Vector]],
-    ) -> Task[Contest]:
-        """The contest, after the methods that have this verdict so far have been run again by `find`."""
-        so_far = verdicts.of_contest(contest)
-        chosen = [index for index, each in enumerate(reports) if so_far[index] == verdict and each.tuned.neighbours]
-        found = yield [find(reports[index], contest.results[index]) for index in chosen]
-        results = list(contest.results)
-        for index, errors in zip(chosen, found, strict=True):
-            results[index] = replace(results[index], other_tuning=errors)
-        return Contest(contest.instance, results)
-
-    def _at_a_neighbour(self, reported: _Reported, result: Result) -> Task[Vector]:
-        """The errors at the better neighbouring step. If that is far off, as beyond a cliff, the other is run too."""
-        tried = []
-        for setting in reported.tuned.neighbours:
-            errors = yield from self._errors_at(reported, setting)
-            tried.append(errors)
-            if errors.mean() <= NEAR * result.errors.mean():
-                break
-        return min(tried, key=np.mean)
-
-    def _with_good_luck(self, reported: _Reported, result: Result) -> Task[Vector]:
-        """The least errors among the neighbouring step and the schedules that the tuning could as well have chosen."""
-        tasks = [self._errors_at(reported, setting) for setting in reported.tuned.other_schedules]
-        tried: list[Vector] = yield [self._at_a_neighbour(reported, result), *tasks]
-        return min(tried, key=np.mean)
-
-    def _errors_at(self, reported: _Reported, setting: Params) -> Task[Vector]:
-        """On the reported seeds."""
-        runs = reported.entrant.runs(reported.place, setting, self.seed, self.seeds)
-        finished = yield from self.runners.neighbours.run(runs)
-        reported.failures.extend(failures_of(finished))
-        return final_errors([each.row for each in finished])
+    def _contest(self, reports: Sequence[_Reported]) -> Contest:
+        return Contest(reports[0].place.instance, list(map(_result, self.names, reports)))
 
     def _add_notes(self, contest: Contest, reports: Sequence[_Reported]) -> None:
         notes = self.session.notes
@@ -246,12 +197,13 @@ def _result(name: str, reported: _Reported) -> Result:
         traces=[row for each in reported.finished for row in each.trace],
         settings={parameter: texts[parameter] for parameter in tuned.winner},
         freedom=entrant.freedom(tuned),
+        initial_error=reported.place.instance.initial_error,
         has_own_schedule=entrant.has_own_schedule,
         step_name=entrant.step_name,
         by_step=tuned.by_step,
         step_range=tuned.step_range,
         trials=tuned.trials,
-        other_tuning=None if tuned.bad_luck is None else tuned.bad_luck * final_errors(rows),
+        luck=tuned.luck,
     )
 
 

@@ -9,15 +9,16 @@ from functools import partial
 from itertools import product
 from typing import Any, NamedTuple
 
-from plb_cli.analysis.results import NEAR, Freedom, StepSource, rounding_level, step_range
+from plb_cli.analysis.results import NEAR, Freedom, Luck, StepSource, rounding_level, step_range
 from plb_cli.core import Instance, Params, Run
 from plb_cli.core.method import REQUIRED
 from plb_cli.core.schedules import OWN_SCHEDULE, STEP_NAMES, GrowingBatch, TakesNoSchedule
 from plb_cli.engine import roster, scan
 from plb_cli.engine.measure import initial_error, measure
 from plb_cli.engine.plan import NamedInstance, Options, label_of, plan_entries
+from plb_cli.engine.profile import Profile, factor_between, is_within_noise
 from plb_cli.engine.roster import Entry
-from plb_cli.engine.scan import Profile
+from plb_cli.engine.steps import DECADE, QUARTER, place_of, step_at
 from plb_cli.engine.tasks import Job, Task
 from plb_cli.engine.tuner import Tuner
 from plb_cli.errors import Failure, Rejected
@@ -81,12 +82,7 @@ class Tuned:
 
     winner: Params
     seeds: int = 0
-    neighbours: Sequence[Params] = ()
-    """The winner with each step next to its own, the better one first."""
-    other_schedules: Sequence[Params] = ()
-    """The winners under the other schedules, where the tuning seeds cannot tell them from this one."""
-    bad_luck: float | None = None
-    """In place of neighbours: the error on the worst of the shifted grids, over that on the best."""
+    luck: Luck | None = None
     by_step: dict[float, float] = field(default_factory=dict)
     step_range: float = math.nan
     trials: int = 1
@@ -160,7 +156,7 @@ class Entrant:
     def first_place(self) -> int:
         """The scan starts at the decade below the instance's own step, or at 0.1."""
         step = self.instance.hints().step
-        return scan.DECADE * (round(math.log10(step)) - 1 if step > 0 else -1)
+        return DECADE * (round(math.log10(step)) - 1 if step > 0 else -1)
 
     def runs(self, place: NamedInstance, setting: Params, seed: int = 0, seeds: int | None = 1) -> list[Run]:
         """The runs of one setting, as `plb run` would plan them."""
@@ -170,7 +166,7 @@ class Entrant:
 
     def first_runs(self) -> list[Run]:
         """For each budget, a run of each setting. Planning them refuses what cannot run."""
-        steps = self.grid[str(self.step_name)] if self.step_source == "listed" else [scan.step_at(self.first_place)]
+        steps = self.grid[str(self.step_name)] if self.step_source == "listed" else [step_at(self.first_place)]
         settings = [self._with_step(setting, step) for setting in self.settings for step in steps]
         return [self.runs(place, setting)[0] for place in self.places for setting in settings]
 
@@ -246,11 +242,13 @@ class Entrant:
             scans.append(Scanned(setting, shift, profile))
 
         if self.step_source == "scanned":
-            if last is None and (yield from scan.changes_nothing(scans[0].profile, self.first_place)):
+            lead = _groups(scans, shift=0)[0][0]
+            if last is None and (yield from scan.changes_nothing(lead, self.first_place)):
                 self._leave_step_untuned()
                 return (yield from self.tune(place, tuner, last))
-            start = yield from self._start(scans[0].profile, last)
-            yield [_scan_shifted(scans, shift, start) for shift in range(self._shifts)]
+            start = yield from self._start(lead, last)
+            shifts = range(self._shifts)
+            yield [scan.scan(_groups(scans, shift), start + shift * DECADE // SHIFTS) for shift in shifts]
         else:
             steps = self.grid[str(self.step_name)] if self.tunes_step else [UNTUNED]
             yield [_try_all(each.profile, steps) for each in scans]
@@ -260,15 +258,15 @@ class Entrant:
         name = str(self.step_name)
         self.notes.append(IGNORES_ITS_STEP.format(name))
         if self.entry.method.parameters[name] is REQUIRED:
-            self.grid[name] = [scan.step_at(self.first_place)]
+            self.grid[name] = [step_at(self.first_place)]
         self.step_name = None
 
     def _start(self, first: Profile, last: Tuned | None) -> Task[int]:
         """The place from which all the scans start. It lies on the grid that is not shifted."""
         if last is None or ALL_DIVERGED in last.notes:
             return (yield from scan.explore(first, self.first_place))
-        place = scan.place_of(last.winner[str(self.step_name)])
-        return scan.QUARTER * round(place / scan.QUARTER)
+        place = place_of(last.winner[str(self.step_name)])
+        return QUARTER * round(place / QUARTER)
 
     def _errors(
         self, place: NamedInstance, tuner: Tuner, setting: Params, trials: list[tuple[float, int]]
@@ -295,11 +293,9 @@ class Entrant:
             tuned = self._with_step_range(tuned, scans, best)
         if self._shifts > 1:
             by_shift = [_least_error(scans, shift) for shift in range(SHIFTS)]
-            return replace(tuned, bad_luck=max(by_shift) / min(by_shift))
-        neighbours = [self._with_step(best.setting, step) for step in best.profile.neighbours]
-        close = [each for each in _other_schedules(scans, best) if scan.is_within_noise(each.errors, best.errors)]
-        other_schedules = [self._with_step(each.setting, each.profile.winner) for each in close]
-        return replace(tuned, neighbours=neighbours, other_schedules=other_schedules)
+            return replace(tuned, luck=Luck(bad=max(by_shift) / min(by_shift), good=1.0))
+        luck = _luck(scans, best)
+        return replace(tuned, luck=Luck(bad=luck, good=luck))
 
     def _with_step_range(self, tuned: Tuned, scans: list[Scanned], winning: Scanned) -> Tuned:
         """The widest range that any one schedule has, with the winner's other values."""
@@ -329,9 +325,24 @@ def _other_schedules(scans: Sequence[Scanned], best: Scanned) -> list[Scanned]:
     return [each for each in others if len(each.errors) == len(best.errors)]
 
 
-def _scan_shifted(scans: Sequence[Scanned], shift: int, start: int) -> Task[None]:
-    profiles = [each.profile for each in scans if each.shift == shift]
-    return scan.scan(profiles, start + shift * scan.DECADE // SHIFTS)
+def _luck(scans: Sequence[Scanned], winning: Scanned) -> float:
+    """That of its step, or else the factor to a schedule that the tuning seeds cannot tell from its own."""
+    profile = winning.profile
+    close = [each for each in _other_schedules(scans, winning) if is_within_noise(each.errors, winning.errors)]
+    factors = [factor_between(each.errors, profile.errors[profile.winner]) for each in close]
+    return max([profile.luck, *factors])
+
+
+def _groups(scans: Sequence[Scanned], shift: int) -> list[list[Profile]]:
+    """The profiles on one grid, grouped by all but their schedule. The last schedule leads, as by default it decays."""
+    groups: list[list[Scanned]] = []
+    for scanned in (each for each in scans if each.shift == shift):
+        group = next((group for group in groups if scanned.differs_in_schedule_at_most(group[0])), None)
+        if group is None:
+            groups.append([scanned])
+        else:
+            group.insert(0, scanned)
+    return [[each.profile for each in group] for group in groups]
 
 
 def _least_error(scans: Sequence[Scanned], shift: int) -> float:

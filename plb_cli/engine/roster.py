@@ -1,7 +1,6 @@
 """The methods of one command. They are loaded, told apart and given their parameters here, once."""
 
 import os
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeGuard
@@ -24,8 +23,10 @@ class Entry:
     """No other method of the command has both its name and the values that are built into it."""
     grid: Grid = field(default_factory=dict)
     """The values that the user has given it."""
+    plain_name: str = ""
+    """The method's name without the number that may tell it from another."""
     details: str = ""
-    """What sets it apart from other entries of its name, for a reader."""
+    """What sets it apart from other entries of that name, for a reader."""
 
 
 def resolve(
@@ -34,16 +35,17 @@ def resolve(
     """The entries for what a user has named. `params` are for every method that takes them."""
     if name is not None and len(wanted) > 1:
         raise InputError("name applies to a single method")
-    loaded: list[tuple[object, Method]] = []
+    loaded: list[tuple[object, Entry]] = []
     entries = []
     for each in wanted:
         source, own_grid = _with_own_grid(each)
-        method = next((method for other, method in loaded if _is_same(source, other)), None)
-        if method is None:
+        entry = next((entry for other, entry in loaded if _is_same(source, other)), None)
+        if entry is None:
             method = loading.method(source, name)
-            method = _with_unique_name(method, [method for _, method in loaded])
-            loaded.append((source, method))
-        entries.append(Entry(method, own_grid))
+            earlier = [entry.method for _, entry in loaded]
+            entry = Entry(_with_unique_name(method, earlier), plain_name=method.name)
+            loaded.append((source, entry))
+        entries.append(replace(entry, grid=own_grid))
 
     shared: dict[str, list[Any]] = {}
     for parameter, values in params:
@@ -134,11 +136,6 @@ def _texts(entry: Entry) -> dict[str, str]:
     return built_in_texts(entry.method) | given
 
 
-def plain_name(method: Method) -> str:
-    """Its name without the number that tells it from another."""
-    return re.sub(r"#\d+$", "", method.name)
-
-
 def _others(entry: Entry, entries: Sequence[Entry]) -> list[Entry]:
     return [other for other in entries if other.method.name != entry.method.name]
 
@@ -146,14 +143,14 @@ def _others(entry: Entry, entries: Sequence[Entry]) -> list[Entry]:
 def _with_details(entries: list[Entry]) -> list[Entry]:
     detailed = []
     for position, entry in enumerate(entries, 1):
-        namesakes = [_texts(other) for other in entries if plain_name(other.method) == plain_name(entry.method)]
+        namesakes = [_texts(other) for other in entries if other.plain_name == entry.plain_name]
         differing = {}
         for name, text in _texts(entry).items():
             if any(other.get(name) != text for other in namesakes):
                 differing[name] = text
         details = notation.params_text(differing)
-        other_names = [plain_name(other.method) for other in _others(entry, entries)]
-        if not details and plain_name(entry.method) in other_names:
+        other_names = [other.plain_name for other in _others(entry, entries)]
+        if not details and entry.plain_name in other_names:
             details = f"given as method {position}"  # they differ in nothing that we can see
         detailed.append(replace(entry, details=details))
     return detailed

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from statistics import fmean
 
+from plb_cli.analysis.results import final_error
 from plb_cli.core import Goal, Instance, Run
 from plb_cli.engine.measure import measure_trial
 from plb_cli.engine.plan import MAX_SEED
@@ -54,7 +55,7 @@ class Tuner:
         """The final error of each. It is infinite where a run diverged."""
         finished = yield from self.runner.run(trials)
         self.failures.extend(failures_of(finished))
-        return [_error(each.row) for each in finished]
+        return [final_error(each.row) for each in finished]
 
     def _mean_error(self, candidate: Run) -> Task[float]:
         """Below the instance's resolution rounding decides, so all errors there are equal."""
@@ -87,7 +88,7 @@ class Tuner:
                 trials = self.trials(candidates[index])
                 limit = min(totals.values(), default=allowance * len(trials))
                 total, last = yield from self._race(trials, limit)
-                errors[index] = _error(last)
+                errors[index] = final_error(last)
                 had_whole_budget = limit >= len(trials) * candidates[index].budget
                 if last["status"] == "reached":
                     totals[index] = total
@@ -114,10 +115,6 @@ class Tuner:
 def failures_of(finished: Sequence[Finished]) -> list[str]:
     """The errors of the user's code in some runs, each with the setting at which it came."""
     return [f"{each.failure}, at {each.row['params'] or 'its defaults'}" for each in finished if each.failure]
-
-
-def _error(row: Row) -> float:
-    return math.inf if row["status"] == "diverged" else row["final_error"]
 
 
 def _least(errors: list[float]) -> int | None:

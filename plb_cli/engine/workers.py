@@ -134,10 +134,12 @@ class Workers:
     def next_ended(self) -> list[tuple[Any, Any]]:
         """Wait until something has happened. Returns the tag and the result of a job, if that was a job's end."""
         done = wait([*self.sent, *self.starting], return_when=FIRST_COMPLETED).done
-        future = next((future for future in done if future in self.sent), None)
-        if future is None:
+        ended = [future for future in self.sent if future in done]
+        if not ended:
             self._start_in_turn()
             return []
+        # A job that came back before the bundle arrived must be seen first, or the bundle would go out again for it.
+        future = min(ended, key=lambda future: self.sent[future].bundle_for is not None)
         job = self.sent.pop(future)
         result = _result_of(future)
         if isinstance(result, LacksBundle):

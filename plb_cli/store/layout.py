@@ -3,6 +3,5 @@
 RUNS = "runs.csv"
 TRACE = "trace.csv"
 TUNING = "tuning.csv"
-NEIGHBOURS = "neighbours.csv"
 
-RUN_FILES = (TUNING, RUNS, TRACE, NEIGHBOURS)
+RUN_FILES = (TUNING, RUNS, TRACE)

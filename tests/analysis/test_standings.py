@@ -5,7 +5,7 @@ import math
 import pytest
 
 import plb_cli
-from plb_cli.analysis import tables
+from plb_cli.analysis import standings, tables
 from tests.helpers.comparisons import C, gd_with, said
 
 pytestmark = [pytest.mark.filterwarnings("ignore::plb_cli.errors.DataWarning"), pytest.mark.usefixtures("my_methods")]
@@ -62,3 +62,10 @@ def test_a_column_has_one_notation_and_positive_intervals(column, cells):
 def test_a_method_that_stands_twice_has_a_name_that_says_what_differs(plb):
     text = plb(f"{C} --seeds 2 --method 'm.py:lion step=0.1' --method './m.py:lion step=0.2'").stdout
     assert "m.py:lion, step=0.1" in text and "m.py:lion, step=0.2" in text and "#2" not in text
+
+
+def test_a_default_that_follows_alpha_stays_out_of_a_problem_s_name():
+    rest = {"instance": "tapered", "L": 1.0, "delta0": 1.0, "sigma2": 1.0}
+    problems = [rest | {"alpha": 1.2, "tau": 0.123456789}, rest | {"alpha": 1.5, "tau": 0.987654321}]
+    assert standings.names_of(problems) == ["tapered, alpha = 1.2", "tapered, alpha = 1.5"]
+    assert "tau = 2" in standings.names_of([*problems, rest | {"alpha": 1.5, "tau": 2.0}])[-1]

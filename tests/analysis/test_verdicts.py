@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import plb_cli
+from plb_cli.analysis.results import Luck
 from plb_cli.analysis.verdicts import Standing, verdicts
 from tests.helpers.comparisons import gd_with
 
@@ -38,10 +39,9 @@ def test_methods_that_differ_only_in_their_random_numbers_are_seldom_called_wors
     assert called_worse <= 1
 
 
-def judged(errors, is_random=True, unlucky=(None,) * 5):
-    return verdicts(
-        [Standing(np.atleast_1d(each), luck) for each, luck in zip(errors, unlucky, strict=False)], is_random
-    )
+def judged(errors, is_random=True, lucks=(None,) * 5):
+    standings = [Standing(np.atleast_1d(each), luck) for each, luck in zip(errors, lucks, strict=False)]
+    return verdicts(standings, is_random)
 
 
 def test_the_verdicts_keep_their_level_and_use_the_pairing():
@@ -56,9 +56,30 @@ def test_the_verdicts_keep_their_level_and_use_the_pairing():
 @pytest.mark.parametrize(("deficit", "verdict"), [(1.1, "tie"), (1.3, "worse")])
 def test_a_deficit_must_exceed_what_an_unlucky_tuning_costs(deficit, verdict):
     shared = np.exp(np.random.default_rng(0).standard_normal(10))
-    assert judged([shared, deficit * shared], unlucky=[1.2 * shared, None]) == ["best", verdict]
-    assert judged([shared, deficit * shared], unlucky=[None, 1.2 * deficit * shared]) == ["best", verdict]
-    assert judged([shared, deficit * shared], unlucky=[shared, deficit / 1.2 * shared]) == ["best", verdict]
+    for lucks in (
+        [Luck(bad=1.2, good=9), None],
+        [None, Luck(bad=1.2, good=1)],
+        [Luck(bad=1, good=9), Luck(bad=9, good=1.2)],
+        [Luck(bad=1.1, good=1.1), Luck(bad=1.1, good=1.1)],
+    ):
+        assert judged([shared, deficit * shared], lucks=lucks) == ["best", verdict]
+
+
+def test_a_run_that_blows_up_without_overflowing_is_no_tie(tmp_path):
+    """The t-test alone is inconclusive, as one seed in ten is far off."""
+    runs = []
+
+    def once_far_off(oracle, batch):
+        x = oracle.x0 - 0.1 * oracle.gradient(oracle.x0, batch)
+        runs.append(oracle.budget)
+        oracle.submit(x + 1e10 * (len(runs) == 5))
+
+    def steady(oracle, batch):
+        oracle.submit(oracle.x0 - 0.1 * oracle.gradient(oracle.x0, batch))
+
+    table = plb_cli.compare("skewed", [once_far_off, steady], alpha=1.5, budget=10, batch=10, out=tmp_path)
+    assert table["verdict"].tolist() == ["diverged", "best"]
+    assert np.isnan(table["error"][0])
 
 
 def test_without_noise_a_step_in_other_units_ties_and_three_times_the_calls_do_not():

@@ -9,10 +9,7 @@ import plb_cli
 from plb_cli.engine import tuner
 from tests.helpers.searches import GATED, MINE
 
-
-@pytest.fixture(autouse=True)
-def mine(plb):
-    Path("mine.py").write_text(MINE)
+pytestmark = pytest.mark.usefixtures("hinted_method")
 
 
 def test_best_picks_what_a_full_search_would_and_reports_other_seeds(plb, rows, monkeypatch):

@@ -200,5 +200,5 @@ def test_a_new_label_or_size_with_resume_runs_nothing_but_the_repeat(plb):
     plb(line)
     before = {path: path.read_bytes() for path in Path("results/compare").glob("*.csv")}
     assert plb(f"{line} --label m.py:lion=Lion --size 7x3 --resume").stdout.count("a run") == 1
-    assert Path("results/compare/neighbours.csv") in before
+    assert Path("results/compare/tuning.csv") in before
     assert before == {path: path.read_bytes() for path in before}

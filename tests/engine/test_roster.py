@@ -4,14 +4,11 @@ from pathlib import Path
 
 import pytest
 
-from tests.helpers.searches import GATED, MINE
+from tests.helpers.searches import GATED
 
 MANY = ",".join(str(count / 1000) for count in range(1, 300))
 
-
-@pytest.fixture(autouse=True)
-def mine(plb):
-    Path("mine.py").write_text(MINE)
+pytestmark = pytest.mark.usefixtures("hinted_method")
 
 
 def test_the_methods_of_one_command_meet_the_same_draws(plb, rows):

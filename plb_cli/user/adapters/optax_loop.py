@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
@@ -97,10 +98,14 @@ def _with_an_open_rate(plain: "_Loop", make: Callable[..., Any], options: Params
     if name is None or callable(rate):
         return plain
     with suppress(TypeError, ValueError, AttributeError):
-        loop = _Loop(plain.trees, _Scheduled(lambda number: make(**options | {name: number}), unit=rate))
+        loop = _Loop(plain.trees, _Scheduled(partial(_with_rate, make, options, name), unit=rate))
         if loop.uses_its_number():
             return loop
     return plain
+
+
+def _with_rate(make: Callable[..., Any], options: Params, name: str, learning_rate: Any) -> Any:
+    return make(**options | {name: learning_rate})
 
 
 def _learning_rate(make: Callable[..., Any], options: Params) -> tuple[str | None, Any]:
@@ -121,8 +126,7 @@ def _ways_to_schedule(make: Callable[..., Any], options: Params) -> Iterator[_Sc
         yield _Scheduled(lambda factor: optax.chain(make(**options), optax.scale(factor)))
         return
 
-    def with_rate(learning_rate: Any) -> Any:
-        return make(**options | {name: learning_rate})
+    with_rate = partial(_with_rate, make, options, name)
 
     def with_scaled_schedule(factor: Any) -> Any:
         return with_rate(lambda count: rate(count) * factor)

@@ -15,7 +15,7 @@ CLEARLY = 1e-4
 
 
 def is_shown_nonconvex(given: Given) -> bool:
-    """Lanczos steps on differences of gradients at the start find the direction of least curvature.
+    """Lanczos steps on differences of gradients at the start approach the direction of least curvature.
 
     A convex function has (∇f(x + hv) − ∇f(x))·v ≥ 0 for every v, so one direction in which that fails is a proof.
     """
@@ -38,10 +38,13 @@ def is_shown_nonconvex(given: Given) -> bool:
         basis.append(direction / np.linalg.norm(direction))
         direction = curvature_times(basis[-1])
         products.append(direction)
+        if not np.isfinite(direction).all():
+            break
 
-    projected = np.array(basis) @ np.array(products).T
-    if not np.isfinite(projected).all():
-        return False
-    curvatures, mixtures = np.linalg.eigh((projected + projected.T) / 2)
-    least = mixtures[:, 0] @ np.array(basis)
-    return bool(least @ curvature_times(least) < -CLEARLY * np.abs(curvatures).max())
+        projected = np.array(basis) @ np.array(products).T
+        curvatures, mixtures = np.linalg.eigh((projected + projected.T) / 2)
+        least = mixtures[:, 0] @ np.array(basis)
+        negative = -CLEARLY * max(map(np.linalg.norm, products))
+        if curvatures[0] < negative and least @ curvature_times(least) < negative:
+            return True
+    return False

@@ -17,6 +17,10 @@ class OfModel(Given):
 
     model: Model = field(kw_only=True)
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(self, "rows", len(self.model.data[0]) if self.model.data else 0)
+
     @staticmethod
     def functions_of(model: Model) -> dict[str, Any]:
         """What `Given` calls."""
