@@ -96,11 +96,11 @@ def compared(name: str, number: int) -> pd.DataFrame:
     """The table of one comparison."""
     case = CASES[name]
     place = list(CASES).index(name) * COMPARISONS + number
-    rng = np.random.default_rng([51, place])
+    rng = np.random.default_rng([61, place])
     kinds: list[Any] = [sgd, case.worse] if case.worse else [sgd, sgd, sgd]
     methods = [partial(kind, factor=10 ** rng.uniform(-1, 1)) for kind in kinds]
     with warnings.catch_warnings(action="ignore"):
-        return plb_cli.compare(methods=methods, seed=30_000 + 10 * place, **case.setup(rng))
+        return plb_cli.compare(methods=methods, seed=40_000 + 10 * place, **case.setup(rng))
 
 
 def over_the_floor(number: int) -> float:

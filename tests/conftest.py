@@ -1,8 +1,11 @@
 import csv
+import gc
+import os
 import shlex
 import sys
 from pathlib import Path
 
+import matplotlib
 import pytest
 from click.testing import CliRunner
 from hypothesis import settings
@@ -13,6 +16,9 @@ from tests.helpers.searches import MINE
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
+
+os.environ.setdefault("JAX_DISABLE_MOST_OPTIMIZATIONS", "1")  # the tests' programs take longer to compile than to run
+gc.set_threshold(50_000)  # with torch and JAX loaded, each collection has a million objects to visit
 
 
 @pytest.fixture
@@ -63,3 +69,10 @@ def my_methods(plb):
 def hinted_method(plb):
     """Puts `mine.py`, with the method that the tests of searches tune, into that folder."""
     Path("mine.py").write_text(MINE)
+
+
+@pytest.fixture
+def draft_figures(monkeypatch):
+    """For tests that read a comparison's tables. Its figure is still drawn, but once and coarsely."""
+    monkeypatch.setattr("plb_cli.analysis.folder.FIGURES", ("figure.png",))
+    monkeypatch.setitem(matplotlib.rcParams, "savefig.dpi", 40)

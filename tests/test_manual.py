@@ -1,6 +1,7 @@
 """The manual's commands run, and its links lead somewhere."""
 
 import re
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -24,11 +25,16 @@ def follow(page, run):
 
 
 @pytest.mark.slow
-def test_the_readme_and_every_hint_that_it_leads_to(follow_hints):
-    printed = follow("README.md", follow_hints)
+def test_the_readme_with_every_hint_that_it_leads_to_and_the_page_on_rates(follow_hints, rows):
+    run_once = cache(follow_hints)  # the two pages share their slowest command
+    printed = follow("README.md", run_once)
     assert ["Next: " in each for each in printed] == [True, True, False, False, False, False, False]
     assert re.search(r"skewed +mine.py:sign .* slower", printed[-1])
     assert Path("results/compare/table.tex").exists()
+
+    follow("docs/rates.md", run_once)
+    verdicts = [row["verdict"] for row in rows("results/rates/rates.csv")]
+    assert verdicts == ["not refuted", "not refuted", "slower", "not refuted"]
 
 
 @pytest.mark.libraries
@@ -55,13 +61,6 @@ def test_the_page_on_functions(plb, rows):
     slow, best, *_, noisy = (float(row["final_error"]) for row in rows("results/run.csv"))
     assert min(slow, noisy) > 10 * best
     assert [round(float(rows(name)[1]["found"]), 2) for name in ("one.csv", "zero.csv")] == [2, 1.2]
-
-
-@pytest.mark.slow
-def test_the_page_on_rates(plb, rows):
-    follow("docs/rates.md", lambda line: plb(line).stdout)
-    verdicts = [row["verdict"] for row in rows("results/compare/rates.csv")]
-    assert verdicts == ["not refuted", "not refuted", "slower", "not refuted"]
 
 
 def anchors(page):

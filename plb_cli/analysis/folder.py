@@ -84,4 +84,5 @@ def write(summary: Summary, folder: Path, plot: PlotOptions) -> tuple[Figure, li
         figure = drawing.comparison_plot(summary.comparison, summary.rates, plot)
         for name in FIGURES:
             style.save(figure, folder / name)
+            figure.set_layout_engine("none")  # the layout is costly, and serves the other format too
     return figure, notes

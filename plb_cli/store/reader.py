@@ -131,7 +131,7 @@ class _Sheet:
             skip_blank_lines=False,
             skipinitialspace=True,
         )
-        return [_Column.of(cells.pop(name)) for name in list(cells)]
+        return [_Column.of(column) for _, column in cells.items()]
 
     def _torn_inside_quotes(self) -> bytes:
         last = self.data[self.data.rfind(b"\n") + 1 :]

@@ -12,7 +12,10 @@ import pytest
 import plb_cli
 from tests.paths import DATA
 
-pytestmark = pytest.mark.filterwarnings("ignore::plb_cli.errors.DataWarning")
+pytestmark = [
+    pytest.mark.filterwarnings("ignore::plb_cli.errors.DataWarning"),
+    pytest.mark.usefixtures("draft_figures"),
+]
 
 METHODS = """
 import numpy as np

@@ -8,7 +8,10 @@ import plb_cli
 from plb_cli.analysis import standings, tables
 from tests.helpers.comparisons import C, gd_with, said
 
-pytestmark = [pytest.mark.filterwarnings("ignore::plb_cli.errors.DataWarning"), pytest.mark.usefixtures("my_methods")]
+pytestmark = [
+    pytest.mark.filterwarnings("ignore::plb_cli.errors.DataWarning"),
+    pytest.mark.usefixtures("my_methods", "draft_figures"),
+]
 
 
 def test_the_rule_states_only_what_was_done(plb):

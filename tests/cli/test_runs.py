@@ -38,7 +38,8 @@ def test_describe_runs_and_writes_nothing(plb):
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
-        *((f"run-gd --alpha {alpha} --eps 1e-3", "alpha must lie in [1, 2)") for alpha in ("2.01", "0.99", "nan")),
+        *((f"run-gd --alpha {alpha} --eps 1e-3", "alpha must lie in [1, 2)") for alpha in ("2.01", "0.99")),
+        ("run-gd --alpha nan --eps 1e-3", "needs alpha"),
         *(
             (f"run-sgd {GOOD} --{option} {value}", f"{option} must be a positive finite")
             for option in ("eps", "L", "tau", "delta0", "step")

@@ -16,7 +16,10 @@ import pytest
 import plb_cli
 from plb_cli.engine import cluster as connecting
 
-pytestmark = pytest.mark.filterwarnings("ignore::plb_cli.errors.DataWarning")
+pytestmark = [
+    pytest.mark.filterwarnings("ignore::plb_cli.errors.DataWarning"),
+    pytest.mark.usefixtures("draft_figures"),
+]
 
 METHOD = """
 import os, pathlib, signal, sys, time, numpy as np

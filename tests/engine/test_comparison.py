@@ -15,7 +15,10 @@ from plb_cli.engine.workers import Workers
 from tests.helpers.comparisons import METHODS, C
 from tests.paths import DATA
 
-pytestmark = [pytest.mark.filterwarnings("ignore::plb_cli.errors.DataWarning"), pytest.mark.usefixtures("my_methods")]
+pytestmark = [
+    pytest.mark.filterwarnings("ignore::plb_cli.errors.DataWarning"),
+    pytest.mark.usefixtures("my_methods", "draft_figures"),
+]
 
 
 def test_the_settings_repeat_the_rows_and_the_table_is_their_mean(plb, rows):
@@ -93,7 +96,7 @@ def test_odd_entrants_get_a_table_and_a_note(plb, rows, options, said, verdict):
 )
 def test_refusals_come_before_any_run(plb, options, cause):
     Path("taken").mkdir()
-    Path("taken/figure.pdf").write_text("mine")
+    Path("taken/figure.png").write_text("mine")
     assert cause in plb(f"{C} {options}", 2).stderr
     assert not list(Path().rglob("*.csv"))
 

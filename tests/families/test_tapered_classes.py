@@ -10,7 +10,10 @@ from plb_cli import FAMILIES, build, sweep
 from plb_cli.families.tapered.family import Rotated
 from plb_cli.families.tapered.sizes import lower_hull
 
-pytestmark = pytest.mark.filterwarnings("ignore::plb_cli.errors.DataWarning")
+pytestmark = [
+    pytest.mark.filterwarnings("ignore::plb_cli.errors.DataWarning"),
+    pytest.mark.usefixtures("draft_figures"),
+]
 
 CLASSES = {"tapered": {"alpha": 2}, "nonconvex": {}, "nonconvex-mss": {}}
 

@@ -8,7 +8,7 @@ import pytest
 from scipy import optimize, special
 
 import plb_cli
-from plb_cli.user.estimate import estimate
+from plb_cli.user.estimate import Estimate, checks, estimate
 
 pytestmark = pytest.mark.filterwarnings("ignore::plb_cli.errors.DataWarning")
 
@@ -117,7 +117,8 @@ def test_nothing_true_is_refuted_and_no_alpha_is_wrong(precision):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", KNOWN)
-def test_a_gradient_that_is_one_percent_wrong_is_caught(name):
+def test_a_gradient_that_is_one_percent_wrong_is_caught(name, monkeypatch):
+    monkeypatch.setattr(checks, "smoothness", lambda *_: Estimate("L", math.nan, math.nan))  # slow, and tested above
     assert "gradient differs" in estimated(KNOWN[name], factor=1.01)["gradient"].refutation
 
 

@@ -157,7 +157,7 @@ class Given(Objective):
 
     def without_nan(self, part: str, y: Vector, answer: Vector) -> Vector:
         """Far out, a NaN comes from an overflow, and stands for infinity. Anywhere else it is a failure."""
-        if not np.isnan(answer).any():
+        if not math.isnan(np.vdot(answer, answer)):  # the quickest way to look for a NaN
             return answer
         if np.abs(y).max() < ASTRONOMICAL:
             raise Failure(f"the {part} of {self.name} is NaN at {shown(y)}")
