@@ -42,20 +42,26 @@ def table() -> Vector:
 
 
 @compiled
-def _polynomial(cell: Vector, lane: int, s: float) -> float:
-    """One of a cell's four polynomials, by Horner's rule."""
-    value = cell[(TERMS - 1) * LANES + lane]
+def _polynomial(numbers: Vector, first: int, s: float) -> float:
+    """One of a cell's four polynomials, by Horner's rule. An unsigned index saves a test of its sign."""
+    start = np.uint64(first)
+    value = numbers[start + np.uint64((TERMS - 1) * LANES)]
     for power in range(TERMS - 2, -1, -1):
-        value = value * s + cell[power * LANES + lane]
+        value = value * s + numbers[start + np.uint64(power * LANES)]
     return value
 
 
 @compiled
 def _look_up(numbers: Vector, place: float, first_cell: int) -> tuple[float, float, float, float]:
     number = int(place)
-    cell = numbers[(first_cell + number) * CELL :]
+    first = (first_cell + number) * CELL
     s = 2 * (place - number) - 1
-    return _polynomial(cell, 0, s), _polynomial(cell, 1, s), _polynomial(cell, 2, s), _polynomial(cell, 3, s)
+    return (
+        _polynomial(numbers, first, s),
+        _polynomial(numbers, first + 1, s),
+        _polynomial(numbers, first + 2, s),
+        _polynomial(numbers, first + 3, s),
+    )
 
 
 @compiled
