@@ -16,10 +16,13 @@ def ideal(oracle: Oracle, optimum: Vector, batch: Batch | None, batches: Vector 
     x = oracle.x0
     hidden = 0
     while not x[hidden]:
-        shown = oracle.gradient(x, batch or int(np.asarray(batches)[hidden])) != 0
-        if shown[hidden:].any():
-            x[shown] = optimum[shown]
-            hidden = int(np.argmax(x == 0))
+        size = batch or int(np.asarray(batches)[hidden])
+        answer = oracle.gradient(x, size)
+        while not np.count_nonzero(answer[hidden:]):
+            answer = oracle.gradient(x, size)
+        shown = answer != 0
+        x[shown] = optimum[shown]
+        hidden = int(np.argmax(x == 0))
     return x
 
 

@@ -90,7 +90,7 @@ def by_goal(table: pd.DataFrame, column: Callable[[Goal], pd.Series]) -> pd.Seri
     return column(Goal.BUDGET).where(table["goal"] == Goal.BUDGET.value, column(Goal.TARGET))
 
 
-def _named_after_files(methods: pd.Series, sources: pd.Series) -> pd.Series:
+def _named_after_files(methods: pd.Series, sources: pd.Series) -> pd.Series | pd.Categorical:
     """Rows of several files that name no method are a curve for each file."""
     files = sources.astype(str).str.rpartition(" line ")[0]
     if files.nunique() == 1:
@@ -98,14 +98,14 @@ def _named_after_files(methods: pd.Series, sources: pd.Series) -> pd.Series:
     return _each(methods.astype(object).where(methods != "", files), str, object)
 
 
-def _each(cells: pd.Series, function: Callable[[Any], object], kind: type) -> pd.Series:
+def _each(cells: pd.Series, function: Callable[[Any], object], kind: type) -> Vector | pd.Categorical:
     """Apply a function once to each distinct cell. Text becomes categories, which are quick to group by."""
     codes, distinct = pd.factorize(cells, use_na_sentinel=False)
     values: Vector = np.array([function(value) for value in distinct], kind)
     if kind is float:
-        return pd.Series(values[codes], cells.index)
+        return values[codes]
     merged, texts = pd.factorize(values)
-    return pd.Series(pd.Categorical.from_codes(merged[codes], pd.Index(texts, dtype=object)), cells.index)
+    return pd.Categorical.from_codes(merged[codes], pd.Index(texts, dtype=object), validate=False)
 
 
 def numbered(table: pd.DataFrame, columns: Sequence[str]) -> Vector:
@@ -121,7 +121,9 @@ def numbered(table: pd.DataFrame, columns: Sequence[str]) -> Vector:
 def _numbers(frame: pd.DataFrame, name: str) -> Any:
     if name not in frame:
         return np.nan
-    values = pd.to_numeric(frame[name], errors="coerce").astype(float)
+    values = frame[name]
+    if values.dtype != float:
+        values = pd.to_numeric(values, errors="coerce").astype(float)
     is_setting = name in (*schema.CURVE, "eps")
     return _each(values, schema.rounded, float) if is_setting else values
 
