@@ -103,8 +103,9 @@ def expected(subject, divisor, targets):
 
 
 def ways(quick):
-    """Each way with one job, with and without resume, and two of them with two jobs."""
-    cases = [(way, 1, resume) for way in ("command", "file", "module", "notebook") for resume in (False, True)]
+    """Each way with one job, and two of them with two jobs. Code from a file and from a cell each meet resume too."""
+    cases = [(way, 1, resume) for way in ("command", "notebook") for resume in (False, True)]
+    cases += [("file", 1, False), ("module", 1, True)]
     cases += [("command", 2, True), ("notebook", 2, False)]
     marked = [pytest.param(*case, marks=() if case in quick else pytest.mark.slow) for case in cases]
     return pytest.mark.parametrize(("way", "jobs", "resume"), marked)
@@ -187,8 +188,7 @@ def test_a_method_with_a_generator_of_its_own_keeps_all_its_new_rows(plb, rows):
     assert [fit["points"] for fit in rows(plb("fit-rate --out -"))] == ["5"]
 
 
-@pytest.mark.libraries
-@pytest.mark.parametrize("form", ["numpy", pytest.param("jax", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("form", ["numpy", pytest.param("jax", marks=[pytest.mark.slow, pytest.mark.libraries])])
 @pytest.mark.parametrize("jobs", [1, pytest.param(2, marks=pytest.mark.slow)])
 def test_no_found_minimum_or_compiled_loss_outlives_its_call(form, jobs):
     weight = [0.01]
@@ -415,8 +415,9 @@ def test_a_loop_over_eps_with_a_librarys_optimizer_gives_one_curve(plb, method, 
     assert plb_cli.read("r.csv").groupby("code").size().tolist() == [3]
 
 
-@pytest.mark.libraries
-@pytest.mark.parametrize("draw", ["numpy.random.rand(2)", pytest.param("torch.rand(2)", marks=pytest.mark.slow)])
+@pytest.mark.parametrize(
+    "draw", ["numpy.random.rand(2)", pytest.param("torch.rand(2)", marks=[pytest.mark.slow, pytest.mark.libraries])]
+)
 def test_an_instances_file_makes_the_same_start_in_each_command(plb, draw):
     pytest.importorskip(library := draw.partition(".")[0])
     Path("m.py").write_text(

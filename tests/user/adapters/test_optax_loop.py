@@ -130,10 +130,15 @@ def test_a_line_search_answers_with_its_last_accepted_point():
     with jax.enable_x64(True):
         solver, x = optax.lbfgs(), jax.numpy.array([-1.2, 1])
         state, from_state, accepted = solver.init(x), optax.value_and_grad_from_state(value), {}
-        for _ in range(12):
+
+        @jax.jit
+        def step(x, state):
             height, gradient = from_state(x, state=state)
             change, state = solver.update(gradient, state, x, value=height, grad=gradient, value_fn=value)
-            x = optax.apply_updates(x, change)
+            return optax.apply_updates(x, change), state
+
+        for _ in range(12):
+            x, state = step(x, state)
             jax.effects_barrier()
             accepted[len(values)] = optimize.rosen(np.array(x))
     rosenbrock = Function(optimize.rosen, optimize.rosen_der, [-1.2, 1])
