@@ -47,7 +47,7 @@ def targets() -> Iterator[Target]:
         yield _start_up(networks.in_torch("1e5 weights and 1e4 rows", networks.wide, 10_000, 33, steps=100))
         times = in_turns(on_rows("", rows=100_000).compare, on_rows("", rows=10_000).compare, repeat=1)
         yield Target("`compare` on 1e5 rows, over a tenth of the rows", *times, 10)
-        yield _two_jobs(networks.in_torch("", networks.convolutional, 10_000, 36, steps=800), "A long", 1 / 1.5)
+        yield _two_jobs(networks.in_torch("", networks.convolutional, 10_000, 36, steps=1200), "A long", 1 / 1.5)
         yield _two_jobs(on_rows("", rows=1000), "A short", 1.3)
 
         on_skewed = partial(plb_cli.compare, "skewed", ["sgd", "adam"], alpha=1.5, batch=1)

@@ -4,7 +4,7 @@ import itertools
 import pkgutil
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Executor, Future, wait
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple, Self
 
 from plb_cli.core import Instance, Method, Progress
@@ -12,6 +12,7 @@ from plb_cli.engine import parcels
 from plb_cli.engine.parcels import LacksBundle, Packer
 from plb_cli.engine.processes import Processes, usable_cores
 from plb_cli.errors import InputError, Interruption, require_count
+from plb_cli.user.adapters import torch_loop
 from plb_cli.version import __version__
 
 IN_FLIGHT = 1000
@@ -113,7 +114,8 @@ class Workers:
             _result_of(future)
         wanted = self.count if self._ready else 1
         while len(self.local.processes) < wanted:
-            first_call = self._call(self.packer.parcel(_do_nothing), with_bundle=True)
+            libraries = {each.library for each in self.shared if isinstance(each, Method)}
+            first_call = self._call(self.packer.parcel(partial(_get_ready, libraries)), with_bundle=True)
             self.starting.add(self.local.submit_to_a_new_one(*first_call))
 
     def submit(self, work: Callable[[Progress | None], Any], tag: Any) -> None:
@@ -158,8 +160,10 @@ class Workers:
         self._send(job._replace(bundle_for=worker))
 
 
-def _do_nothing(progress: Progress | None) -> None:
-    """The first job of a local process, with which it gets the bundle."""
+def _get_ready(libraries: set[str], progress: Progress | None) -> None:
+    """The first job of a local process. With it comes the bundle, and after it no run waits for an import."""
+    if "torch" in libraries:
+        torch_loop.import_all()
 
 
 def _result_of(future: Future[Any]) -> Any:

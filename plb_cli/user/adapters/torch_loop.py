@@ -30,6 +30,13 @@ def magnification(instance: Instance) -> float:
     return 2.0 ** math.ceil(math.log2(needed))
 
 
+def import_all() -> None:
+    """torch spends a second or two on further imports when its first optimizer is made."""
+    import torch
+
+    torch.optim.SGD([torch.zeros(1, requires_grad=True)])
+
+
 def run(
     make: Callable[..., Any],
     takes_module: bool,

@@ -108,6 +108,8 @@ def _steepest_secant(probe: Probe, point: ProbedPoint) -> tuple[float, tuple[Pro
             ratio = size / float(np.linalg.norm(y - point.x))
             if ratio > best[0]:
                 best = ratio, (point, ProbedPoint(y, gap, math.nan))
+            if abs(change @ direction) > (1 - 1e-12) * size:  # the direction has settled, so nothing new would follow
+                break
         if size > 0:
             direction = change / size
     return best
