@@ -53,9 +53,13 @@ class Steppers(NamedTuple):
         return next((each for each in self.optimizers if isinstance(each, torch.optim.LBFGS)), None)
 
     def zero_grad(self) -> None:
-        """That of each optimizer."""
+        """That of each optimizer. torch's own only drops the gradients, and spends far longer on its profiler."""
         for optimizer in self.optimizers:
-            if hasattr(optimizer, "zero_grad"):
+            if _is_torchs(optimizer):
+                for group in optimizer.param_groups:
+                    for parameter in group["params"]:
+                        parameter.grad = None
+            elif hasattr(optimizer, "zero_grad"):
                 optimizer.zero_grad()
 
     def step(self, style: Style, closure: Callable[[], Any], factor: float = 1.0) -> None:
@@ -77,10 +81,10 @@ class Steppers(NamedTuple):
 
     def advance_schedules(self, value: Callable[[], float]) -> None:
         """Step each scheduler. `value` gives the latest loss, for one that needs it."""
-        import torch
-
         for scheduler in self.schedulers:
-            if isinstance(scheduler, torch.optim.lr_scheduler.ReduceLROnPlateau):
+            from torch.optim.lr_scheduler import ReduceLROnPlateau
+
+            if isinstance(scheduler, ReduceLROnPlateau):
                 scheduler.step(value())
             else:
                 scheduler.step()
@@ -92,6 +96,10 @@ def _flattened(made: Any) -> Iterator[Any]:
             yield from _flattened(part)
     elif made is not None:
         yield made
+
+
+def _is_torchs(optimizer: Any) -> bool:
+    return type(optimizer).__module__.startswith("torch.optim.")
 
 
 def _closure_parameter(optimizer: Any) -> inspect.Parameter | None:
@@ -107,8 +115,7 @@ def _requires_closure(optimizer: Any) -> bool:
 
 def _may_need_closure(optimizer: Any) -> bool:
     """torch's own optimizers need a closure only where they require one. Others may, although it has a default."""
-    is_torchs = type(optimizer).__module__.startswith("torch.optim")
-    return _requires_closure(optimizer) or (not is_torchs and _closure_parameter(optimizer) is not None)
+    return _requires_closure(optimizer) or (not _is_torchs(optimizer) and _closure_parameter(optimizer) is not None)
 
 
 def find_style(steppers: Steppers, weights: Weights, make: Callable[[Weights], Steppers]) -> Style:
