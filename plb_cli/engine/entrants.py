@@ -277,7 +277,7 @@ class Entrant:
         return [max(error, self.roundings[place.instance.budget]) for error in errors]
 
     def _summary(self, scans: list[Scanned], seeds: int) -> Tuned:
-        best = _winning(scans)
+        best = _winning(scans, self.instance.family.has_rare_large_samples)
         tuned = Tuned(
             winner=self._with_step(best.setting, best.profile.winner),
             seeds=seeds,
@@ -307,13 +307,16 @@ class Entrant:
         return replace(tuned, step_range=step_range(widest, least), notes=[OPEN_RANGE] if is_open else [])
 
 
-def _winning(scans: Sequence[Scanned]) -> Scanned:
-    """The one with the least error, or else a schedule that decays and that the tuning seeds cannot tell from it.
+def _winning(scans: Sequence[Scanned], has_rare_large_samples: bool) -> Scanned:
+    """The one with the least error. Where a constant step is a risk, a schedule that decays and is as good wins.
 
-    With a constant step, a large sample near the end throws the last point far off. Three seeds seldom show that.
+    It is a risk beside a cliff, and where a large sample near the end can throw the last point far off. Three seeds
+    seldom show either.
     """
     best = min(scans, key=lambda each: each.error)
     if best.setting.get("schedule") != "constant" or len(best.errors) == 1:
+        return best
+    if not (has_rare_large_samples or best.profile.is_beside_a_cliff):
         return best
     as_good = [each for each in _other_schedules(scans, best) if best.profile.is_as_good(each.errors)]
     return min(as_good, key=lambda each: each.error, default=best)

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 import plb_cli
 from plb_cli.analysis.results import step_range
 from plb_cli.engine import scan
+from plb_cli.engine.entrants import Scanned, _winning
 from plb_cli.engine.profile import Profile
 from plb_cli.engine.steps import DECADE, QUARTER, place_of, step_at
 from plb_cli.engine.tasks import Job, complete, together
@@ -101,3 +102,13 @@ def test_neither_the_middle_nor_a_decay_wins_where_it_costs_much():
     table = plb_cli.compare("tapered", ["adam", "sgd"], alpha=1.5, budget=1e6)
     assert (table["ratio"] < 1.1).all()
     assert "worse" not in set(table["verdict"])
+
+
+@pytest.mark.parametrize(("has_rare_large_samples", "schedule"), [(True, "linear"), (False, "constant")])
+def test_a_decay_that_is_nearly_as_good_wins_only_with_rare_large_samples(has_rare_large_samples, schedule):
+    def noisy(place, seed):
+        return valley(-20, 0.01)(place, seed) * (1.2, 0.9, 1.05)[seed]
+
+    linear, constant = scanned_together(noisy, valley(-25, 0.01), seeds=3)
+    scans = [Scanned({"schedule": "constant"}, 0, constant), Scanned({"schedule": "linear"}, 0, linear)]
+    assert _winning(scans, has_rare_large_samples).setting["schedule"] == schedule
