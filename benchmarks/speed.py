@@ -63,7 +63,9 @@ def _against_loops(network: Network) -> Iterator[Target]:
     plain_errors, plain = timed(partial(_same_steps, network, draws, rows))
     their_errors, script = timed(partial(_script, network, draws))
 
-    if not np.median(np.nan_to_num(abs(rows["final_error"] / plain_errors - 1))) < 1e-4:  # Optax rounds its schedule
+    differences = abs(rows["final_error"] / plain_errors - 1)
+    typical = np.median(np.nan_to_num(differences))  # a run that diverged has no error to compare
+    if not typical < 1e-4:  # Optax rounds its schedule
         raise RuntimeError("the plain loops have not made the same steps")
     worst = (table["error"] / their_errors).max()
     yield Target(f"`compare` on {network.title}, over plain loops", ours, plain, 1.5)

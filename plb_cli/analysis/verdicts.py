@@ -75,5 +75,5 @@ def _allowance(own: Luck | None, best: Luck | None) -> float:
     if own is None:
         return best.bad if best else 1.0
     if best is None:  # it has no step, so the other method shows what luck can do to a tuning
-        return max(own)
+        return max(own.bad, own.good)
     return own.good * best.bad

@@ -21,11 +21,13 @@ SUBLEVEL_SLACK = 1e-12
 TRACE_GROWTH = 1.02
 """A trace keeps the first 50 points, then points 2% apart, and the last."""
 
+POINTS_PER_EPOCH = 3
+"""A run for a budget has a *thin* trace if each point costs a pass over the data. That keeps about so many points for
+each *epoch*, in which the run draws as many samples as the data has rows."""
+
 FEWEST_POINTS = 8
 MOST_POINTS = 30
-POINTS_PER_PASS = 3
-"""Where each point costs a pass over the data and no target is to be noticed, a trace is *thin*. Between its ends it
-has about so many points for each pass that the run's own samples add up to, within those limits."""
+"""The limits on that number. The trace's two ends come on top."""
 
 
 @dataclass(frozen=True)
@@ -144,7 +146,8 @@ class Recorder:
         rows = self.instance.objective.rows
         if not rows:
             return MOST_POINTS
-        return min(max(POINTS_PER_PASS * self.budget / rows, FEWEST_POINTS), MOST_POINTS)
+        points = POINTS_PER_EPOCH * self.budget / rows
+        return min(max(points, FEWEST_POINTS), MOST_POINTS)
 
     def points(self) -> dict[int, float]:
         """The error by calls, at the traced points and the last."""

@@ -18,7 +18,7 @@ from plb_cli.engine.notes import Notes
 from plb_cli.engine.plan import NamedInstance, require_few
 from plb_cli.engine.runner import Finished, Runner
 from plb_cli.engine.session import Session
-from plb_cli.engine.tasks import Task, complete
+from plb_cli.engine.tasks import Task, complete, together
 from plb_cli.engine.tuner import Tuner, failures_of, tuning_seeds
 from plb_cli.errors import InputError, require_count
 from plb_cli.store import layout
@@ -91,12 +91,15 @@ class _Comparer:
     def compare(self) -> Comparison:
         with self.session.workers(self.parts, has_short_jobs=True) as workers:
             complete(self._settle_versions(), workers, self.session.watcher)
-            found = complete(self._all_problems(), workers, self.session.watcher)
-        for contests, reports in found:
-            for contest, reported in zip(contests, reports, strict=True):
-                self._add_notes(contest, reported)
-        self._add_failures([reported for _, reports in found for reported in reports])
-        return [contests for contests, _ in found]
+            problems = complete(together(list(map(self._problem, self.entrants))), workers, self.session.watcher)
+        comparison = []
+        for by_budget in problems:
+            contests = list(map(self._contest, by_budget))
+            for contest, reports in zip(contests, by_budget, strict=True):
+                self._add_notes(contest, reports)
+            comparison.append(contests)
+        self._add_failures([reports for by_budget in problems for reports in by_budget])
+        return comparison
 
     def _settle_versions(self) -> Task[None]:
         entrants = [entrant for own in self.entrants for entrant in own]
@@ -108,14 +111,10 @@ class _Comparer:
             entrant.code = runs[first].names.code
             first += len(own)
 
-    def _all_problems(self) -> Task[list[tuple[list[Contest], list[Sequence[_Reported]]]]]:
-        return (yield list(map(self._problem, self.entrants)))
-
-    def _problem(self, entrants: list[Entrant]) -> Task[tuple[list[Contest], list[Sequence[_Reported]]]]:
+    def _problem(self, entrants: list[Entrant]) -> Task[list[Sequence[_Reported]]]:
+        """For each budget, what each method has reported."""
         by_method = yield list(map(self._all_budgets, entrants))
-        by_budget: list[Sequence[_Reported]] = list(zip(*by_method, strict=True))
-        contests = list(map(self._contest, by_budget))
-        return contests, by_budget
+        return list(zip(*by_method, strict=True))
 
     def _all_budgets(self, entrant: Entrant) -> Task[list[_Reported]]:
         """A method's rows for one budget are stored before it is tuned for the next."""

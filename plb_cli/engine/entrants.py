@@ -329,7 +329,7 @@ def _other_schedules(scans: Sequence[Scanned], best: Scanned) -> list[Scanned]:
 
 
 def _luck(scans: Sequence[Scanned], winning: Scanned) -> float:
-    """That of its step, or else the factor to a schedule that the tuning seeds cannot tell from its own."""
+    """The luck of its step, raised to the factor to any schedule that the tuning seeds cannot tell from its own."""
     profile = winning.profile
     close = [each for each in _other_schedules(scans, winning) if is_within_noise(each.errors, winning.errors)]
     factors = [factor_between(each.errors, profile.errors[profile.winner]) for each in close]
@@ -339,7 +339,8 @@ def _luck(scans: Sequence[Scanned], winning: Scanned) -> float:
 def _groups(scans: Sequence[Scanned], shift: int) -> list[list[Profile]]:
     """The profiles on one grid, grouped by all but their schedule. The last schedule leads, as by default it decays."""
     groups: list[list[Scanned]] = []
-    for scanned in (each for each in scans if each.shift == shift):
+    on_this_grid = [each for each in scans if each.shift == shift]
+    for scanned in on_this_grid:
         group = next((group for group in groups if scanned.differs_in_schedule_at_most(group[0])), None)
         if group is None:
             groups.append([scanned])

@@ -163,13 +163,15 @@ class Profile:
     def luck(self) -> float:
         """The factor by which luck could have changed the winner's error.
 
-        The steps could have fallen elsewhere, so it is at least that to the more alike of the winner's neighbours. It
-        is also at least that to the best step, which could have won.
+        The steps could have fallen elsewhere, which a neighbouring step shows. Or the best step could have won.
         """
         steps = sorted(self.errors)
         winner = self.winner
         index = steps.index(winner)
         neighbours = steps[max(index - 1, 0) : index] + steps[index + 1 : index + 2]
-        factors = {step: factor_between(self.errors[step], self.errors[winner]) for step in (*neighbours, self.best)}
-        to_a_neighbour = min((factors[step] for step in neighbours), default=1.0)
-        return max(to_a_neighbour, factors[self.best])
+
+        def factor_to(step: float) -> float:
+            return factor_between(self.errors[step], self.errors[winner])
+
+        to_the_more_alike_neighbour = min(map(factor_to, neighbours), default=1.0)
+        return max(to_the_more_alike_neighbour, factor_to(self.best))

@@ -70,6 +70,11 @@ class Model(ABC):
         if len(set(lengths)) > 1 or 0 in lengths:
             raise InputError(f"the arrays of data must have equal lengths above 0, but theirs are {lengths}")
 
+    @property
+    def row_count(self) -> int:
+        """How many rows the data has; 0 without data."""
+        return len(self.data[0]) if self.data else 0
+
     @abstractmethod
     def weights_of(self, made: Any) -> Vector:
         """The trained weights of what `make` has returned, as one vector."""
@@ -102,7 +107,7 @@ class Model(ABC):
             raise InputError(
                 "in training mode this model fails on a single row, as batch normalisation does; give --batch 2 or more"
             )
-        return rng.integers(len(self.data[0]), size=batch)
+        return rng.integers(self.row_count, size=batch)
 
     def gradient_for(self, x: Vector, draw: Any) -> Vector:
         """The gradient on a minibatch."""
@@ -169,7 +174,7 @@ class Model(ABC):
     def _require_mean(self) -> None:
         """At the start and at a point nearby: some rows against each alone, and all rows against two parts of them."""
         rng = np.random.default_rng(0)
-        count = len(self.data[0])
+        count = self.row_count
         for x in (self.x0, self.nearby(rng, 0.3)):
             few = rng.integers(count, size=CHECKED_ROWS)
             singles = self._weighted_gradients(x, np.split(few, len(few)))

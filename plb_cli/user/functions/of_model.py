@@ -19,7 +19,7 @@ class OfModel(Given):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        object.__setattr__(self, "rows", len(self.model.data[0]) if self.model.data else 0)
+        object.__setattr__(self, "rows", self.model.row_count)
 
     @staticmethod
     def functions_of(model: Model) -> dict[str, Any]:

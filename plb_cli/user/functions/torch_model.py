@@ -116,7 +116,7 @@ class TorchModel(Model):
 
     def value(self, x: Vector) -> float:
         module = self._in_evaluation_mode(x).module
-        count = len(self.data[0]) if self.data else 0
+        count = self.row_count
         if count <= ROWS_AT_ONCE or not self.can_be_split:
             return self.loss_of(module, None, with_graph=False).item()
         parts = []
@@ -157,7 +157,7 @@ class TorchModel(Model):
         """New copies of some rows, spread evenly over the data."""
         if not self.data:
             return []
-        return self.rows(np.linspace(0, len(self.data[0]) - 1, count).astype(int), may_repeat=False)
+        return self.rows(np.linspace(0, self.row_count - 1, count).astype(int), may_repeat=False)
 
     def _require_trainable(self, originals: list[Any]) -> None:
         """A term that reads the user's own model would be a constant, since only a copy is trained."""
