@@ -24,7 +24,7 @@ def slopes(path):
     return fits[fits["alpha"] != 1.9][["slope", "slope_low", "slope_high", "predicted", "points"]].to_numpy()
 
 
-@pytest.mark.parametrize("folder", ["format-1", "format-2", "release-0.3.0", "release-0.4.0"])
+@pytest.mark.parametrize("folder", ["format-1", "format-2", "release-0.3.0", "release-0.4.0", "release-0.5.0"])
 def test_stored_results_give_their_slopes_before_and_after_more_are_added(plb, folder, monkeypatch):
     monkeypatch.setattr(gated, "STEPS_PER_REVEAL", 150)  # today's tunings must not matter
     stored = pd.read_csv(DATA / folder / "fits.csv")[["slope", "slope_low", "slope_high", "predicted", "points"]]
