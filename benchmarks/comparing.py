@@ -12,7 +12,7 @@ import numpy as np
 import plb_cli
 from benchmarks.timing import Target, in_turns
 from plb_cli import Oracle
-from plb_cli.engine import entrants
+from plb_cli.engine import search_space
 from plb_cli.engine.steps import DECADE, QUARTER, step_at
 from plb_cli.engine.tuner import TUNING_SEEDS
 
@@ -49,7 +49,7 @@ def _against_a_grid(method: str) -> list[Target]:
         error = plb_cli.compare(instance, [method], out=folder)["error"].item()
         runs = len(plb_cli.read(Path(folder, "tuning.csv")))
     grid = plb_cli.run(
-        instance, method, step=EXHAUSTIVE, schedule=entrants.SCHEDULES, batch=entrants.GROWING_BATCH, seeds=10
+        instance, method, step=EXHAUSTIVE, schedule=search_space.SCHEDULES, batch=search_space.GROWING_BATCH, seeds=10
     )
     errors = grid["final_error"].where(grid["status"] != "diverged", np.inf).groupby(grid["params"]).mean()
     return [

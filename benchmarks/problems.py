@@ -1,5 +1,7 @@
 """Small problems in NumPy, with data that each generator draws anew."""
 
+from typing import Literal
+
 import numpy as np
 from scipy.special import expit
 
@@ -15,8 +17,44 @@ def quadratic(rng: np.random.Generator) -> Function:
     return Function(lambda x: curvatures @ x**2 / 2, lambda x: curvatures * x, rng.standard_normal(30), name="bowl")
 
 
-def logistic(rng: np.random.Generator) -> Function:
-    """Logistic regression on 600 rows with 15 features of unequal sizes."""
+def drawn_quadratic(rng: np.random.Generator) -> Function:
+    """Exact, in 20 dimensions, with a condition number between 20 and 60. Each seed draws a start."""
+    curvatures = 10 ** rng.uniform(-1, 1) * np.geomspace(1, rng.uniform(20, 60), 20)
+
+    def start(rng: np.random.Generator) -> Vector:
+        return rng.standard_normal(20)
+
+    return Function(lambda x: curvatures @ x**2 / 2, lambda x: curvatures * x, start, name="drawn bowl")
+
+
+def quartic(rng: np.random.Generator) -> Function:
+    """Exact, with quartic growth, so that the largest safe step depends on the start that each seed draws."""
+    weights = rng.uniform(0.5, 2, 4)
+
+    def start(rng: np.random.Generator) -> Vector:
+        return rng.standard_normal(4)
+
+    return Function(
+        lambda x: (weights @ x**2) ** 2, lambda x: 4 * (weights @ x**2) * weights * x, start, name="quartic"
+    )
+
+
+def rosenbrock(rng: np.random.Generator) -> Function:
+    """Exact, with a valley whose steepness lies between 50 and 150. Each seed draws a start."""
+    steepness = rng.uniform(50, 150)
+
+    def value(x: Vector) -> float:
+        return float((1 - x[0]) ** 2 + steepness * (x[1] - x[0] ** 2) ** 2)
+
+    def gradient(x: Vector) -> Vector:
+        across = 2 * steepness * (x[1] - x[0] ** 2)
+        return np.array([2 * (x[0] - 1) - 2 * x[0] * across, across])
+
+    return Function(value, gradient, lambda rng: rng.standard_normal(2), name="rosenbrock")
+
+
+def logistic(rng: np.random.Generator, minimum: Literal["find", "unknown"] = "find") -> Function:
+    """Logistic regression on 600 rows with 15 features of unequal sizes. Its least loss is near 0.5."""
     X = rng.standard_normal((600, 15)) * rng.uniform(0.5, 2, 15)
     y = rng.random(600) < expit(X @ rng.standard_normal(15) / 4)
 
@@ -29,7 +67,7 @@ def logistic(rng: np.random.Generator) -> Function:
     def sample(w: Vector, rng: np.random.Generator, batch: int) -> Vector:
         return gradient(w, rng.integers(600, size=batch))
 
-    return Function(value, gradient, np.zeros(15), "find", name="logistic", sample=sample)
+    return Function(value, gradient, np.zeros(15), minimum, name="logistic", sample=sample)
 
 
 def network(rng: np.random.Generator) -> Function:

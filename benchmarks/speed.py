@@ -19,7 +19,7 @@ from benchmarks.networks import BATCH, Draws, Network
 from benchmarks.timing import Target, timed
 from plb_cli.core import notation
 from plb_cli.engine.comparison import SEEDS
-from plb_cli.engine.entrants import SCHEDULES
+from plb_cli.engine.search_space import SCHEDULES
 from plb_cli.engine.tuner import tuning_seeds
 from plb_cli.store import layout
 
@@ -69,7 +69,9 @@ def _against_loops(network: Network) -> Iterator[Target]:
         raise RuntimeError("the plain loops have not made the same steps")
     worst = (table["error"] / their_errors).max()
     yield Target(f"`compare` on {network.title}, over plain loops", ours, plain, 1.5)
-    yield Target(f"The same, in {len(rows)} runs, over the script", ours, script, 0.5)
+    had_second_chance = table["hindsight"].notna().any()
+    runs = f"{len(rows)} runs {'with' if had_second_chance else 'without'} a second chance"
+    yield Target(f"The same, in {runs}, over the script", ours, script, 0.7 if had_second_chance else 0.5)
     yield Target("Its error over the script's, for the worse method", worst, 1, 1.1, False)
 
 

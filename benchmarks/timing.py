@@ -1,12 +1,13 @@
 """Timing a function or a command, and printing the result."""
 
+import math
 import os
 import shutil
 import subprocess
 import sys
 import tempfile
 import timeit
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -25,6 +26,23 @@ class Target(NamedTuple):
     limit: float
     is_time: bool = True
     """Whether the two numbers are seconds."""
+
+
+class Limit(NamedTuple):
+    """A figure that has been measured, and the range in which it must lie."""
+
+    label: str
+    value: float
+    least: float = -math.inf
+    most: float = math.inf
+
+
+def require(limits: Iterable[Limit]) -> None:
+    """Name each figure that is out of its range, and exit with status 1 if there is any."""
+    missed = [each for each in limits if not each.least <= each.value <= each.most]
+    for each in missed:
+        print(f"MISSED: {each.label} is {each.value:.3g}, outside [{each.least:.3g}, {each.most:.3g}].")
+    sys.exit(1 if missed else 0)
 
 
 def seconds(function: Callable[[], object], repeat: int = 3) -> float:

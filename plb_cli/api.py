@@ -16,7 +16,7 @@ from plb_cli.analysis import fit_rate
 from plb_cli.analysis.legend import Labels
 from plb_cli.core import Family, Instance
 from plb_cli.engine.experiment import Experiment, InstanceGrid, grids_to_compare_on
-from plb_cli.engine.roster import is_pair, listed
+from plb_cli.engine.roster import as_python, is_pair, listed
 from plb_cli.engine.session import Session
 from plb_cli.errors import DataWarning, InputError
 from plb_cli.store import schema
@@ -196,7 +196,7 @@ def compare(
     if session.out:
         folder.require_replaceable(session.out)
     summary = folder.Summary.of(comparison.compare(experiment, session, labels))
-    session.notes.add(*summary.notes)
+    session.notes.add(*summary.notes, *summary.smaller_steps)
     if session.out:
         session.notes.add(*folder.write(summary, session.out, plot)[1])
     _warn(session.notes)
@@ -335,7 +335,7 @@ def verify(
 def _known(options: Mapping[str, Any]) -> Mapping[str, Any]:
     if strange := options.keys() - ClassOptions.__annotations__.keys():
         raise InputError(f"{min(strange)} is not an option; choose from {', '.join(ClassOptions.__annotations__)}")
-    return options
+    return {name: as_python(value) for name, value in options.items()}
 
 
 def _methods(method: Any) -> Sequence[object]:

@@ -9,8 +9,8 @@ from traceback import StackSummary, TracebackException
 from typing import Any
 
 PACKAGE = Path(__file__).parent
-SLIPS = (NameError, AttributeError, ImportError, TypeError, LookupError)
-"""The errors that come from a mistake in the code, and that no other step would mend."""
+OF_A_BAD_STEP = (ArithmeticError, ValueError, RuntimeError)
+"""The only errors of a user's code that can mean that a setting has diverged."""
 
 EASIER_GOAL = "a larger eps (or a smaller budget, where that sets eps)"
 """What a refusal advises when the instance asked for is too large."""
@@ -52,7 +52,9 @@ class DataWarning(UserWarning):
 
 
 def require_number(name: str, value: Any) -> float:
-    """Refuse anything but a real number."""
+    """Refuse anything but a real number. NumPy's array without axes is one."""
+    if getattr(value, "shape", None) == ():
+        value = value.item()
     if isinstance(value, bool) or not isinstance(value, Real):
         raise InputError(f"{name} must be a number, not {value!r}")
     return float(value)
@@ -93,7 +95,7 @@ def crash(what: str, error: BaseException) -> RunError:
     frames = [f for f in report.stack if PACKAGE not in Path(f.filename).parents and "<frozen" not in f.filename]
     report.stack = StackSummary.from_list(frames)
     message = f"{what} failed:\n{''.join(report.format()).rstrip()}"
-    if isinstance(error, SLIPS):
+    if not isinstance(error, OF_A_BAD_STEP):
         return RunError(message)
     failure = Failure(message)
     failure.brief = f"{type(error).__name__}: {error}"

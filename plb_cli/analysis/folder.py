@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 from matplotlib.figure import Figure
 
-from plb_cli.analysis import rates, rule, standings, tables
+from plb_cli.analysis import evidence, rates, rule, standings, tables
 from plb_cli.analysis.plots import comparison as drawing
 from plb_cli.analysis.plots import style
 from plb_cli.analysis.plots.layout import PlotOptions
@@ -35,6 +35,11 @@ class Summary:
     reports: dict[str, Report]
     """The tables for a reader, by their names."""
     notes: list[str]
+
+    @property
+    def smaller_steps(self) -> list[str]:
+        """What the tables for a reader mark, and `table` has no column for."""
+        return evidence.smaller_steps(self.comparison, standings.problem_names(self.comparison))
 
     @classmethod
     def of(cls, comparison: Comparison) -> "Summary":
@@ -74,7 +79,7 @@ def write(summary: Summary, folder: Path, plot: PlotOptions) -> tuple[Figure, li
         frame = numbers[name]
         files.replace_file(folder / f"{name}.csv", schema.to_csv(frame.to_dict("records"), list(frame)).encode())
         for suffix, kind in tables.FORMATS.items():
-            text = kind.write(TABLES[name][1], report.columns, report.caption)
+            text = kind.write(TABLES[name][1], report.columns, [*report.footnotes, *report.caption])
             files.replace_file(folder / f"{name}{suffix}", text.encode())
 
     notes = []

@@ -12,8 +12,7 @@ import numpy as np
 import pandas as pd
 
 from plb_cli import families, methods
-from plb_cli.analysis import predictions, standings, tables
-from plb_cli.analysis.curves import NO_PROGRESS
+from plb_cli.analysis import left_out, predictions, standings, tables
 from plb_cli.analysis.line import Line
 from plb_cli.analysis.standings import OF_A_PROBLEM
 from plb_cli.analysis.tables import Math, Report
@@ -23,6 +22,9 @@ from plb_cli.store import schema
 from plb_cli.store.schema import Row
 
 COLUMNS = (*OF_A_PROBLEM, "method", "slope", "slope_low", "slope_high", "predicted", "verdict")
+
+NEEDED = ("method", "settings", "error", "error_high", *OF_A_PROBLEM, "budget")
+"""The columns of a comparison's table that rates are made from, beside `left_out`."""
 
 LEAST_BUDGETS = 3
 
@@ -83,7 +85,7 @@ def has_enough_budgets(table: pd.DataFrame) -> bool:
 
 def rates(table: pd.DataFrame) -> list[Rate]:
     """One for each problem and method of a comparison's table."""
-    missing = [name for name in standings.COLUMNS if name not in table]
+    missing = [name for name in NEEDED if name not in table]
     if missing:
         raise InputError(f"rates takes the table that compare returns, and this one has no column {missing[0]}")
     return list(map(_rate, _series(table)))
@@ -143,13 +145,12 @@ def _series(table: pd.DataFrame) -> list[Series]:
         seen[problem, line["method"], line["budget"]] += 1
         groups[problem, line["method"], seen[problem, line["method"], line["budget"]]].append(line)
 
-    noted = table.attrs.get(standings.LEFT_OUT, {})
     found = []
     for (problem, method, _), lines in groups.items():
         namesakes = [other for key, other in groups.items() if key[:2] == (problem, method) and other is not lines]
         series = Series(f"{method} {_fixed_apart(lines, namesakes)}".strip(), sorted(lines, key=_budget), {})
         for line in series.lines:
-            cause = noted.get(standings.identity(line)) or _why_left_out(line, series.row)
+            cause = _left_out(line, series.row)
             if cause:
                 series.left_out[line["budget"]] = cause
         found.append(series)
@@ -172,15 +173,13 @@ def _fixed_apart(lines: Sequence[Row], namesakes: Sequence[Sequence[Row]]) -> st
     return notation.params_text(dict(_fixed(lines) - shared))
 
 
-def _why_left_out(line: Row, row: Row) -> str:
-    """What the numbers alone tell, for a table that has been read from its file."""
-    if math.isnan(line["error"]):
-        return "diverged"
+def _left_out(line: Row, row: Row) -> str:
+    """A table that release 0.5.0 wrote has no such column, so there the numbers must tell."""
+    if "left_out" in line:
+        return line["left_out"] if isinstance(line["left_out"], str) else ""
     family = families.by_name(row["instance"])
-    resolution = Request.of_row(family, row).for_budget(row["budget"]).resolution if family else 0
-    if line["error"] <= resolution:
-        return "reached rounding"
-    return "made no progress" if line["error"] >= NO_PROGRESS * predictions.initial_error(row) else ""
+    rounding = Request.of_row(family, row).for_budget(row["budget"]).resolution if family else 0
+    return left_out.cause(line["error"], rounding, predictions.initial_error(row))
 
 
 def _rate(series: Series) -> Rate:

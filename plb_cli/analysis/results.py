@@ -1,6 +1,7 @@
 """What `compare` finds, as plain data. The engine makes it, and the tables and figures are made from it."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple
@@ -8,6 +9,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from plb_cli.analysis.seeds import SeedMean
+from plb_cli.analysis.verdicts import Judgement
 from plb_cli.core import Goal, Instance, Vector
 from plb_cli.store import schema
 from plb_cli.store.schema import Row
@@ -19,7 +21,7 @@ ROUNDED_AWAY = 1e-24
 """The share of the initial error below which rounding may decide an error, on any function."""
 
 BLOWN_UP = 100
-"""A reported run that ends at this multiple of the initial error counts as diverged, though it has not overflowed."""
+"""A reported run has *blown up* if it ends above this multiple of the greatest initial error. It counts as diverged."""
 
 StepSource = Literal["scanned", "listed", "fixed", "none"]
 """Where a method's step came from: our scan, several values that the user gave, or one. Or it has no step to tune."""
@@ -41,13 +43,22 @@ class Freedom:
     """On how many shifted grids the step was scanned."""
 
 
-class Luck(NamedTuple):
-    """The factors by which another tuning, which luck could have given, would change a method's error."""
+class Starts(NamedTuple):
+    """Where the runs of some seeds begin."""
 
-    bad: float
-    """The error could have been so many times as large."""
-    good: float
-    """Or so many times as small."""
+    errors: list[float]
+    """The error at each seed's start. One alone stands for all."""
+    are_drawn: bool
+    """Whether the seeds have different starts."""
+
+    def rounding_level(self, instance: Instance) -> float:
+        """The error below which rounding decides. A function whose minimum is 0 states no resolution of its own."""
+        return max(instance.resolution, ROUNDED_AWAY * max(self.errors))
+
+    def errors_of(self, rows: Sequence[Row]) -> Vector:
+        """The final error of each run. It is infinite where a run has diverged or blown up."""
+        errors = np.array([final_error(row) for row in rows], float)
+        return np.where(errors > BLOWN_UP * max(self.errors), math.inf, errors)
 
 
 @dataclass(frozen=True)
@@ -60,18 +71,21 @@ class Result:
     """Its runs on the reported seeds."""
     traces: list[Row]
     """The rows of their traces, if those are kept."""
+    errors: Vector
+    """The final error on each seed. It is infinite where a run diverged."""
     settings: dict[str, str]
     """The text of each value that it ran with."""
     freedom: Freedom
-    initial_error: float
+    judgement: Judgement
     has_own_schedule: bool = False
     step_name: str | None = None
+    rejected_step: float | None = None
+    """The step that won the tuning, if a smaller one has taken its place."""
     by_step: dict[float, float] = field(default_factory=dict)
     """The mean error on the tuning seeds at each step, with the winner's other values."""
     step_range: float = math.nan
     trials: int = 1
-    luck: Luck | None = None
-    """None if it had no step to tune."""
+    """How many settings its tuning tried."""
 
     @property
     def has_diverged(self) -> bool:
@@ -83,12 +97,6 @@ class Result:
         """The fewest calls after which it returned by itself, if it left much of its budget."""
         early = [row for row in self.rows if row["status"] == "stopped" and not Goal.BUDGET.is_finished(row)]
         return min((row["oracle_calls"] for row in early), default=None)
-
-    @cached_property
-    def errors(self) -> Vector:
-        """The final error on each seed. It is infinite where a run diverged."""
-        errors = np.array([final_error(row) for row in self.rows], float)
-        return np.where(errors > BLOWN_UP * self.initial_error, math.inf, errors)
 
     @cached_property
     def point(self) -> SeedMean:
@@ -106,22 +114,18 @@ class Contest:
     """All the methods on one problem, for one budget."""
 
     instance: Instance
+    starts: Starts
     results: list[Result]
 
-    @cached_property
+    @property
     def rounding(self) -> float:
         """The error below which all count as equal."""
-        return rounding_level(self.instance)
+        return self.starts.rounding_level(self.instance)
 
     @property
     def is_random(self) -> bool:
         """Whether the seed changes the noise, the function or the start."""
         return self.instance.objective.random
-
-
-def rounding_level(instance: Instance) -> float:
-    """The error below which rounding decides. A function whose minimum is 0 states no resolution of its own."""
-    return max(instance.resolution, ROUNDED_AWAY * instance.initial_error)
 
 
 Comparison = list[list[Contest]]

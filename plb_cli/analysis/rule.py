@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 
 from plb_cli.analysis.results import Comparison, Contest, Freedom, Result
-from plb_cli.core import Instance
 from plb_cli.families.fixed import UsersFunction
 
 STEPS = {
@@ -68,6 +67,8 @@ def _tuning(contest: Contest) -> str:
     seeds = max(result.freedom.seeds for result in results)
     if seeds == 0:
         parts.insert(0, "none")
+    elif seeds > 1 and all(result.freedom.step != "scanned" for result in results):
+        parts.append(f"on {seeds} seeds of its own")
     elif seeds > 1:
         parts.append(f"on {seeds} seeds of its own, or on 1 where a setting was hopeless")
     elif contest.is_random:
@@ -80,21 +81,21 @@ def _seed_matters(contest: Contest) -> bool:
     return contest.is_random or any(len(set(result.errors)) > 1 for result in contest.results)
 
 
-def _start(instance: Instance) -> str:
-    if instance.objective.draws_start:
+def _start(contest: Contest) -> str:
+    if contest.starts.are_drawn:
         return "; each seed draws a start of its own"
-    if isinstance(instance.family, UsersFunction):
+    if isinstance(contest.instance.family, UsersFunction):
         return "; all runs have the one given start, and another start may rank the methods otherwise"
     return ""
 
 
 def _results(contest: Contest) -> str:
     if not _seed_matters(contest):
-        return f"no run depended on a seed{_start(contest.instance)}"
+        return f"no run depended on a seed{_start(contest)}"
     count = max(len(result.rows) for result in contest.results)
     if count == 1:
-        return f"1 seed, the same for all methods{_start(contest.instance)}"
-    return f"the mean of {count} seeds with its 95% interval, on the same seeds for all{_start(contest.instance)}"
+        return f"1 seed, the same for all methods{_start(contest)}"
+    return f"the mean of {count} seeds with its 95% interval, on the same seeds for all{_start(contest)}"
 
 
 def _verdicts(contest: Contest) -> str:
@@ -107,7 +108,7 @@ def _verdicts(contest: Contest) -> str:
             return "one seed cannot show a method to be worse"
         text += " by a paired t-test, at 5% over all pairs"
     if any(result.freedom.scans > 1 for result in results):
-        return f"{text}, even on the best one's worst grid"
-    if any(result.freedom.step in ("scanned", "listed") for result in results):
-        return f"{text}, and by more than the luck of the two tunings"
+        return f"{text}, and by more than the best one's five scans differ"
+    if not contest.instance.exact and any(result.freedom.step in ("scanned", "listed") for result in results):
+        return f"{text}, even when its step is chosen with hindsight on the reported seeds"
     return text

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Sequence
+from statistics import fmean
 from typing import NamedTuple
 
 import pandas as pd
 
-from plb_cli.analysis import predictions, rule, tables, verdicts
-from plb_cli.analysis.curves import NO_PROGRESS, distinctions
+from plb_cli.analysis import evidence, left_out, predictions, rule, tables
+from plb_cli.analysis.curves import distinctions
 from plb_cli.analysis.line import positive_low
 from plb_cli.analysis.results import Comparison, Contest, Result
 from plb_cli.analysis.tables import Interval, Math, Report
@@ -18,29 +19,17 @@ from plb_cli.store.schema import Row
 
 OF_A_METHOD = ("method", "settings", "error", "error_low", "error_high", "ratio", "verdict", "step_range", "trials")
 OF_A_PROBLEM = ("instance", "alpha", "L", "tau", "delta0", "sigma2")
-COLUMNS = (*OF_A_METHOD, *OF_A_PROBLEM, "budget")
-
-LEFT_OUT = "left out of a fit"
-"""The entry of a table's `attrs` that has, by `identity`, the rows that no slope may use, each with the cause."""
+EVIDENCE = ("over_best", "over_best_low", "over_best_high", "hindsight", "hindsight_settings", "why")
+COLUMNS = (*OF_A_METHOD, *OF_A_PROBLEM, "budget", *EVIDENCE, "left_out")
 
 
 def table(comparison: Comparison) -> pd.DataFrame:
     """One row for each problem, budget and method."""
     lines = []
-    left_out = {}
-    for contest in (contest for contests in comparison for contest in contests):
-        for result, verdict in zip(contest.results, verdicts.of_contest(contest), strict=True):
-            lines.append(_line(result, verdict))
-            if cause := _why_left_out(result):
-                left_out[identity(lines[-1])] = cause
-    frame = pd.DataFrame(lines, columns=COLUMNS).astype(dict.fromkeys(OF_A_PROBLEM[1:], float))
-    frame.attrs = {"rule": "\n".join(rule.lines(comparison, problem_names(comparison))), LEFT_OUT: left_out}
-    return frame
-
-
-def identity(line: Row) -> str:
-    """What tells a row of the table from all the others."""
-    return repr([schema.rounded(schema.stored(line[name])) for name in ("method", "settings", *OF_A_PROBLEM, "budget")])
+    for contests in comparison:
+        for contest in contests:
+            lines += [_line(contest, result) for result in contest.results]
+    return pd.DataFrame(lines, columns=COLUMNS).astype(dict.fromkeys(OF_A_PROBLEM[1:], float))
 
 
 def interval(result: Result) -> Interval:
@@ -53,8 +42,9 @@ def interval(result: Result) -> Interval:
     return Interval(mean, positive_low(mean, result.point.margin), mean + result.point.margin)
 
 
-def _line(result: Result, verdict: str) -> Row:
+def _line(contest: Contest, result: Result) -> Row:
     first = result.rows[0]
+    judgement = result.judgement
     error = interval(result)
     return {
         "method": first["method"],
@@ -63,25 +53,29 @@ def _line(result: Result, verdict: str) -> Row:
         "error_low": error.low,
         "error_high": error.high,
         "ratio": error.value / result.point.lower,
-        "verdict": verdict,
+        "verdict": judgement.verdict,
         "step_range": result.step_range,
         "trials": result.trials,
         **{name: first[name] for name in OF_A_PROBLEM},
         "budget": int(first["budget"]) if first["budget"] < 2**53 else first["budget"],
+        "over_best": judgement.over_best.value,
+        "over_best_low": judgement.over_best.low,
+        "over_best_high": judgement.over_best.high,
+        "hindsight": judgement.hindsight,
+        "hindsight_settings": judgement.hindsight_settings,
+        "why": judgement.why,
+        "left_out": left_out.cause(
+            error=0.0 if _has_met_rounding(result) else error.value,
+            rounding=contest.rounding,
+            initial_error=fmean(contest.starts.errors),
+            has_stopped_early=result.stopped_after is not None,
+        ),
     }
 
 
-def _why_left_out(result: Result) -> str:
-    """As `fit-rate` censors a point."""
-    if result.has_diverged:
-        return "diverged"
-    if result.stopped_after is not None:
-        return "stopped early"
-    if result.point.censored or result.point.y == 0:
-        return "reached rounding"
-    if result.point.y >= NO_PROGRESS * predictions.initial_error(schema.filled(result.rows[0])):
-        return "made no progress"
-    return ""
+def _has_met_rounding(result: Result) -> bool:
+    """Whether any of its runs has ended early for that reason."""
+    return not result.has_diverged and any(row["status"] == "reached" for row in result.rows)
 
 
 def names_of(problems: Sequence[Row]) -> list[str]:
@@ -105,18 +99,29 @@ def problem_names(comparison: Comparison) -> list[str]:
 
 
 def for_readers(comparison: Comparison) -> Report:
-    """The table at the largest budget. Several problems have a column each."""
+    """The table at the largest budget."""
     largest = [contests[-1] for contests in comparison]
     names = problem_names(comparison)
     caption = [*map(_heading, largest), *rule.lines(comparison, names)]
+    footnotes = evidence.lines(comparison, names)
     if len(largest) == 1:
-        return Report(caption, _one_problem(largest[0]))
-    columns = {"Method": [result.name for result in largest[0].results]}
-    for name, contest in zip(names, largest, strict=True):
-        numbers = _error_cells(contest)
-        words = map(_verdict_cell, contest.results, verdicts.of_contest(contest))
-        columns[name] = list(map(tables.Marked, numbers, words))
-    return Report(caption, columns)
+        return Report(caption, _one_problem(largest[0]), footnotes)
+    return Report(caption, _several_problems(largest, names), footnotes)
+
+
+def _several_problems(contests: Sequence[Contest], names: Sequence[str]) -> tables.Columns:
+    """The problems stand one below the other, so that the table's width does not grow with their number."""
+    headings = {error_name(contest) for contest in contests}
+    heading = headings.pop() if len(headings) == 1 else "Error"
+    columns: tables.Columns = {"Problem": [], "Method": [], heading: [], "Over the best": [], "Verdict": []}
+    for name, contest in zip(names, contests, strict=True):
+        title = f"{name} ({error_name(contest).lower()})" if heading == "Error" else name
+        columns["Problem"] += [title] + [""] * (len(contest.results) - 1)
+        columns["Method"] += [result.name for result in contest.results]
+        columns[heading] += _error_cells(contest)
+        columns["Over the best"] += _over_best_cells(contest)
+        columns["Verdict"] += map(_verdict_cell, contest.results)
+    return {heading: cells for heading, cells in columns.items() if any(cells)}
 
 
 def error_name(contest: Contest) -> str:
@@ -135,7 +140,7 @@ def _heading(contest: Contest) -> str:
 
 def _error_cells(contest: Contest) -> list[Math]:
     """With enough digits to show that a method that is worse has a larger error."""
-    found = verdicts.of_contest(contest)
+    found = [result.judgement.verdict for result in contest.results]
     errors = list(map(interval, contest.results))
     worse = [error.value for error, verdict in zip(errors, found, strict=True) if verdict == "worse"]
     best = errors[found.index("best")].value if worse else 0
@@ -143,7 +148,15 @@ def _error_cells(contest: Contest) -> list[Math]:
     return tables.intervals(errors, smallest_share=closest)
 
 
-def _verdict_cell(result: Result, verdict: str) -> str:
+def _over_best_cells(contest: Contest) -> list[Math]:
+    """The best method's own cell is empty."""
+    unknown = Interval(math.nan, math.nan, math.nan)
+    judgements = [result.judgement for result in contest.results]
+    return tables.intervals([unknown if each.verdict == "best" else each.over_best for each in judgements])
+
+
+def _verdict_cell(result: Result) -> str:
+    verdict = result.judgement.verdict + (evidence.SMALLER_STEP if result.rejected_step else "")
     if result.stopped_after is None:
         return verdict
     return f"{verdict}; stopped early, after {result.stopped_after:g} calls"
@@ -196,7 +209,8 @@ def _one_problem(contest: Contest) -> tables.Columns:
         "Other settings": others,
         error_name(contest): _error_cells(contest),
         bound.heading: bound.cells,
-        "Verdict": list(map(_verdict_cell, results, verdicts.of_contest(contest))),
+        "Over the best": _over_best_cells(contest),
+        "Verdict": list(map(_verdict_cell, results)),
         "Step range": [Math("" if math.isnan(each.step_range) else f"{each.step_range:.1f}") for each in results],
         "Trials": [Math(result.trials) for result in results],
     }

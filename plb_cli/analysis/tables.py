@@ -28,19 +28,6 @@ class Math(str):
     """A cell that is a number, such as `(1.2 ± 0.1)e-5`, or a symbol. Every other cell is text, and stays text."""
 
 
-class Marked(str):
-    """A cell that is a number with a word after it."""
-
-    number: Math
-    word: str
-
-    def __new__(cls, number: Math, word: str) -> "Marked":
-        cell = super().__new__(cls, f"{number} {word}".strip())
-        cell.number = number
-        cell.word = word
-        return cell
-
-
 Columns = dict[str, list[str]]
 """The cells under each heading."""
 
@@ -50,6 +37,8 @@ class Report(NamedTuple):
 
     caption: list[str]
     columns: Columns
+    footnotes: Sequence[str] = ()
+    """The lines under the table, which explain single rows."""
 
 
 class Interval(NamedTuple):
@@ -133,8 +122,6 @@ def alignment(table: Columns) -> list[str]:
 
 def _latex_cell(cell: str) -> str:
     """pdflatex knows few letters beyond ASCII, so the others become commands."""
-    if isinstance(cell, Marked):
-        return f"{_latex_cell(cell.number)} {_latex_cell(cell.word)}".strip()
     if not isinstance(cell, Math):
         return unicode_to_latex(cell.translate(LATEX_ESCAPES), non_ascii_only=True, unknown_char_policy="unihex")
     formula = re.sub(r"e(-?\d+)", r"\\times10^{\1}", cell).replace("±", r"\pm").replace("α", r"\alpha")
@@ -143,8 +130,6 @@ def _latex_cell(cell: str) -> str:
 
 
 def _markdown_cell(cell: str) -> str:
-    if isinstance(cell, Marked):
-        return f"{_markdown_cell(cell.number)} {_markdown_cell(cell.word)}".strip()
     if isinstance(cell, Math):
         return cell.replace("-", "−")
     return re.sub(r"[\\`*_\[\]<>|$~&]", r"\\\g<0>", cell)

@@ -1,13 +1,17 @@
-"""Whether a method is worse than the best by more than the luck of the seeds and of the tuning can explain."""
+"""The verdict on each method of a comparison at its own step, with the evidence for it.
+
+With noise, `engine/second_chance.py` may then turn a `worse` into a `tie`.
+"""
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from plb_cli.analysis.line import margin_of_the_mean
-from plb_cli.analysis.results import Contest, Luck
+from plb_cli.analysis.tables import Interval
 from plb_cli.core import Vector
 
 LEVEL = 0.05
@@ -16,64 +20,90 @@ LEVEL = 0.05
 ROUNDING = 1e-6
 """A relative difference below this is a tie, however steady it is."""
 
+Verdict = Literal["best", "tie", "worse", "diverged"]
+Why = Literal["", "t-test", "gap", "hindsight", "undecided", "scans"]
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """A verdict with its evidence. docs/compare.md explains each as a column of `table.csv`."""
+
+    verdict: Verdict
+    why: Why = ""
+    over_best: Interval = Interval(math.nan, math.nan, math.nan)  # noqa: RUF009 (a tuple cannot change)
+    hindsight: float = math.nan
+    hindsight_settings: str = ""
+
 
 class Standing(NamedTuple):
-    """A method's errors by seed. They are infinite where a run diverged, and one alone stands for every seed."""
+    """One method at its own step."""
 
     errors: Vector
-    luck: Luck | None = None
-    """That of its tuning. None if it had no step to tune."""
+    """By seed. They are infinite where a run diverged, and one alone stands for every seed."""
+    settings: str = ""
+    scan_factor: float = math.nan
+    """The greatest over the least tuning mean of its five scans, if it had those."""
+
+
+class Deficit(NamedTuple):
+    """The mean logarithm of a method's error over the best method's, and the half-width of that mean's interval."""
+
+    mean: float
+    margin: float
 
     @property
-    def has_diverged(self) -> bool:
-        """Whether any of its runs has."""
-        return bool(np.isinf(self.errors).any())
+    def loses(self) -> bool:
+        """Whether the luck of the seeds cannot explain it."""
+        return self.mean > self.margin + ROUNDING
+
+    @property
+    def as_ratio(self) -> Interval:
+        """The geometric mean of the ratio, with its interval if there is one."""
+        margin = self.margin if self.margin < math.inf else math.nan
+        with np.errstate(over="ignore"):
+            return Interval(*np.exp([self.mean, self.mean - margin, self.mean + margin]).tolist())
 
 
-def of_contest(contest: Contest) -> list[str]:
-    """The verdict on each method."""
-    standings = [Standing(np.maximum(each.errors, contest.rounding), each.luck) for each in contest.results]
-    return verdicts(standings, contest.is_random)
+class TTest(NamedTuple):
+    """The paired t-test against the best method. It is on logarithms, since errors spread by factors."""
+
+    best: Standing
+    level: float
+    is_random: bool
+
+    @classmethod
+    def among(cls, standings: Sequence[Standing], is_random: bool) -> "TTest | None":
+        """The best is the method with the least mean. There is none if all have diverged.
+
+        Any pair could have become the one that is tested, so the level is shared among all pairs (Bonferroni).
+        """
+        finished = [each for each in standings if np.isfinite(each.errors).all()]
+        if not finished:
+            return None
+        best = min(finished, key=lambda each: each.errors.mean())
+        return cls(best, LEVEL / max(math.comb(len(finished), 2), 1), is_random)
+
+    def deficit(self, errors: Vector) -> Deficit:
+        """Of errors that are finite."""
+        deficits = np.log(errors) - np.log(self.best.errors)
+        if len(deficits) > 1:
+            return Deficit(float(deficits.mean()), margin_of_the_mean(deficits, self.level))
+        return Deficit(deficits.item(), math.inf if self.is_random else 0)  # one seed tells nothing if seeds matter
 
 
-def verdicts(standings: Sequence[Standing], is_random: bool) -> list[str]:
-    """The best is the method with the least mean. Any pair could have become that comparison, so the level is shared
-    among all pairs (Bonferroni).
-    """
-    finished = [each for each in standings if not each.has_diverged]
-    if not finished:
-        return ["diverged"] * len(standings)
-    best = min(finished, key=lambda each: each.errors.mean())
-    level = LEVEL / max(math.comb(len(finished), 2), 1)
-
-    def verdict(own: Standing) -> str:
-        if own.has_diverged:
-            return "diverged"
-        if own is best:
-            return "best"
-        return "worse" if _is_worse(own, best, level, is_random) else "tie"
-
-    return list(map(verdict, standings))
-
-
-def _is_worse(own: Standing, best: Standing, level: float, is_random: bool) -> bool:
-    """It must lose a paired t-test, and by more than the luck of the two tunings.
-
-    Everything is on logarithms, since errors spread by factors.
-    """
-    deficits = np.log(own.errors) - np.log(best.errors)
-    if len(deficits) > 1:
-        luck_of_the_seeds = margin_of_the_mean(deficits, level)
-    else:  # one seed tells nothing where the seed matters
-        luck_of_the_seeds = math.inf if is_random else 0
-    luck_of_the_tunings = math.log(_allowance(own.luck, best.luck))
-    return bool(deficits.mean() > max(luck_of_the_seeds, luck_of_the_tunings) + ROUNDING)
-
-
-def _allowance(own: Luck | None, best: Luck | None) -> float:
-    """The factor that the method could have made up, had it been lucky and the best one unlucky."""
-    if own is None:
-        return best.bad if best else 1.0
-    if best is None:  # it has no step, so the other method shows what luck can do to a tuning
-        return max(own.bad, own.good)
-    return own.good * best.bad
+def judge(own: Standing, test: TTest | None) -> Judgement:
+    """A method must lose the t-test to be `worse`. After five scans, it must lose by more than they differ."""
+    if test is None or not np.isfinite(own.errors).all():
+        return Judgement("diverged")
+    if own is test.best:
+        return Judgement("best", over_best=Interval(1.0, 1.0, 1.0))
+    deficit = test.deficit(own.errors)
+    judgement = Judgement("worse" if deficit.loses else "tie", "t-test", deficit.as_ratio)
+    scan_factor = own.scan_factor if math.isnan(test.best.scan_factor) else test.best.scan_factor
+    if math.isnan(scan_factor):
+        return judgement
+    hindsight = judgement.over_best.value / scan_factor
+    judgement = replace(judgement, hindsight=hindsight, hindsight_settings=own.settings)
+    if not deficit.loses:
+        return judgement
+    return replace(judgement, verdict="worse" if hindsight > 1 + ROUNDING else "tie", why="scans")

@@ -65,6 +65,7 @@ def compare(out: Path, jobs: int, resume: bool, labels: tuple[str, ...], size: A
         rows = zip(*report.columns.values(), strict=True)
         left = [index for index, side in enumerate(tables.alignment(report.columns)) if side == "left"]
         click.echo(printing.table(list(report.columns), rows, left))
+        printing.paragraphs(report.footnotes)
         said.update(report.caption)
     printing.notes([*session.notes, *summary.notes, *on_the_folder])
     written = " and ".join(summary.reports)

@@ -45,8 +45,6 @@ class Traits(ABC):
     """Whether E‖g(x) − g(y)‖² ≤ L²‖x − y‖² holds for two answers on one draw."""
     is_fixed: bool = False
     """Whether the function is the same for every ε and budget. `build` then takes an ε of NaN too."""
-    has_rare_large_samples: bool = False
-    """Whether a few of its samples are far larger than the rest. `compare` then prefers a step that decays."""
     no_ranking: str = ""
     """Why the error after a budget cannot rank methods here, if it cannot."""
     origin: Any = None

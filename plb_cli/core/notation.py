@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 FACT = re.compile(
     r"predicted_slope=[^'\s]+|minimum=(found|unknown)|noise=sampled|error=least|start=drawn|mode=training"
-    r"|searched=[\w,]+"
+    r"|searched=\w[^'\s]*"
 )
 """What plb itself writes into `params`. A user's parameter that would read so is put in quotes."""
 

@@ -18,8 +18,8 @@ from plb_cli.core.instance import Instance
 from plb_cli.core.objective import Layout, Vector
 from plb_cli.core.recorder import Outcome, Recorder
 from plb_cli.core.schedules import Batch
+from plb_cli.core.told import ToldProblem
 from plb_cli.errors import InputError, RunError, require_count
-from plb_cli.theory import Problem
 
 NOT_ZERO_RESPECTING = (
     "The method queried or reported a coordinate that no answer had revealed, so it is not zero-respecting and the "
@@ -82,10 +82,15 @@ class Oracle:
         if math.isnan(self._recorder.initial):
             self._unmeasured = 0, self._instance.x0
 
+    @cached_property
+    def problem(self) -> ToldProblem:
+        """α, ε, L, τ, Δ₀, σ² and the dimension."""
+        return ToldProblem.of(self._instance.problem, self._instance.dimension)
+
     @property
-    def problem(self) -> Problem:
-        """α, ε, L, τ, Δ₀ and σ²."""
-        return self._instance.problem
+    def is_exact(self) -> bool:
+        """Whether gradients come without noise."""
+        return self._instance.exact
 
     @property
     def x0(self) -> Vector:
@@ -230,6 +235,7 @@ class Oracle:
             except RunError as failure:
                 self._fail(failure)
             if self._recorder.status:
+                self._explain_divergence(x)
                 self._ending.leave()
 
     def submit(self, x: ArrayLike) -> None:
@@ -281,6 +287,7 @@ class Oracle:
             self._fail(failure)
         spent = recorder.spent + calls
         if recorder.status or spent > recorder.budget:
+            self._explain_divergence(x)
             self._end_at_budget()
         recorder.spent = spent
         return error, answer
@@ -312,7 +319,15 @@ class Oracle:
             self._unmeasured = None
             self._recorder.observe_answer(calls, self._evaluator.reported_error(x))
 
-    def _fail(self, failure: RunError) -> NoReturn:
+    def _explain_divergence(self, x: ArrayLike) -> None:
+        """A point that is NaN may come from a constant that the function does not state. No step would mend that."""
+        if self._recorder.status == "diverged" and np.isnan(self._instance.point(x)).any():
+            try:
+                self.problem.blame_for_a_nan(self._instance.name)
+            except InputError as error:
+                self._fail(error)
+
+    def _fail(self, failure: Exception) -> NoReturn:
         """A user's function has failed, and the method must not hide that."""
         self._failure = failure
         self._recorder.status = "stopped"

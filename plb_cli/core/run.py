@@ -11,6 +11,9 @@ from plb_cli.core.method import Method, Params
 from plb_cli.core.schedules import step_schedule
 from plb_cli.version import __version__
 
+MAX_SEED = 2**53
+"""The seeds of reported rows lie below this, and those of a tuning do not."""
+
 
 class Names(NamedTuple):
     """The texts that name a run in its row. They are settled once, before anything runs."""
@@ -51,6 +54,11 @@ class Run:
         return not self.names.code
 
     @property
+    def has_a_tuning_seed(self) -> bool:
+        """Whether its seed is one that no reported row can have."""
+        return (self.seed or 0) >= MAX_SEED
+
+    @property
     def title(self) -> str:
         """What the progress bar calls it."""
         return f"{self.names.method} {self.names.params} on {self.names.instance}".replace("  ", " ")
@@ -60,7 +68,10 @@ class Run:
         return replace(self, names=self.names._replace(code=code))
 
     def as_winner(self, searched: Collection[str]) -> "Run":
-        """The same run, as the winner of a search over some parameters. Its row names them, unless they are all."""
+        """The same run, as the winner of a search over some parameters. Its row names them, unless they are all.
+
+        A name may be followed by a colon and the values that were tried. Searches that differ there form two curves.
+        """
         given, facts = notation.parse(self.names.params)
         if given.keys() - set(searched):
             facts["searched"] = ",".join(sorted(searched))

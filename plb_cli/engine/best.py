@@ -13,7 +13,7 @@ from plb_cli.engine.measure import measure_trial
 from plb_cli.engine.notes import Notes
 from plb_cli.engine.runner import Finished, Runner
 from plb_cli.engine.tasks import Task
-from plb_cli.engine.tuner import Tuner
+from plb_cli.engine.tuner import Tuner, tuning_seeds
 from plb_cli.errors import InputError
 from plb_cli.store.keys import run_key
 from plb_cli.store.searches import SearchLog
@@ -38,11 +38,17 @@ class Search:
         differences = [each.items() ^ texts[0].items() for each in texts]
         return list({name for pairs in differences for name, _ in pairs})
 
+    @property
+    def tuning_seeds(self) -> Sequence[int]:
+        """For a budget they are those of a comparison with the same first seed, so that both find one winner."""
+        run = self.first_run
+        return tuning_seeds(run.seed or 0) if run.instance.goal is Goal.BUDGET else tuning_seeds()
+
     def record(self, index: int) -> str:
         """A digest which says that this candidate has won against these others, in this version of the code."""
         keys = sorted(repr(run_key(runs[0].columns())._replace(seed=None)) for runs in self.candidates)
         winner = self.candidates[index][0]
-        return versions.digest(repr((keys, winner.names)))
+        return versions.digest(repr((keys, self.tuning_seeds, winner.names)))
 
     def edges(self, index: int) -> list[str]:
         """The parameters in which a winner has the least or the greatest value that was tried. Below 0 lies nothing."""
@@ -137,7 +143,7 @@ class _Searcher:
 
     def search(self, search: Search) -> Task[_Found]:
         method = search.first_run.names.method
-        tuner = Tuner(self.trial_runner)
+        tuner = Tuner(self.trial_runner, search.tuning_seeds)
         winner = 0 if len(search.candidates) == 1 else self._stored_winner(search)
         if winner is None:
             candidates = [runs[0] for runs in search.candidates]
@@ -153,6 +159,6 @@ class _Searcher:
         if not self.runner.resume:
             return None
         for index, runs in enumerate(search.candidates):
-            if any(self.runner.stored(self.runner.results, runs)) and search.record(index) in self.log:
+            if any(map(self.runner.stored, runs)) and search.record(index) in self.log:
                 return index
         return None

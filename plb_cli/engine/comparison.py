@@ -1,25 +1,29 @@
-"""`compare`: tune each method for each problem and budget, and run the winners on fresh seeds."""
+"""`compare`: tune each method for each problem and budget, run the winners on fresh seeds, and judge them."""
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import NamedTuple
 
-from plb_cli.analysis import legend
-from plb_cli.analysis.results import Comparison, Contest, Result
-from plb_cli.core import Goal, Run, notation
+from plb_cli.analysis import legend, verdicts
+from plb_cli.analysis.results import Comparison, Contest, Result, Starts
+from plb_cli.analysis.verdicts import Judgement, Standing, TTest
+from plb_cli.core import Goal, notation
 from plb_cli.engine import refuted, repeats
-from plb_cli.engine.entrants import Entrant, Tuned
 from plb_cli.engine.experiment import Experiment
-from plb_cli.engine.measure import measure_leniently, measure_trial
 from plb_cli.engine.notes import Notes
 from plb_cli.engine.plan import NamedInstance, require_few
-from plb_cli.engine.runner import Finished, Runner
+from plb_cli.engine.reported import ReportedSeeds, Runners
+from plb_cli.engine.runner import Finished
+from plb_cli.engine.search_space import SearchSpace, search_space
+from plb_cli.engine.second_chance import second_chance
 from plb_cli.engine.session import Session
+from plb_cli.engine.smaller_step import Reported, reported_setting
+from plb_cli.engine.starts import starts_of
 from plb_cli.engine.tasks import Task, complete, together
-from plb_cli.engine.tuner import Tuner, failures_of, tuning_seeds
+from plb_cli.engine.tuner import Tuner, tuning_seeds
+from plb_cli.engine.tuning import Tuning, tune
 from plb_cli.errors import InputError, require_count
 from plb_cli.store import layout
 from plb_cli.store.keys import CLASS_COLUMNS
@@ -36,36 +40,15 @@ def compare(experiment: Experiment, session: Session, labels: legend.Labels = ()
     return refuted.attempts(experiment, lambda asked: _Comparer(asked, session, labels).compare(), files, session)
 
 
-class _Reported(NamedTuple):
-    """One method's tuning and its reported runs, for one problem and budget."""
+class _Entrant(NamedTuple):
+    """One method after its tuning and its reported runs, on one problem and for one budget."""
 
-    entrant: Entrant
-    place: NamedInstance
-    tuned: Tuned
-    runs: list[Run]
+    tuning: Tuning
+    seeds: ReportedSeeds
+    reported: Reported
     finished: list[Finished]
-    failures: list[str]
-
-
-@dataclass(frozen=True)
-class _Runners:
-    """One for each file of runs."""
-
-    trials: Runner
-    reported: Runner
-
-    @classmethod
-    def of(cls, session: Session) -> "_Runners":
-        out = session.out
-        runner = partial(Runner, session.notes, resume=session.resume)
-        return cls(
-            trials=runner(_within(out, layout.TUNING), measure=measure_trial),
-            reported=runner(_within(out, layout.RUNS), _within(out, layout.TRACE), measure=measure_leniently),
-        )
-
-
-def _within(folder: Path | None, name: str) -> Path | None:
-    return folder / name if folder else None
+    settings: dict[str, str]
+    """The text of each value that it ran with."""
 
 
 class _Comparer:
@@ -77,79 +60,84 @@ class _Comparer:
             raise InputError("there is nothing to compare: give at least one method")
         self.session = session
         self.parts = experiment.parts
-        self.seed = require_count("seed", experiment.seed, 0)
-        self.seeds = require_count("seeds", SEEDS if experiment.seeds is None else experiment.seeds)
+        first_seed = require_count("seed", experiment.seed, 0)
+        count = require_count("seeds", SEEDS if experiment.seeds is None else experiment.seeds)
         method_names = [each.plain_name for each in entries]
         details = [each.details for each in entries]
         self.names = legend.of_entrants(method_names, details, labels)
         problems = _problems(experiment)
-        require_few(len(experiment.built) * len(entries) * self.seeds)
-        self.entrants = [[Entrant(places, entry) for entry in entries] for places in problems]
-        """For each problem, its methods."""
-        self.runners = _Runners.of(session)
+        require_few(len(experiment.built) * len(entries) * count)
+        self.seeds = range(first_seed, first_seed + count)
+        self.spaces = [[search_space(places, entry) for entry in entries] for places in problems]
+        """For each problem, those of its methods."""
+        self.runners = Runners.of(session)
 
     def compare(self) -> Comparison:
+        watcher = self.session.watcher
         with self.session.workers(self.parts, has_short_jobs=True) as workers:
-            complete(self._settle_versions(), workers, self.session.watcher)
-            problems = complete(together(list(map(self._problem, self.entrants))), workers, self.session.watcher)
-        comparison = []
+            spaces = complete(self._with_their_versions(), workers, watcher)
+            problems = complete(together(list(map(self._problem, spaces))), workers, watcher)
+        all_entrants = []
         for by_budget in problems:
-            contests = list(map(self._contest, by_budget))
-            for contest, reports in zip(contests, by_budget, strict=True):
-                self._add_notes(contest, reports)
-            comparison.append(contests)
-        self._add_failures([reports for by_budget in problems for reports in by_budget])
-        return comparison
+            for contest, entrants in by_budget:
+                self._add_notes(contest, entrants)
+                all_entrants.append(entrants)
+        self._add_failures(all_entrants)
+        return [[contest for contest, _ in by_budget] for by_budget in problems]
 
-    def _settle_versions(self) -> Task[None]:
-        entrants = [entrant for own in self.entrants for entrant in own]
-        planned = [entrant.first_runs() for entrant in entrants]
-        runners = [self.runners.reported, self.runners.trials]
+    def _with_their_versions(self) -> Task[list[list[SearchSpace]]]:
+        planned = [space.first_runs() for spaces in self.spaces for space in spaces]
+        runners = [self.runners.shown, self.runners.others]
         runs = yield from repeats.settled([run for own in planned for run in own], runners, self.session)
-        first = 0
-        for entrant, own in zip(entrants, planned, strict=True):
-            entrant.code = runs[first].names.code
-            first += len(own)
+        codes = []
+        for own in planned:
+            codes.append(runs[0].names.code)
+            runs = runs[len(own) :]
+        return [[replace(space, code=codes.pop(0)) for space in spaces] for spaces in self.spaces]
 
-    def _problem(self, entrants: list[Entrant]) -> Task[list[Sequence[_Reported]]]:
-        """For each budget, what each method has reported."""
-        by_method = yield list(map(self._all_budgets, entrants))
-        return list(zip(*by_method, strict=True))
+    def _problem(self, spaces: list[SearchSpace]) -> Task[list[tuple[Contest, Sequence[_Entrant]]]]:
+        """For each budget, its contest and what lies behind that."""
+        starts = yield from starts_of(spaces[0].instance, self.seeds)
+        by_method = yield list(map(partial(self._all_budgets, starts), spaces))
+        by_budget = list(zip(*by_method, strict=True))
+        contests = yield list(map(self._contest, by_budget))
+        return list(zip(contests, by_budget, strict=True))
 
-    def _all_budgets(self, entrant: Entrant) -> Task[list[_Reported]]:
+    def _all_budgets(self, starts: Starts, space: SearchSpace) -> Task[list[_Entrant]]:
         """A method's rows for one budget are stored before it is tuned for the next."""
-        reports: list[_Reported] = []
-        for place in entrant.places:
-            tuner = Tuner(self.runners.trials, tuning_seeds(self.seed))
-            tuned = yield from entrant.tune(place, tuner, last=reports[-1].tuned if reports else None)
-            runs = entrant.runs(place, tuned.winner, self.seed, self.seeds)
-            if len(entrant.places) > 1 and entrant.searched:  # so that the winners form one curve
-                runs = [run.as_winner(entrant.searched) for run in runs]
-            finished = yield from self.runners.reported.run(runs)
-            reports.append(
-                _Reported(
-                    entrant=entrant,
-                    place=place,
-                    tuned=tuned,
-                    runs=runs,
-                    finished=finished,
-                    failures=tuner.failures + failures_of(finished),
-                )
+        entrants = []
+        tuning = None
+        for place in space.places:
+            tuner = Tuner(self.runners.others, tuning_seeds(self.seeds.start))
+            tuning = yield from tune(space, place, tuner, last=tuning)
+            space = tuning.space
+            seeds = ReportedSeeds(space, place, self.seeds, starts, self.runners, tuner.failures)
+            reported = yield from reported_setting(tuning, seeds.errors_of_a_candidate)
+            finished = yield from seeds.store(reported.setting)
+            entrants.append(_Entrant(tuning, seeds, reported, finished, space.texts(reported.setting)))
+        return entrants
+
+    def _contest(self, entrants: Sequence[_Entrant]) -> Task[Contest]:
+        instance = entrants[0].seeds.place.instance
+        standings = []
+        for each in entrants:
+            standings.append(
+                Standing(each.reported.errors, notation.params_text(each.settings), each.tuning.scan_factor)
             )
-        return reports
+        test = TTest.among(standings, instance.objective.random)
+        judgements = yield list(map(partial(_judged, test), entrants, standings))
+        return Contest(instance, entrants[0].seeds.starts, list(map(_result, self.names, entrants, judgements)))
 
-    def _contest(self, reports: Sequence[_Reported]) -> Contest:
-        return Contest(reports[0].place.instance, list(map(_result, self.names, reports)))
-
-    def _add_notes(self, contest: Contest, reports: Sequence[_Reported]) -> None:
+    def _add_notes(self, contest: Contest, entrants: Sequence[_Entrant]) -> None:
         notes = self.session.notes
-        notes.add(*(each.note for reported in reports for each in reported.finished))
-        notes.add_caveats(reports[0].runs)
+        first = entrants[0]
+        notes.add(*(each.note for entrant in entrants for each in entrant.finished))
+        notes.add_caveats(first.seeds.as_shown(first.reported.setting))
         notes.add_unfinished([row for result in contest.results for row in result.rows])
-        _add_by_cause(notes, self.names, [[*each.entrant.notes, *each.tuned.notes] for each in reports])
-        if len(reports) == 1 and len(reports[0].entrant.places) == 1:
+        _add_by_cause(notes, self.names, [each.tuning.notes for each in entrants])
+        if len(entrants) == 1 and len(first.tuning.space.places) == 1:
             notes.add("One method has nothing to be compared with; add another, as in --method sgd.")
-        if self.seeds == 1 and contest.is_random:
+        if len(self.seeds) == 1 and contest.is_random:
             notes.add("One seed cannot tell a difference from noise, so no method is called worse; raise --seeds.")
         if any(result.point.ratio < 1 for result in contest.results):
             notes.add(BELOW_THE_FLOOR)
@@ -157,9 +145,20 @@ class _Comparer:
         if len(rounded) > 1:
             notes.add(f"{', '.join(rounded)}: rounding decides these errors, so they tie; use a smaller budget.")
 
-    def _add_failures(self, contests: Sequence[Sequence[_Reported]]) -> None:
+    def _add_failures(self, contests: Sequence[Sequence[_Entrant]]) -> None:
         for index, name in enumerate(self.names):
-            self.session.notes.add_failure(name, [each for reports in contests for each in reports[index].failures])
+            failures = [failure for entrants in contests for failure in entrants[index].seeds.failures]
+            self.session.notes.add_failure(name, failures)
+
+
+def _judged(test: TTest | None, entrant: _Entrant, standing: Standing) -> Task[Judgement]:
+    judgement = verdicts.judge(standing, test)
+    space = entrant.tuning.space
+    if test is None or judgement.verdict != "worse" or space.instance.exact or not space.tunes_step:
+        return judgement
+    return (
+        yield from second_chance(judgement, test, entrant.tuning, entrant.reported, entrant.seeds.errors_in_hindsight)
+    )
 
 
 def _problems(experiment: Experiment) -> list[list[NamedInstance]]:
@@ -185,24 +184,25 @@ def _problems(experiment: Experiment) -> list[list[NamedInstance]]:
     return [sorted(places, key=lambda place: place.instance.budget or 0) for places in problems.values()]
 
 
-def _result(name: str, reported: _Reported) -> Result:
-    entrant = reported.entrant
-    tuned = reported.tuned
-    rows = [each.row for each in reported.finished]
-    texts = notation.parse(reported.runs[0].names.params).given
+def _result(name: str, entrant: _Entrant, judgement: Judgement) -> Result:
+    tuning = entrant.tuning
+    space = tuning.space
+    rows = [each.row for each in entrant.finished]
+    step_range, _ = tuning.step_range()
     return Result(
         name=name,
         rows=rows,
-        traces=[row for each in reported.finished for row in each.trace],
-        settings={parameter: texts[parameter] for parameter in tuned.winner},
-        freedom=entrant.freedom(tuned),
-        initial_error=reported.place.instance.initial_error,
-        has_own_schedule=entrant.has_own_schedule,
-        step_name=entrant.step_name,
-        by_step=tuned.by_step,
-        step_range=tuned.step_range,
-        trials=tuned.trials,
-        luck=tuned.luck,
+        traces=[row for each in entrant.finished for row in each.trace],
+        errors=entrant.seeds.starts.errors_of(rows),
+        settings=entrant.settings,
+        freedom=space.freedom(tuning.seeds),
+        judgement=judgement,
+        has_own_schedule=space.has_own_schedule,
+        step_name=space.step_name,
+        rejected_step=None if entrant.reported.setting == tuning.winner else tuning.winner.step,
+        by_step=tuning.by_step(tuning.winner.combination),
+        step_range=step_range,
+        trials=max(len(tuning.errors), 1),
     )
 
 

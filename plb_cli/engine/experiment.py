@@ -41,8 +41,9 @@ class InstanceGrid:
     @classmethod
     def of(cls, family: object, options: Mapping[str, Any]) -> "InstanceGrid":
         """From options by their names. Those that are not given are None or empty."""
-        given = {name: value for name, value in options.items() if value is not None and value != ()}
-        classes = {name: np.atleast_1d(given[name]).tolist() for name in ("alpha", *CLASS_PARAMETERS) if name in given}
+        given = {name: value for name, value in options.items() if value is not None}
+        lists = {name: np.atleast_1d(given[name]).tolist() for name in ("alpha", *CLASS_PARAMETERS) if name in given}
+        classes = {name: values for name, values in lists.items() if values}
         form = {
             name: given[name] for name in ("eps", "sweep", "rotate", "constants", "dimension", "exact") if name in given
         }

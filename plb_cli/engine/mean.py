@@ -18,7 +18,7 @@ SIDE_BY_SIDE = 2000
 """The runs behind a mean error, where they can share a vector."""
 
 TRIAL_SHARE = 10
-"""A trial for a budget is the mean of so many times fewer runs."""
+"""On a tuning seed, a run for a budget is the mean of so many times fewer runs."""
 
 COIN_GROUPS = 20
 """The runs in one vector share the method's coins, so a randomised method gets this many vectors."""
@@ -176,11 +176,11 @@ def _averaged(curves: list[Recorder]) -> MeanCurve:
     )
 
 
-def mean_outcome(run: Run, count: int, limit: int, progress: Progress | None, is_trial: bool = False) -> Outcome:
+def mean_outcome(run: Run, count: int, limit: int, progress: Progress | None) -> Outcome:
     """The outcome of the mean of `count` runs. Their length grows fourfold until ε is reached or the limit is."""
     instance = run.instance
     if instance.goal is Goal.BUDGET:
-        sampler = _Sampler(run, count, progress, fewer=TRIAL_SHARE if is_trial else 1)
+        sampler = _Sampler(run, count, progress, fewer=TRIAL_SHARE if run.has_a_tuning_seed else 1)
         return _outcome(sampler, sampler.sample("runs", limit), None)
     sampler = _Sampler(run, count, progress)
     eps = instance.problem.eps / instance.error_unit

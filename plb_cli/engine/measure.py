@@ -5,7 +5,7 @@ import sys
 import warnings
 
 from plb_cli import loops
-from plb_cli.core import Instance, Outcome, Progress, Recorder, Run
+from plb_cli.core import Outcome, Progress, Recorder, Run
 from plb_cli.core.loop import drive
 from plb_cli.engine.mean import mean_outcome
 from plb_cli.engine.single import through_oracle
@@ -17,7 +17,7 @@ def measure(run: Run, progress: Progress | None = None, cutoff: int | None = Non
     """Run the method, on a compiled loop where there is one and through the oracle otherwise.
 
     A search gives a `cutoff`, after which the run is of no use to it. The method does not learn of that. Of a trial
-    only the final error is read, so it may have no trace, and a mean may be over fewer runs.
+    only the final error is read, so it may have no trace.
     """
     had_torch = "torch" in sys.modules
     outcome = _measure(run, progress, cutoff, is_trial)
@@ -51,12 +51,6 @@ def measure_trial(run: Run, progress: Progress | None = None, cutoff: int | None
     return measure_leniently(run, progress, cutoff, is_trial=True)
 
 
-def initial_error(instance: Instance, seed: int, progress: Progress | None = None) -> float:
-    """The error at the start that one seed has."""
-    with code.around(instance.family.origin), global_state.one_torch_thread():
-        return instance.for_seed(seed).initial_error
-
-
 def _measure(run: Run, progress: Progress | None, cutoff: int | None, is_trial: bool) -> Outcome:
     instance = run.instance
     seed = run.seed or 0
@@ -64,7 +58,7 @@ def _measure(run: Run, progress: Progress | None, cutoff: int | None, is_trial: 
     with global_state.one_torch_thread():
         if count := instance.mean_over():
             # A mean must go on past ε until it is clearly below.
-            return mean_outcome(run, count, min(4 * limit, run.budget), progress, is_trial)
+            return mean_outcome(run, count, min(4 * limit, run.budget), progress)
         with code.around(instance.family.origin):
             recorder = Recorder(instance.for_seed(seed), limit, progress, is_trial)
         if loop := loops.loop_for(run):

@@ -10,14 +10,13 @@ from plb_cli import families
 from plb_cli.analysis import predictions
 from plb_cli.core import Goal, Instance, Method, Pace, Params, Run, notation, schedules
 from plb_cli.core.method import REQUIRED
-from plb_cli.core.run import Names
+from plb_cli.core.run import MAX_SEED, Names
 from plb_cli.engine import roster
 from plb_cli.engine.roster import Entry, Grid
 from plb_cli.errors import InputError, require_count
 from plb_cli.user import global_state, loading, versions
 
 MAX_RUNS = 100_000
-MAX_SEED = 2**53
 
 HAS_CODE = versions.digest("a parameter's value is an object")
 """Joins the label of a built-in method that is given code, such as a schedule."""

@@ -100,7 +100,7 @@ def _version(planned: list[Run], stored: list[_Stored], session: Session) -> Tas
     if isinstance(outcome, str):
         session.notes.add(f"{who}: a stored run failed when it was repeated, so this is a new version: {outcome}")
     else:
-        earlier.runner.repeated[run_key(repeat.columns())] = outcome
+        earlier.runner.keep(repeat, outcome)
         if _is_same(outcome, earlier):
             return earlier.code
         session.notes.add(f"{who}: {outcome.failure or OTHER_RESULT}")

@@ -69,8 +69,8 @@ def completed(entries: Sequence[Entry], shared: Grid, tuning: str | None) -> lis
 
 def listed(value: Any) -> list[Any]:
     """A list, range or array is several values. A tuple is one, as in `betas=(0.9, 0.99)`."""
-    if isinstance(value, np.ndarray) and value.ndim:
-        return value.tolist()
+    if hasattr(value, "tolist"):  # an array or a number of NumPy's, or a column of pandas
+        value = value.tolist()
     return list(value) if isinstance(value, list | range) else [value]
 
 
@@ -83,7 +83,7 @@ def as_python(value: Any) -> Any:
     """A value that can be typed, in the type that typing it would give."""
     if isinstance(value, schedules.GrowingBatch):
         return repr(value)
-    return value.item() if isinstance(value, np.bool_) else value
+    return value.item() if isinstance(value, np.generic) else value
 
 
 def as_text(value: Any) -> str:

@@ -15,8 +15,6 @@ from plb_cli.store.appending import Store
 from plb_cli.store.keys import RunKey, run_key
 from plb_cli.store.schema import Row
 
-STORED_FAILURE = "one that an earlier command met; leave out --resume to see it"
-
 
 class Finished(NamedTuple):
     """A run that has been made, now or earlier."""
@@ -53,41 +51,56 @@ class Runner:
         self.measure = measure
         self.results = Store(out, schema.RESULT_COLUMNS)
         self.traces = Store(trace, schema.TRACE_COLUMNS)
-        self.repeated: dict[RunKey, Outcome] = {}
-        """The runs that were made to settle a version, and need not be made again."""
+        self.made: dict[RunKey, Outcome] = {}
+        """The runs that have been made before they were asked for."""
         notes.add(*self.results.notes, *self.traces.notes)
 
     def run(self, runs: Sequence[Run]) -> Task[list[Finished]]:
         """Each of these runs, in their order."""
-        rows = self.stored(self.results, runs)
-        traces = self.stored(self.traces, runs)
-        finished = yield list(map(self._finish, runs, rows, traces))
+        finished = yield list(map(self._finish, runs))
         return finished
 
-    def stored(self, store: Store, runs: Sequence[Run]) -> list[list[Row]]:
-        """For each run, the rows of its last finished record in a file. There are none if it may not be skipped."""
-        skippable = [index for index, run in enumerate(runs) if run.is_built_in or self.resume]
-        found: list[list[Row]] = [[] for _ in runs]
-        for index, rows in zip(skippable, store.runs([runs[index].columns() for index in skippable]), strict=True):
-            found[index] = _last_record(rows)
-        return found
+    def stored(self, run: Run) -> Row | None:
+        """The row that stands for a run, if it may be skipped."""
+        rows = self._record(self.results, run)
+        return rows[-1] if rows and not _has_raised(rows[-1]) else None
 
-    def _finish(self, run: Run, stored_rows: list[Row], stored_trace: list[Row]) -> Task[Finished]:
-        is_tracing = self.traces.path is not None
-        if stored_rows and (stored_trace or not is_tracing):
-            row = stored_rows[-1]
-            has_failed = row["status"] == "diverged" and row["oracle_calls"] == 0 and row["final_error"] is None
-            return Finished(row, stored_trace, failure=STORED_FAILURE if has_failed else "")
-        outcome = self.repeated.get(run_key(run.columns()))
+    def keep(self, run: Run, outcome: Outcome) -> None:
+        """Take note of a run that has been made, so that it is not made again. It is stored only if it is asked for."""
+        self.made[run_key(run.columns())] = outcome
+
+    def outcome(self, run: Run) -> Task[Outcome]:
+        """Make a run, unless it has been kept. Nothing is stored."""
+        outcome = self.made.get(run_key(run.columns()))
         if outcome is None:
             (outcome,) = yield [Job(partial(self.measure, run), run.title)]
+        return outcome
+
+    def _record(self, store: Store, run: Run) -> list[Row]:
+        """The rows of a run's last finished record in a file. There are none if it may not be skipped."""
+        if store.frame is None or not (run.is_built_in or self.resume):
+            return []
+        return _last_record(store.rows_of(run.columns()))
+
+    def _finish(self, run: Run) -> Task[Finished]:
+        is_tracing = self.traces.path is not None
+        stored_row = self.stored(run)
+        stored_trace = self._record(self.traces, run)
+        if stored_row and (stored_trace or not is_tracing):
+            return Finished(stored_row, stored_trace)
+        outcome = yield from self.outcome(run)
         row = to_row(run, outcome)
-        if not stored_rows:
+        if not stored_row:
             self.results.add([row])
             self.on_row(row)
         trace = to_trace(row, outcome) if is_tracing else []
         self.traces.add(trace)
-        return Finished(stored_rows[-1] if stored_rows else row, trace, note=outcome.note, failure=outcome.failure)
+        return Finished(stored_row or row, trace, note=outcome.note, failure=outcome.failure)
+
+
+def _has_raised(row: Row) -> bool:
+    """Whether a row is that of a run which met an error. The error may have been a passing one."""
+    return row["status"] == "diverged" and row["oracle_calls"] == 0 and row["final_error"] is None
 
 
 def _last_record(rows: list[Row]) -> list[Row]:

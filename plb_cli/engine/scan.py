@@ -31,7 +31,10 @@ def scan(groups: Sequence[Sequence[Profile]], start: int) -> Task[None]:
     confirming = [follower.confirm_best(rival) for follower in followers]
     yield settling + confirming
 
-    # 3. Finish what is ahead now. That may have looked hopeless before its rival failed on another seed.
+    # 3. A constant step must beat the decaying one by a margin, so a lead always gets the other seeds at its best step.
+    yield [lead.confirm_best(math.inf) for lead in leads]
+
+    # 4. Finish what is ahead now. That may have looked hopeless before its rival failed on another seed.
     confirmed = [profile.mean(profile.best) for profile in profiles if profile.is_confirmed(profile.best)]
     least_confirmed = min(confirmed, default=math.inf)
     yield [_finish(profile, start, least_confirmed) for profile in profiles]
@@ -92,15 +95,19 @@ def _descend(profile: Profile, near: int) -> Task[None]:
 
 
 def _settle(profile: Profile, start: int, rival: float) -> Task[None]:
-    """Confirm and refine until the best step and the winner each have both their neighbours."""
+    """Confirm and refine until the best step has both its neighbours. If every step fails on some seed, go down."""
     tried = 0
     while tried < len(profile.errors):
         tried = len(profile.errors)
         yield from profile.confirm_hopeful(rival)
-        if profile.mean(profile.best) == math.inf or abs(place_of(profile.best) - start) > REACH:
+        if abs(place_of(profile.best) - start) > REACH:
             return
-        yield from _try_around(profile, profile.best, QUARTER)
-        yield from _try_around(profile, profile.winner, QUARTER)
+        if profile.mean(profile.best) < math.inf:
+            yield from _try_around(profile, profile.best, QUARTER)
+        else:
+            yield from profile.try_steps([step_at(place_of(min(profile.errors)) - DECADE)])
+            if place_of(min(profile.errors)) < start - REACH:
+                return
 
 
 def _finish(profile: Profile, start: int, least_confirmed: float) -> Task[None]:

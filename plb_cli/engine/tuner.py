@@ -7,14 +7,15 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from statistics import fmean
 
-from plb_cli.analysis.results import final_error
+from plb_cli.analysis.results import Starts, final_error
 from plb_cli.core import Goal, Instance, Run
+from plb_cli.core.run import MAX_SEED
 from plb_cli.engine.measure import measure_trial
-from plb_cli.engine.plan import MAX_SEED
 from plb_cli.engine.runner import Finished, Runner, to_row
+from plb_cli.engine.starts import starts_of
 from plb_cli.engine.tasks import Job, Task
+from plb_cli.engine.winner import winner
 from plb_cli.store.schema import Row
 
 TUNING_SEEDS = 3
@@ -38,6 +39,8 @@ class Tuner:
     seeds: Sequence[int] = tuning_seeds()
     failures: list[str] = field(default_factory=list)
     """The errors of the user's code for which trials count as diverged."""
+    failed: list[Run] = field(default_factory=list)
+    """Those trials."""
 
     def seeds_for(self, instance: Instance) -> Sequence[int]:
         """One is enough where the instance is not random, or where a run is itself a mean."""
@@ -51,31 +54,35 @@ class Tuner:
             return [candidate]
         return [replace(candidate, seed=seed) for seed in self.seeds_for(candidate.instance)]
 
-    def errors(self, trials: Sequence[Run]) -> Task[list[float]]:
-        """The final error of each. It is infinite where a run diverged."""
+    def start(self, instance: Instance) -> Task[Starts]:
+        """That of the first tuning seed."""
+        return starts_of(instance, self.seeds[:1])
+
+    def errors(self, trials: Sequence[Run], rounding: float) -> Task[list[float]]:
+        """The final error of each. It is infinite where a run diverged, and never below the level of rounding."""
         finished = yield from self.runner.run(trials)
         self.failures.extend(failures_of(finished))
-        return [final_error(each.row) for each in finished]
-
-    def _mean_error(self, candidate: Run) -> Task[float]:
-        """Below the instance's resolution rounding decides, so all errors there are equal."""
-        errors = yield from self.errors(self.trials(candidate))
-        return max(fmean(errors), candidate.instance.resolution)
+        self.failed.extend(run for run, each in zip(trials, finished, strict=True) if each.failure)
+        return [max(final_error(each.row), rounding) for each in finished]
 
     def winner(self, candidates: Sequence[Run], favourite: int) -> Task[int | None]:
-        """The place of the candidate with the least error for a budget, or with the fewest calls to a target.
+        """The place of the candidate that wins for a budget, or that has the fewest calls to a target.
 
-        A tie goes to the first. There is no winner if all diverge.
+        There is no winner if all diverge.
         """
-        if candidates[0].instance.goal is Goal.BUDGET:
-            errors = yield list(map(self._mean_error, candidates))
-            return _least(errors)
-        return (yield from self._quickest(candidates, favourite))
+        instance = candidates[0].instance
+        if instance.goal is Goal.TARGET:
+            return (yield from self._quickest(candidates, favourite))
+        start = yield from self.start(instance)
+        errors = yield [self.errors(self.trials(each), start.rounding_level(instance)) for each in candidates]
+        place = winner(candidates, errors)
+        return place if max(errors[place]) < math.inf else None
 
     def _quickest(self, candidates: Sequence[Run], favourite: int) -> Task[int | None]:
         """Nothing says how long a good candidate takes. So all get a short allowance, and then four times as much.
 
-        The favourite goes first, so that the others are cut off early. That never changes who wins.
+        The favourite goes first, so that the others are cut off early. That never changes who wins. A tie goes to
+        the first.
         """
         instance = candidates[0].instance
         ten_bounds = math.ceil(10 * (instance.lower_bound or 0))

@@ -52,7 +52,7 @@ class FixedFunction(Family):
 
     def build(self, problem: Problem, request: Request) -> Instance:
         instance = self.exact_instance(problem)
-        if problem.has_eps:
+        if problem.has_eps and not instance.objective.draws_start:  # or each seed has an initial error of its own
             scaling.require_above_target(self.name, instance.initial_error, problem.eps)
         if not instance.exact:
             instance = self.noisy_instance(instance)

@@ -109,7 +109,6 @@ class SkewedFamily(Family):
     name = "skewed"
     title = "bowl with skewed noise"
     is_fixed = True
-    has_rare_large_samples = True
     mean_squared_smooth = True
 
     def alpha(self, given: float | None) -> float:

@@ -18,6 +18,8 @@ from plb_cli.store.schema import Row
 if TYPE_CHECKING:
     import pandas as pd
 
+    from plb_cli.store.index import RunIndex
+
 TAIL_BYTES = 2**16
 """More than any one row takes."""
 
@@ -32,6 +34,8 @@ class Store:
         self.old_columns = [name for name in columns if name not in schema.ADDED_COLUMNS]
         self.header = schema.to_csv([], columns).encode()
         self.frame: pd.DataFrame | None = None
+        self.indexes: dict[str, RunIndex | None] = {}
+        """By method. Each is made when it is first needed."""
         self.outdated = False
         """Whether the file is of format 1. It is upgraded when the first row is added."""
         self.notes: list[str] = []
@@ -52,21 +56,25 @@ class Store:
         self.notes = table.notes
         self.frame = None if self.outdated or table.frame.empty else table.frame
 
-    def runs(self, planned: Sequence[Row]) -> list[list[Row]]:
-        """For each planned run, the rows of this release that the file had for it when it was opened."""
-        if self.frame is None or not planned:
-            return [[] for _ in planned]
-        from plb_cli.store.identity import stored_runs
-
-        return stored_runs(self.frame, planned)
+    def rows_of(self, planned: Row) -> list[Row]:
+        """The rows of this release that the file had for a planned run when it was opened."""
+        index = self._index(planned["method"])
+        return index.of_run(planned) if index else []
 
     def of_subject(self, planned: Row) -> list[Row]:
         """The finished runs of a planned run's method on its instance. Of a trace, that is its last row."""
-        if self.frame is None:
-            return []
-        from plb_cli.store.identity import stored_subject
+        index = self._index(planned["method"])
+        return index.of_subject(planned) if index else []
 
-        return stored_subject(self.frame[self.frame["status"].notna()], planned)
+    def _index(self, method: str) -> RunIndex | None:
+        if self.frame is None:
+            return None
+        if method not in self.indexes:
+            from plb_cli.store.index import RunIndex
+
+            own_rows = self.frame[self.frame["method"] == method]
+            self.indexes[method] = RunIndex(own_rows) if len(own_rows) else None
+        return self.indexes[method]
 
     def add(self, rows: Sequence[Row]) -> None:
         """Append rows under a lock, so that processes that share the file cannot mix or lose lines."""

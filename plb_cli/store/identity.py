@@ -1,18 +1,17 @@
-"""Which rows belong to one curve, and which of them count. Resuming and fitting both go by this.
+"""Which rows belong to one curve, and which of them count. Fits and plots go by this.
 
 A *curve* is the runs that differ only in their ε or budget, and in their seed. The tables here are `rows.normalised`.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
 from plb_cli.core import Vector
 from plb_cli.store import schema
-from plb_cli.store.keys import CLASS_COLUMNS
-from plb_cli.store.rows import normalised, numbered
-from plb_cli.store.schema import CURVE, FACTS, RUN, Row
+from plb_cli.store.rows import numbered
+from plb_cli.store.schema import CURVE, FACTS
 
 EARLIER_VERSION = "come from an earlier version of your code and are left out"
 EARLIER_WINNER = "hold the winner of an earlier search and are left out"
@@ -76,47 +75,3 @@ def latest_runs(table: pd.DataFrame, is_named: Vector, what: str = "row") -> tup
     if notes:
         table = table[~(repeated | cut_short)]
     return table, notes
-
-
-def _beside(frame: pd.DataFrame, planned: Sequence[Row]) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The stored rows of the planned methods, and one table of them with the planned rows after them."""
-    stored = frame[frame["method"].isin({row["method"] for row in planned})].reset_index(drop=True)
-    new = pd.DataFrame([_as_stored(row, RUN) for row in planned], dtype=object)
-    both = {}
-    for name in RUN:
-        old_values = stored[name].to_numpy()
-        both[name] = np.concatenate([old_values, new[name].to_numpy(stored[name].dtype)])
-    return stored, normalised(pd.DataFrame(both, copy=False).assign(status=""))
-
-
-def _as_stored(row: Row, columns: Iterable[str]) -> Row:
-    return {name: schema.stored(row[name]) for name in columns}
-
-
-def _records(stored: pd.DataFrame) -> list[Row]:
-    return [_as_stored(row, row.keys()) for row in stored.to_dict("records")]
-
-
-def stored_runs(frame: pd.DataFrame, planned: Sequence[Row]) -> list[list[Row]]:
-    """For each planned run, the stored rows of that very run by this release, if they still count."""
-    stored, both = _beside(frame, planned)
-    run = numbered(both, (*RUN, *FACTS))
-    counting = current(both[: len(stored)])[0].index
-    return _grouped(stored, counting, run)
-
-
-def stored_subject(frame: pd.DataFrame, planned: Row) -> list[Row]:
-    """All stored rows of a planned run's method on its instance, whatever their parameters and their version."""
-    stored, both = _beside(frame, [planned])
-    subject = numbered(both, ("instance", "method", *CLASS_COLUMNS, *FACTS, "goal"))
-    return _grouped(stored, stored.index, subject)[0]
-
-
-def _grouped(stored: pd.DataFrame, among: pd.Index, numbers: Vector) -> list[list[Row]]:
-    """For each planned row, the stored ones that have its number. Only rows that match are looked at one by one."""
-    wanted = numbers[len(stored) :]
-    matching = among[np.isin(numbers[among], wanted)]
-    groups: dict[int, list[Row]] = {number: [] for number in wanted}
-    for number, row in zip(numbers[matching], _records(stored.loc[matching]), strict=True):
-        groups[number].append(row)
-    return [groups[number] for number in wanted]

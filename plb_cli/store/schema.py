@@ -65,7 +65,8 @@ def curve_params(row: Row) -> str:
     if row["tuning"] != "best":
         return str(row["params"])
     searched = row["searched"].split(",") if row["searched"] else list(row["given"])
-    fixed = {name: text for name, text in row["given"].items() if name not in searched}
+    names = [each.partition(":")[0] for each in searched]
+    fixed = {name: text for name, text in row["given"].items() if name not in names}
     return " ".join([*searched, notation.params_text(fixed)]).strip()
 
 

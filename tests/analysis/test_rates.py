@@ -46,7 +46,7 @@ def test_a_sign_method_is_refuted_on_the_bowl_alone_and_every_reader_gives_the_s
         ["skewed", "m.py:sign", "slower"],
         ["skewed", "sgd", "not refuted"],
     ]
-    assert list(table)[9:] == ["instance", "alpha", "L", "tau", "delta0", "sigma2", "budget"]
+    assert list(table)[9:16] == ["instance", "alpha", "L", "tau", "delta0", "sigma2", "budget"]
     assert rates["predicted"][2:].tolist() == pytest.approx([-0.6] * 2)
     pd.testing.assert_frame_equal(plb_cli.rates(table), rates, check_dtype=False)
 

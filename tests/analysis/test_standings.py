@@ -38,7 +38,7 @@ def test_stopping_early_is_said_and_rounding_is_a_tie(tmp_path):
     assert table["error"][:2].tolist() == [0, pytest.approx(1e-32)]
     assert table["verdict"].tolist() == ["best", "tie", "worse"]
     assert "stopped early, after 5 calls" in (tmp_path / "table.md").read_text()
-    assert "the one given start" in table.attrs["rule"]
+    assert "the one given start" in (tmp_path / "table.md").read_text()
 
 
 def test_a_geometric_floor_is_read_in_calls(plb):
@@ -72,3 +72,12 @@ def test_a_default_that_follows_alpha_stays_out_of_a_problem_s_name():
     problems = [rest | {"alpha": 1.2, "tau": 0.123456789}, rest | {"alpha": 1.5, "tau": 0.987654321}]
     assert standings.names_of(problems) == ["tapered, alpha = 1.2", "tapered, alpha = 1.5"]
     assert "tau = 2" in standings.names_of([*problems, rest | {"alpha": 1.5, "tau": 2.0}])[-1]
+
+
+def test_there_is_no_step_range_where_the_error_has_not_halved():
+    def still(oracle, step):
+        while True:
+            oracle.gradient(oracle.x0)
+
+    raised = plb_cli.Function(lambda x: x @ x + 5, lambda x: 2 * x, [1.0], minimum="unknown")
+    assert plb_cli.compare(raised, ["gd", still], budget=10)["step_range"].isna().all()

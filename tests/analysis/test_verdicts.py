@@ -1,11 +1,15 @@
 """A method is `worse` only if luck cannot explain it."""
 
+import math
+
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
 
 import plb_cli
-from plb_cli.analysis.results import Luck
-from plb_cli.analysis.verdicts import Standing, verdicts
+from plb_cli.analysis.verdicts import Standing, TTest, judge
 from tests.helpers.comparisons import gd_with
 
 pytestmark = pytest.mark.filterwarnings("ignore::plb_cli.errors.DataWarning")
@@ -39,9 +43,24 @@ def test_methods_that_differ_only_in_their_random_numbers_are_seldom_called_wors
     assert called_worse <= 1
 
 
-def judged(errors, is_random=True, lucks=(None,) * 5):
-    standings = [Standing(np.atleast_1d(each), luck) for each, luck in zip(errors, lucks, strict=False)]
-    return verdicts(standings, is_random)
+def judgements(errors, is_random=True, scan_factors=(math.nan,) * 5):
+    standings = [Standing(np.atleast_1d(each), "", factor) for each, factor in zip(errors, scan_factors, strict=False)]
+    return [judge(each, TTest.among(standings, is_random)) for each in standings]
+
+
+def judged(errors, is_random=True):
+    return [each.verdict for each in judgements(errors, is_random)]
+
+
+@given(st.integers(0, 1000), st.floats(0.05, 1))
+def test_the_interval_is_that_of_the_t_test_which_decides(seed, shift):
+    errors = np.exp(np.random.default_rng(seed).standard_normal((3, 10)) / 2 + [[0], [shift], [2 * shift]])
+    best = errors[errors.mean(axis=1).argmin()]
+    for own, found in zip(errors, judgements(errors), strict=True):
+        if found.verdict != "best":
+            interval = stats.ttest_rel(np.log(own), np.log(best)).confidence_interval(1 - 0.05 / 3)
+            assert found.over_best == pytest.approx([stats.gmean(own / best), *np.exp(interval)])
+            assert (found.verdict == "worse", found.why) == (found.over_best.low > 1, "t-test")
 
 
 def test_the_verdicts_keep_their_level_and_use_the_pairing():
@@ -54,15 +73,11 @@ def test_the_verdicts_keep_their_level_and_use_the_pairing():
 
 
 @pytest.mark.parametrize(("deficit", "verdict"), [(1.1, "tie"), (1.3, "worse")])
-def test_a_deficit_must_exceed_what_an_unlucky_tuning_costs(deficit, verdict):
+@pytest.mark.parametrize("scan_factors", [(1.2, 9), (1.2, math.nan), (math.nan, 1.2)])
+def test_a_deficit_must_exceed_the_factor_between_five_scans(deficit, verdict, scan_factors):
     shared = np.exp(np.random.default_rng(0).standard_normal(10))
-    for lucks in (
-        [Luck(bad=1.2, good=9), None],
-        [None, Luck(bad=1.2, good=1)],
-        [Luck(bad=1, good=9), Luck(bad=9, good=1.2)],
-        [Luck(bad=1.1, good=1.1), Luck(bad=1.1, good=1.1)],
-    ):
-        assert judged([shared, deficit * shared], lucks=lucks) == ["best", verdict]
+    found = judgements([shared, deficit * shared], scan_factors=scan_factors)[1]
+    assert (found.verdict, found.why, found.hindsight) == (verdict, "scans", pytest.approx(deficit / 1.2))
 
 
 def test_a_run_that_blows_up_without_overflowing_is_no_tie(tmp_path):
@@ -82,10 +97,20 @@ def test_a_run_that_blows_up_without_overflowing_is_no_tie(tmp_path):
     assert np.isnan(table["error"][0])
 
 
-def test_without_noise_a_step_in_other_units_ties_and_three_times_the_calls_do_not():
-    table = plb_cli.compare(
-        "tapered", [gd_with(1), gd_with(2), gd_with(5), gd_with(1, 3)], alpha=1.5, sigma2=0, budget=1000
-    )
+def test_without_noise_a_step_in_other_units_ties_and_three_times_the_calls_do_not(tmp_path):
+    methods = [gd_with(1), gd_with(2), gd_with(5), gd_with(1, 3)]
+    table = plb_cli.compare("tapered", methods, alpha=1.5, sigma2=0, budget=1000, out=tmp_path)
     assert table["verdict"].replace("best", "tie").tolist() == ["tie", "tie", "tie", "worse"]
-    assert "5 shifted grids" in table.attrs["rule"]
-    assert not [words for words in ("t-test", "10 seeds", "constant", "linear") if words in table.attrs["rule"]]
+    assert (table["hindsight"] > 1).tolist() == [False, False, False, True]
+    text = (tmp_path / "table.md").read_text()
+    assert "5 shifted grids" in text and "five shifted scans of one method differ" in text
+    assert not [words for words in ("10 seeds", "constant", "linear") if words in text]
+    assert table.attrs == {}
+
+
+def test_with_drawn_starts_four_decades_are_no_tie():
+    curvatures = np.geomspace(1, 30, 10)
+    bowl = plb_cli.Function(lambda x: curvatures @ x**2 / 2, lambda x: curvatures * x, lambda rng: rng.normal(size=10))
+    table = plb_cli.compare(bowl, ["gd", "heavy-ball momentum=0.5"], budget=60, seed=20)
+    assert (table["verdict"].tolist(), table["why"][0]) == (["worse", "best"], "scans")
+    assert table["over_best"][0] > 1000

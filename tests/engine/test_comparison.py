@@ -37,7 +37,8 @@ def test_the_settings_repeat_the_rows_and_the_table_is_their_mean(plb, rows):
             (errors.mean(), errors.mean() + margin, errors.mean() / runs["eps"][0])
         )
     tuning = pd.read_csv("results/compare/tuning.csv")
-    assert set(tuning["seed"]).isdisjoint(runs["seed"])
+    assert tuning.merge(runs, on=["method", "params", "seed"]).empty
+    tuning = tuning[~tuning["seed"].isin(runs["seed"])]
     assert (tuning.groupby("method", sort=False)["params"].nunique().tolist(), tuning["seed"].nunique()) == (
         table["trials"].tolist(),
         3,
@@ -119,19 +120,6 @@ def test_a_function_that_fails_at_a_large_step_is_still_compared():
     assert (table["error"] < 1e-9).all()
 
 
-@pytest.mark.parametrize(
-    "line", [f"{C} --method sgd", "run --instance yfl --alpha 1.5 --eps 1e-3 --best --step 0.01,9"]
-)
-@pytest.mark.parametrize(("slip", "status"), [("misspelt", 1), ("{}[0]", 1), ("math.sqrt(-1)", 0)])
-def test_a_slip_in_a_trial_ends_the_command_and_another_error_is_shown(plb, line, slip, status):
-    Path("m.py").write_text(
-        "import math\ndef it(oracle, step, batch):\n    x = oracle.x0\n    while True:\n"
-        f"        x = x - step * oracle.gradient(x, batch)\n        if step > 0.9: {slip}"
-    )
-    said = " ".join(plb(f"{line} --method m.py:it", status).stderr.split())
-    assert ("Traceback" if status else "The first error: ValueError: math domain error (m.py, line 6), at") in said
-
-
 def test_a_nan_on_a_reported_seed_leaves_the_others_their_table():
     def gradient(x):
         return 2 * x if x[0] > -5 else x * np.nan
@@ -205,3 +193,34 @@ def test_a_new_label_or_size_with_resume_runs_nothing_but_the_repeat(plb):
     assert plb(f"{line} --label m.py:lion=Lion --size 7x3 --resume").stdout.count("a run") == 1
     assert Path("results/compare/tuning.csv") in before
     assert before == {path: path.read_bytes() for path in before}
+
+
+def test_two_searches_of_one_method_are_two_curves(plb, rows):
+    line = "compare --instance skewed --alpha 1.5 --batch 1 --budget 10,30,100 --seeds 3"
+    plb(f"{line} --method sgd --method 'sgd step=1e-4,3e-4'")
+    result = plb("fit-rate results/compare --out -")
+    assert (len(rows(result)), "earlier search" in result.stderr) == (2, False)
+
+
+@pytest.mark.parametrize("kind", [np.float64, np.float32, np.int64, np.array, lambda value: np.array([value])])
+def test_numpy_s_numbers_give_what_python_s_give(kind):
+    numbers = {"sigma2": 100, "alpha": 1, "L": 2, "budget": 30, "batch": 2, "step": 1}
+
+    def compare(**given):
+        return plb_cli.compare("skewed", ["sgd"], seeds=np.int64(2), **given)
+
+    expected = compare(**numbers)
+    assert expected["sigma2"].item() == 100
+    pd.testing.assert_frame_equal(compare(**{name: kind(value) for name, value in numbers.items()}), expected)
+    if np.ndim(kind(1)) == 0:
+        built = [plb_cli.build("tapered", alpha=each(1), L=each(2), budget=each(30)) for each in (kind, int)]
+        runs = [plb_cli.run(each, "adam", params={"beta1": kind(0)}, seed=kind(3), seeds=kind(2)) for each in built]
+        pd.testing.assert_frame_equal(*runs)
+
+
+def test_an_array_of_alphas_is_a_list():
+    tables = [
+        plb_cli.compare("skewed", ["sgd step=1"], alpha=kind([1, 1.5]), budget=kind([5, 10]), seeds=2)
+        for kind in (list, np.array, pd.Series)
+    ]
+    assert len(tables[0]) == 4 and all(table.equals(tables[0]) for table in tables)

@@ -1,4 +1,4 @@
-"""The scan of a step, and its winner."""
+"""The scan of a step."""
 
 import math
 
@@ -6,10 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-import plb_cli
 from plb_cli.analysis.results import step_range
 from plb_cli.engine import scan
-from plb_cli.engine.entrants import Scanned, _winning
 from plb_cli.engine.profile import Profile
 from plb_cli.engine.steps import DECADE, QUARTER, place_of, step_at
 from plb_cli.engine.tasks import Job, complete, together
@@ -49,25 +47,26 @@ def test_the_scan_finds_a_far_minimum_beyond_plateaus(quarters, power):
         return math.inf if place > best + 45 else min(1, 1e-3 * 10 ** (power * abs(place - best) / DECADE))
 
     profile = scanned(error)
-    assert profile.winner == step_at(best)
+    assert profile.best == step_at(best)
     by_step = {step: profile.mean(step) for step in profile.errors}
     assert step_range(by_step, 1e-3) == pytest.approx(2 * math.log10(2) / power, rel=0.01)
 
 
-def test_the_winner_is_the_middle_of_a_plateau_and_a_hopeless_step_gets_one_seed():
-    def error(place, seed):
-        if not -40 <= place <= 0:
-            return 1.0 if place < 0 else 50.0
-        return 0.1 - 0.01 * (place == 0 and seed == 1)  # the edge looks best, by the luck of one seed
+def test_a_hopeless_step_gets_one_seed():
+    profile = scanned(valley(-20, 1e-3), seeds=3)
+    assert [len(profile.errors[step]) for step in (0.1, 1)] == [3, 1]
 
-    profile = scanned(error, seeds=3)
-    assert (profile.best, profile.winner) == (1, 0.1)
-    assert [len(profile.errors[step]) for step in (0.1, 10)] == [3, 1]
+
+def test_the_scan_goes_down_while_every_step_fails_on_a_later_seed():
+    def error(place, seed):
+        return math.inf if seed == 2 and place > -100 else valley(0, 1e-9)(place, seed)
+
+    assert scanned(error, seeds=3).best == step_at(-100)
 
 
 def test_a_schedule_that_is_behind_costs_three_trials():
     lead, follower = scanned_together(valley(-20, 1e-3), valley(-25, 1e-2), seeds=3)
-    assert (lead.winner, follower.best) == (0.1, 0.0562)
+    assert (lead.best, follower.best) == (0.1, 0.0562)
     assert sum(map(len, follower.errors.values())) == 3
 
 
@@ -75,9 +74,8 @@ def test_a_schedule_that_is_behind_costs_three_trials():
 def test_a_schedule_that_is_ahead_is_found_and_gets_the_whole_scan(quarters):
     best = -20 + quarters * QUARTER
     _, follower = scanned_together(valley(-20, 1e-3), valley(best, 1e-5), seeds=3)
-    assert follower.winner == step_at(best)
-    assert follower.is_confirmed(follower.winner)
-    assert follower.luck == pytest.approx(2)
+    assert follower.best == step_at(best)
+    assert follower.is_confirmed(follower.best)
     assert max(follower.errors) / min(follower.errors) >= 100
 
 
@@ -87,28 +85,5 @@ def test_a_hopeless_schedule_wins_if_the_lead_diverges(seeds_that_fail):
         return math.inf if seed in seeds_that_fail else valley(-20, 1e-3)(place, seed)
 
     _, follower = scanned_together(failing, valley(-30, 1e-2), seeds=3)
-    assert follower.winner == step_at(-30)
-    assert follower.is_confirmed(follower.winner)
-
-
-@pytest.mark.slow
-def test_with_a_batch_of_one_the_winner_keeps_away_from_the_cliff():
-    assert 0.9 < plb_cli.compare("tapered", ["sgd"], alpha=1.5, budget=1e4, batch=1)["ratio"].item() < 1.3
-
-
-@pytest.mark.slow
-def test_neither_the_middle_nor_a_decay_wins_where_it_costs_much():
-    """Three seeds cannot tell Adam's steps apart here, and the middle of them all is 25% worse than the best."""
-    table = plb_cli.compare("tapered", ["adam", "sgd"], alpha=1.5, budget=1e6)
-    assert (table["ratio"] < 1.1).all()
-    assert "worse" not in set(table["verdict"])
-
-
-@pytest.mark.parametrize(("has_rare_large_samples", "schedule"), [(True, "linear"), (False, "constant")])
-def test_a_decay_that_is_nearly_as_good_wins_only_with_rare_large_samples(has_rare_large_samples, schedule):
-    def noisy(place, seed):
-        return valley(-20, 0.01)(place, seed) * (1.2, 0.9, 1.05)[seed]
-
-    linear, constant = scanned_together(noisy, valley(-25, 0.01), seeds=3)
-    scans = [Scanned({"schedule": "constant"}, 0, constant), Scanned({"schedule": "linear"}, 0, linear)]
-    assert _winning(scans, has_rare_large_samples).setting["schedule"] == schedule
+    assert follower.best == step_at(-30)
+    assert follower.is_confirmed(follower.best)

@@ -144,7 +144,7 @@ def _along_steps(axes: Axes, contest: Contest, looks: Sequence[Series]) -> list[
     levels = [float(result.errors.mean()) for result in results]
     errors = [error for result in results for error in result.by_step.values()]
     finite_levels = [level for level in levels if 0 < level < math.inf]
-    top = SHOWN_ABOVE * max(finite_levels, default=contest.instance.initial_error)
+    top = SHOWN_ABOVE * max(finite_levels, default=max(contest.starts.errors))
     heights = [min(height, top) for height in (*errors, *levels, floor) if 0 < height < math.inf]
     all_steps = [step for result in results for step in result.by_step]
     style.log_axes(axes, all_steps or [1.0], heights or [top], headroom=0.08)

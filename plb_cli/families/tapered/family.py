@@ -46,7 +46,6 @@ class TaperedChain(Family):
     """What all tapered chains share. A subclass gives the links of its class."""
 
     is_fixed = True
-    has_rare_large_samples = True
     block = 1
     most_links = sizes.MAX_LINKS
     sweep_end = sizes.SWEEP_END

@@ -11,7 +11,7 @@ from typing import Any
 from plb_cli.core import Instance, Method, Oracle, Params
 from plb_cli.core.method import REQUIRED, keyword_parameters
 from plb_cli.core.schedules import constant
-from plb_cli.errors import SLIPS, InputError, Rejected, RunError
+from plb_cli.errors import OF_A_BAD_STEP, InputError, Rejected, RunError
 from plb_cli.methods import deterministic
 from plb_cli.methods.presets import usual_batch
 from plb_cli.user import versions
@@ -94,8 +94,8 @@ def _with_the_librarys_reason(name: str, function: Callable[..., object], oracle
     except (InputError, RunError):
         raise
     except Exception as error:
-        kind = InputError if isinstance(error, SLIPS) else Rejected
-        raise kind(f"{name} cannot run here: {error}") from None
+        kind = Rejected if isinstance(error, OF_A_BAD_STEP) else InputError
+        raise kind(f"{name} cannot run here: {str(error) or type(error).__name__}") from None
 
 
 def _tune(instance: Instance, tuning: str | None, given: Params) -> Params:

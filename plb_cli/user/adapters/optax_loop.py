@@ -195,7 +195,7 @@ class _Loop:
                 self._traced()
             except Exception:
                 _refuse(error)
-            if self.trees.oracle.problem.sigma2 != 0:
+            if not self.trees.oracle.is_exact:
                 raise InputError(NEEDS_VALUES) from None
 
     def uses_its_number(self) -> bool:

@@ -75,7 +75,7 @@ class OfAModel(Weights):
         self.oracle = oracle
         self.batch = batch
         self.objective = oracle.objective_in("torch")
-        self.is_exact = oracle.problem.sigma2 == 0
+        self.is_exact = oracle.is_exact
         self.has_draw = False
         self.draw: Any = None
         trainee = self.objective.model.trainee
@@ -114,7 +114,7 @@ class OfAVector(Weights):
         self.may_have_hooks = may_have_hooks
         self.magnification = magnification
         self.layout = oracle.layout
-        self.is_exact = oracle.problem.sigma2 == 0
+        self.is_exact = oracle.is_exact
         self.draw: Callable[[Vector, bool], Vector] | None = None
         self.fixed_points: list[bytes] = []
         """Where this step and the one before it began. Both were fixed before this step's draw."""

@@ -291,7 +291,9 @@ class Function(UsersFunction):
         if instance.objective.measures == "loss":
             raise InputError(f"a sweep needs a minimum; give eps or a budget. {instance.caveat}")
         alpha = instance.problem.alpha
-        gap = instance.initial_error
+        with code.around(self.origin):
+            seeds = range(SEEDS if self.maker else 1)
+            gap = min(instance.for_seed(seed).initial_error for seed in seeds)
         if alpha < 2:
             shares = np.geomspace(64, 4096, 7) ** -theory.exponent(alpha)
         else:
