@@ -36,4 +36,5 @@ benchmark: install
 	$(BIN)/python -m pip install --quiet --editable ".[bench]"
 	$(BIN)/python -m benchmarks.verdicts
 	$(BIN)/python -m benchmarks.rates
+	$(BIN)/python -m benchmarks.refute
 	$(BIN)/python -m benchmarks

@@ -5,6 +5,7 @@ from .api import fit as fit
 from .api import plot as plot
 from .api import rates as rates
 from .api import read as read
+from .api import refute as refute
 from .api import run as run
 from .api import sweep as sweep
 from .api import verify as verify

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Executor
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack
@@ -14,8 +15,8 @@ import pandas as pd
 
 from plb_cli.analysis import fit_rate
 from plb_cli.analysis.legend import Labels
-from plb_cli.core import Family, Instance
-from plb_cli.engine.experiment import Experiment, InstanceGrid, grids_to_compare_on
+from plb_cli.core import Family, Instance, Request
+from plb_cli.engine.experiment import ERROR_NEEDS_A_BUDGET, Experiment, InstanceGrid, grids_to_compare_on
 from plb_cli.engine.roster import as_python, is_pair, listed
 from plb_cli.engine.session import Session
 from plb_cli.errors import DataWarning, InputError
@@ -41,6 +42,7 @@ class ClassOptions(TypedDict, total=False):
     constants: Literal["paper", "certified"]
     rotate: bool
     dimension: int
+    error: str
 
 
 def build(
@@ -54,8 +56,11 @@ def build(
         budget: In place of `eps`, the calls to spend. The instance's `eps` is then the proved floor.
         **options: The class: `alpha`, `L`, `tau`, `delta0` and `sigma2`, each with the family's default. Also
             `constants` ("paper" or "certified"), `rotate` to hide the coordinates, and a rotation's `dimension`.
+            With a budget, `error` is one of the values of `--error`.
     """
     request = loading.request(name, **_known(options))
+    if request.error and budget is None:
+        raise InputError(ERROR_NEEDS_A_BUDGET)
     if eps is not None and budget is None:
         return request.build(eps).for_seed(0)
     if budget is not None and eps is None:
@@ -71,7 +76,10 @@ def sweep(name: str | Family, *, long: bool = False, **options: Unpack[ClassOpti
         long: The longer chains of `run-gd` and `run-sgd`, which are slow for a method written in Python.
         **options: As for `build`.
     """
-    return [instance.for_seed(0) for instance in loading.request(name, **_known(options)).sweep(long)]
+    request = loading.request(name, **_known(options))
+    if request.error:
+        raise InputError(ERROR_NEEDS_A_BUDGET)
+    return [instance.for_seed(0) for instance in request.sweep(long)]
 
 
 def run(
@@ -86,6 +94,7 @@ def run(
     schedule: str | Sequence[str] | None = None,
     best: bool = False,
     budget: float | Sequence[float] | None = None,
+    error: str | None = None,
     seed: int = 0,
     seeds: int | None = None,
     jobs: int = 1,
@@ -106,6 +115,7 @@ def run(
         step, batch, schedule: Short for those `params`. A batch may be "growing" or "growing:S".
         best: Search the grid on each instance, and report only the winner.
         budget: The most calls of a run, or several. A `Function` has no target, and spends them all.
+        error: What a run for a budget is measured by: one of the values of `--error`.
         seed, seeds: The first seed, and how many. By default the family says how many.
         jobs: How many runs go at once, each in a process of its own.
         executor: In place of `jobs`, any `concurrent.futures.Executor`, such as a Dask client's. It stays yours.
@@ -122,11 +132,12 @@ def run(
     if isinstance(instances, Family):
         if not budgets:
             raise InputError("give a budget to spend on this function, or run plb_cli.build(function, eps=...)")
-        chosen = InstanceGrid(instances)
+        chosen = InstanceGrid(instances, error=error or "")
     else:
         chosen = list(instances) if isinstance(instances, Iterable) else [instances]
         if not all(isinstance(instance, Instance) for instance in chosen):
             raise InputError("run takes what plb_cli.build or plb_cli.sweep returns, or a plb_cli.Function")
+        chosen = [_measured_by(error, instance) for instance in chosen]
     values = _parameters(params, step=step, batch=batch, schedule=schedule)
     experiment = Experiment(
         instances=chosen,
@@ -210,11 +221,21 @@ def _to_compare_on(
     built = [each for each in given if isinstance(each, Instance)]
     if built and len(built) < len(given):
         raise InputError("compare takes instances that are all built, or none of which is")
-    if built and options:
-        raise InputError(f"this instance is built already, so {min(options)} does not apply; give it to build")
+    built = [_measured_by(options.get("error"), instance) for instance in built]
+    if built and (too_late := options.keys() - {"error"}):
+        raise InputError(f"this instance is built already, so {min(too_late)} does not apply; give it to build")
     if not (built or budgets):
         raise InputError("compare needs a budget: the oracle calls of each run")
     return built or grids_to_compare_on(given, options, len(set(budgets)))
+
+
+def _measured_by(error: str | None, instance: Instance) -> Instance:
+    if not error or error == instance.error_kind.name:
+        return instance
+    if instance.budget is None:
+        raise InputError(ERROR_NEEDS_A_BUDGET)
+    request = Request.behind(instance)
+    return replace(request, family=request.family.for_command(), error=error).for_budget(instance.budget)
 
 
 def rates(table: pd.DataFrame) -> pd.DataFrame:
@@ -230,6 +251,60 @@ def rates(table: pd.DataFrame) -> pd.DataFrame:
         raise InputError("rates needs three budgets or more; give compare a list, as in budget=[1e3, 1e4, 1e5]")
     _warn(dict.fromkeys(note for each in found for note in each.notes if note))
     return fitting.as_table(found)
+
+
+def refute(
+    bound: Callable[[Any, float], float | None] | str,
+    method: Any = None,
+    *,
+    error: str | None = None,
+    instance: str | Sequence[str] | None = None,
+    alpha: float | Sequence[float] | None = None,
+    L: float | Sequence[float] | None = None,
+    tau: float | Sequence[float] | None = None,
+    delta0: float | Sequence[float] | None = None,
+    sigma2: float | Sequence[float] | None = None,
+    budget: float | Sequence[float] | None = None,
+    params: Mapping[str, Any] | None = None,
+    step: float | None = None,
+    batch: int | str | None = None,
+    schedule: str | None = None,
+    seed: int = 0,
+    jobs: int = 1,
+    executor: Executor | None = None,
+    out: File | None = None,
+    resume: bool = False,
+) -> pd.DataFrame:
+    """Look for a witness against a claimed bound, as `plb refute` does. The table's first row has the verdict.
+
+    Args:
+        bound: `bound(p, calls)` is the claim's bound on the expected error, or None where it does not apply. `p` has
+            alpha, L, tau, delta0, sigma2 and dimension.
+        method: What `run` takes as one method. Without one, only the floors are searched.
+        error: One of the values of `--error`. In the smooth class it must be given.
+        instance: The names of the functions to search. By default they are the class's chain and "skewed".
+        alpha, L, tau, delta0, sigma2: The class. Without alpha it is the smooth one. A constant that is None is varied.
+        budget: The calls of the runs; by default 10, 100, 1000 and 10000.
+        params, step, batch, schedule: The method's parameters, with one value each. Nothing is tuned.
+        seed: The first seed.
+        jobs, executor, resume: As for `run`.
+        out: The folder for the runs, the figure and the table. Without it, nothing is written.
+    """
+    from plb_cli.refuting import folder, report
+    from plb_cli.refuting.claim import Claim
+    from plb_cli.refuting.search import method_of, search
+
+    constants = {"alpha": alpha, "L": L, "tau": tau, "delta0": delta0, "sigma2": sigma2}
+    claim = Claim.of(bound, [] if instance is None else _numbers(instance), error, constants)
+    entry = method_of(method, _parameters(params, step=step, batch=batch, schedule=schedule))
+    session = Session(out=_path("out", out), resume=resume, jobs=jobs, executor=executor)
+    if session.out:
+        folder.require_replaceable(session.out)
+    found = search(claim, entry, [] if budget is None else _numbers(budget), seed, session)
+    if session.out:
+        folder.write(found, session.out)
+    _warn([*session.notes, *report.skipped(found)])
+    return report.table(found)
 
 
 def read(*paths: File) -> pd.DataFrame:

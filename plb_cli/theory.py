@@ -64,6 +64,16 @@ class Problem:
         return math.isfinite(self.alpha + self.L + self.tau + self.delta0)
 
 
+def assumptions(problem: Problem) -> list[str]:
+    """What it means for a function and its oracle to be in a class, in words."""
+    found = ["f is L-smooth everywhere, and its initial gap is at most Δ₀"]
+    if not math.isnan(problem.alpha):
+        where = "everywhere" if problem.alpha == 2 else "wherever f is at most f(x₀)"
+        found.append(f"f − f* ≤ τ‖∇f‖^α holds {where}")
+    found.append("a sample is unbiased, with a variance of at most σ²" if problem.sigma2 else "gradients are exact")
+    return found
+
+
 def typed(value: float) -> Decimal:
     """The decimal that a user types for this double."""
     return Decimal(str(value))

@@ -1,6 +1,7 @@
 """The manual's commands run, and its links lead somewhere."""
 
 import re
+import runpy
 from functools import cache
 from pathlib import Path
 
@@ -11,24 +12,34 @@ from tests.paths import ROOT
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
+followed = runpy.run_path(str(ROOT / "docs/redraw.py"))["followed"]
+
+
 def follow(page, run):
-    """Save each Python block under the name in its first line, run each `plb` command, and check the output shown."""
+    """Run a page's commands, and check the output that it shows. Returns what each has printed."""
     printed = []
-    for language, block in re.findall(r"```(\w+)\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL):
-        if language == "python":
-            Path(block.split()[1]).write_text(block, encoding="utf-8")
-        elif language == "text":
-            assert block in printed[-1]
-        else:
-            printed += [run(line) for line in re.findall(r"^plb ([^#\n]*)", block, re.MULTILINE)]
+
+    def noting(line):
+        printed.append(run(line))
+        return printed[-1]
+
+    text = (ROOT / page).read_text(encoding="utf-8")
+    assert followed(text, Path(), noting) == text
     return printed
+
+
+@pytest.mark.slow
+def test_the_page_on_refute(plb):
+    printed = follow("docs/refute.md", lambda line: plb(line, int("--out" in line)).stdout)
+    assert [each.partition("\n")[0] for each in printed] == ["not refuted", "refuted", "impossible"]
 
 
 @pytest.mark.slow
 def test_the_readme_with_every_hint_that_it_leads_to_and_the_page_on_rates(follow_hints, rows):
     run_once = cache(follow_hints)  # the two pages share their slowest command
     printed = follow("README.md", run_once)
-    assert ["Next: " in each for each in printed] == [True, True, False, False, False, False, False]
+    assert ["Next: " in each for each in printed] == [True, True, False, False, False, False, False, False]
+    assert printed[-2].startswith("not refuted")
     assert re.search(r"skewed +mine.py:sign .* slower", printed[-1])
     assert Path("results/compare/table.tex").exists()
 

@@ -65,6 +65,11 @@ def require_replaceable(folder: Path) -> None:
         files.require_replaceable(folder / f"{name}.csv", ",".join(columns))
         for suffix, kind in tables.FORMATS.items():
             files.require_replaceable(folder / f"{name}{suffix}", kind.opening(what))
+    require_replaceable_figures(folder)
+
+
+def require_replaceable_figures(folder: Path) -> None:
+    """The same for the files that `save_figure` writes."""
     for name in FIGURES:
         figure = folder / name
         files.require_writable(figure)
@@ -87,7 +92,12 @@ def write(summary: Summary, folder: Path, plot: PlotOptions) -> tuple[Figure, li
         notes.append(f"The table of rates in {folder} is that of an earlier command.")
     with style.context(compact=plot.size is None or plot.size[0] < 8), style.missing_letters(notes):
         figure = drawing.comparison_plot(summary.comparison, summary.rates, plot)
-        for name in FIGURES:
-            style.save(figure, folder / name)
-            figure.set_layout_engine("none")  # the layout is costly, and serves the other format too
+        save_figure(figure, folder)
     return figure, notes
+
+
+def save_figure(figure: Figure, folder: Path) -> None:
+    """In each format."""
+    for name in FIGURES:
+        style.save(figure, folder / name)
+        figure.set_layout_engine("none")  # the layout is costly, and serves the other format too

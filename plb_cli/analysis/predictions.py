@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from plb_cli import families, theory
-from plb_cli.core import Goal, Instance, Regime, Request, Vector, notation
+from plb_cli.core import Goal, Instance, Regime, Request, Vector, error_kinds, notation
 from plb_cli.errors import InputError
 from plb_cli.store import schema
 from plb_cli.store.schema import Row
@@ -42,7 +42,8 @@ def initial_error(row: Row) -> float:
     """The error at x0 in a run for a budget, or NaN if the row does not tell."""
     family = families.by_name(row["instance"])
     if family is None:
-        return row["delta0"] if families.of_rows(row["instance"]) else math.nan  # a user's function has its own gap
+        has_its_own_gap = families.of_rows(row["instance"]) and not row["error_kind"]  # as a user's function has
+        return row["delta0"] if has_its_own_gap else math.nan
     try:
         return Request.of_row(family, row).for_budget(row["budget"]).initial_error
     except InputError:
@@ -54,8 +55,15 @@ def floor(row: Row, calls: Vector) -> Vector | None:
     family = families.of_rows(row["instance"])
     problem = Problem.of_row(row)
     if family and (problem.is_pl_class or not family.takes_alpha):
-        return family.floor(problem, calls)
+        heights = family.floor(problem, calls)
+        return None if heights is None else heights ** power(row)
     return None
+
+
+def power(row: Row) -> int:
+    """2 if the row's error is a square, and otherwise 1. Families speak of the error itself."""
+    kind = error_kinds.by_fact(row.get("error_kind"))
+    return kind.power if kind else 1
 
 
 def calls_to(row: Row, error: float) -> float:
@@ -97,7 +105,8 @@ def _regime(family: Any, row: Row) -> Regime:
         family.alpha(row["alpha"] if family.takes_alpha else None)
     except InputError:  # a row from elsewhere, or of a function whose α is not stated
         return Regime()
-    return family.regime(row)
+    regime = family.regime(row | {"eps": row["eps"] ** (1 / power(row))})
+    return regime._replace(slope=regime.slope / power(row), height=regime.height ** power(row))
 
 
 def error_label(classes: Sequence[Row]) -> str:
@@ -113,6 +122,7 @@ def error_label(classes: Sequence[Row]) -> str:
 
 
 def _error_label(settings: Row) -> str:
+    if kind := error_kinds.by_fact(settings["error_kind"]):
+        return kind.label
     family = families.of_rows(settings["instance"])
-    label = family.error_label_in(settings["alpha"] or math.nan) if family else "error"
-    return f"least {label}" if settings["error_kind"] == "least" else label
+    return family.error_label_in(settings["alpha"] or math.nan) if family else "error"

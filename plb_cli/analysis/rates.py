@@ -1,4 +1,4 @@
-"""The table of rates: whether the tuned errors over several budgets speak against the rate of a class.
+"""The table of rates: whether the errors over several budgets speak against the rate of a class.
 
 A run can speak against a rate, and can never confirm one.
 """
@@ -6,6 +6,7 @@ A run can speak against a rate, and can never confirm one.
 import math
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -16,8 +17,9 @@ from plb_cli.analysis import left_out, predictions, standings, tables
 from plb_cli.analysis.line import Line
 from plb_cli.analysis.standings import OF_A_PROBLEM
 from plb_cli.analysis.tables import Math, Report
-from plb_cli.core import Request, notation
+from plb_cli.core import Family, Request, error_kinds, notation
 from plb_cli.errors import InputError
+from plb_cli.families.tapered.classes import SmoothNoiseFamily
 from plb_cli.store import schema
 from plb_cli.store.schema import Row
 
@@ -29,23 +31,32 @@ NEEDED = ("method", "settings", "error", "error_high", *OF_A_PROBLEM, "budget")
 LEAST_BUDGETS = 3
 
 SLACK = 0.9
-"""A method is `slower` if its whole interval is shallower than this share of the predicted slope."""
+"""A slope is *shallow* if its whole interval is shallower than this share of the predicted one."""
+
+LEAST_SPAN = 100
+"""For `slower`, the largest budget must be so many times the smallest."""
 
 NARROWEST = 1.1
 """The floor's slope is taken over at least this factor in the error, so that a method that stalls has one."""
 
 MEANING = (
-    f"slower means that the slope's whole 95% interval is shallower than {SLACK} times the predicted slope. It is "
-    "about these budgets, this batch and these schedules. Not refuted proves nothing."
+    f"slower means that the slope's whole interval is shallower than {SLACK} times the predicted slope, over two "
+    "decades of budget and between the last two budgets. It is about these budgets, this batch and these schedules. "
+    "Not refuted proves nothing."
 )
 
 REMEDIES = {
-    "diverged": "try another batch or schedule",
-    "stopped early": "let it go on, or use smaller budgets",
-    "reached rounding": "use smaller budgets",
-    "made no progress": "use larger budgets",
+    left_out.DIVERGED: "try another batch or schedule",
+    left_out.STOPPED: "let it go on, or use smaller budgets",
+    left_out.ROUNDED: "use smaller budgets",
+    left_out.STUCK: "use larger budgets",
 }
 """For each cause for which a budget is left out of a fit."""
+
+SOLVED = (
+    "no slope, as it is solved up to rounding within the smallest budget. That speaks against no rate. Use a harder "
+    "function, or add noise with --sigma2."
+)
 
 
 class Series(NamedTuple):
@@ -53,19 +64,26 @@ class Series(NamedTuple):
 
     method: str
     lines: list[Row]
-    left_out: dict[float, str]
-    """The budgets that no slope may use, each with the cause."""
-
-    @property
-    def kept(self) -> list[Row]:
-        """The rows that are fitted."""
-        return [line for line in self.lines if line["budget"] not in self.left_out]
+    chain: Family
+    """The hard function of the class that the comparison is about."""
 
     @property
     def row(self) -> Row:
         """Its problem, as a row of results in the form of `schema.filled`."""
         first = self.lines[0]
-        return schema.filled({name: first[name] for name in (*OF_A_PROBLEM, "budget")} | {"goal": "budget"})
+        kind = error_kinds.KINDS.get(first.get("error_kind", ""), error_kinds.GAP)
+        problem = {name: first[name] for name in (*OF_A_PROBLEM, "budget")}
+        return schema.filled(problem | {"goal": "budget"}) | {"error_kind": kind.fact}
+
+    @property
+    def left_out(self) -> dict[float, str]:
+        """The budgets that no slope may use, each with the cause."""
+        return {line["budget"]: line["left_out"] for line in self.lines if line["left_out"]}
+
+    @property
+    def kept(self) -> list[Row]:
+        """The rows that are fitted."""
+        return [line for line in self.lines if not line["left_out"]]
 
 
 class Rate(NamedTuple):
@@ -122,7 +140,7 @@ def for_readers(found: Sequence[Rate], names: Sequence[str], caption: Sequence[s
             }
         )
     budgets = sorted({line["budget"] for rate in found for line in rate.series.lines})
-    heading = f"Slopes of the tuned mean error on the budget, over {', '.join(f'{each:g}' for each in budgets)} calls."
+    heading = f"Slopes of the mean error on the budget, over {', '.join(f'{each:g}' for each in budgets)} calls."
     caption = [heading, *caption]
     if any(rate.verdict for rate in found):
         caption.append(f"Verdicts: {MEANING}")
@@ -136,25 +154,41 @@ def _slope_text(slope: float) -> str:
 
 
 def _series(table: pd.DataFrame) -> list[Series]:
-    """A method that stands twice is told by its place among its namesakes."""
-    groups = defaultdict(list)
-    seen: defaultdict[object, int] = defaultdict(int)
+    listed = set(table["instance"])
+    by_name = defaultdict(list)
     for line in table.to_dict("records"):
-        line["settings"] = line["settings"] if isinstance(line["settings"], str) else ""
+        line["settings"] = _text(line["settings"])
         problem = repr([line[name] for name in OF_A_PROBLEM])
-        seen[problem, line["method"], line["budget"]] += 1
-        groups[problem, line["method"], seen[problem, line["method"], line["budget"]]].append(line)
+        by_name[problem, line["method"]].append(line)
 
     found = []
-    for (problem, method, _), lines in groups.items():
-        namesakes = [other for key, other in groups.items() if key[:2] == (problem, method) and other is not lines]
-        series = Series(f"{method} {_fixed_apart(lines, namesakes)}".strip(), sorted(lines, key=_budget), {})
-        for line in series.lines:
-            cause = _left_out(line, series.row)
-            if cause:
-                series.left_out[line["budget"]] = cause
-        found.append(series)
+    for (_, method), lines in by_name.items():
+        namesakes = _told_apart(lines)
+        for own in namesakes:
+            others = [each for each in namesakes if each is not own]
+            name = f"{method} {_fixed_apart(own, others)}".strip()
+            series = Series(name, sorted(own, key=_budget), families.chain_of_the_class(own[0]["alpha"], listed))
+            for line in own:
+                line["left_out"] = _left_out(line, series.row)
+            found.append(series)
     return found
+
+
+def _told_apart(lines: Sequence[Row]) -> list[list[Row]]:
+    """The rows of one name on one problem. A method that stands twice is told by its place at each budget."""
+    by_budget = defaultdict(list)
+    for line in lines:
+        by_budget[line["budget"]].append(line)
+    by_place = defaultdict(list)
+    for at_one_budget in by_budget.values():
+        for place, line in enumerate(at_one_budget):
+            by_place[place].append(line)
+    return list(by_place.values())
+
+
+def _text(cell: object) -> str:
+    """pandas reads an empty cell as NaN."""
+    return cell if isinstance(cell, str) else ""
 
 
 def _budget(line: Row) -> float:
@@ -176,7 +210,7 @@ def _fixed_apart(lines: Sequence[Row], namesakes: Sequence[Sequence[Row]]) -> st
 def _left_out(line: Row, row: Row) -> str:
     """A table that release 0.5.0 wrote has no such column, so there the numbers must tell."""
     if "left_out" in line:
-        return line["left_out"] if isinstance(line["left_out"], str) else ""
+        return _text(line["left_out"])
     family = families.by_name(row["instance"])
     rounding = Request.of_row(family, row).for_budget(row["budget"]).resolution if family else 0
     return left_out.cause(line["error"], rounding, predictions.initial_error(row))
@@ -184,80 +218,131 @@ def _left_out(line: Row, row: Row) -> str:
 
 def _rate(series: Series) -> Rate:
     row = series.row
-    who = f"{methods.title(series.method)} on {row['instance']}"
-    notes = [
-        f"{who}: the budget {budget:g} is left out of the slope, as the runs {cause}; {REMEDIES[cause]}."
-        for budget, cause in series.left_out.items()
-    ]
     regime = predictions.of_class(row)
     if regime.is_geometric:
-        return Rate(
-            series=series, line=Line(), predicted=math.nan, verdict=None, notes=[f"{row['instance']}: {regime.note}"]
+        return Rate(series, Line(), predicted=math.nan, verdict=None, notes=[f"{row['instance']}: {regime.note}"])
+    who = f"{methods.title(series.method)} on {row['instance']}"
+    rate = Rate(series, _fit(series.kept), _predicted(series, series.kept), verdict=None, notes=[])
+    if set(series.left_out.values()) == {left_out.ROUNDED} and not series.kept:
+        return rate._replace(notes=[f"{who}: {SOLVED}"])
+    for budget, cause in series.left_out.items():
+        rate.notes.append(
+            f"{who}: the budget {budget:g} is left out of the slope, as the runs {cause}; {REMEDIES[cause]}."
         )
-    line = _fit(series.kept)
-    predicted = _predicted(series, regime.slope)
-    obstacle = _obstacle(series, who, predicted, regime.slope)
-    if obstacle or math.isnan(predicted):
-        return Rate(series=series, line=line, predicted=predicted, verdict=None, notes=[*notes, obstacle])
-    return Rate(
-        series=series,
-        line=line,
-        predicted=predicted,
-        verdict="slower" if line.low > SLACK * predicted else "not refuted",
-        notes=notes,
-    )
+    if math.isnan(_class_slope(series)) and not _has_floor(row):
+        return rate
+
+    obstacle = _obstacle_to_a_verdict(rate)
+    if not obstacle and not _looks_slower(rate):
+        return rate._replace(verdict="not refuted")
+    obstacle = obstacle or _obstacle_to_slower(series)
+    if obstacle:
+        return rate._replace(notes=[*rate.notes, f"{who}: no verdict, as {obstacle}."])
+    return rate._replace(verdict="slower")
 
 
 def _fit(lines: Sequence[Row]) -> Line:
+    """The seeds give an interval. It is widened by twice the standard error from the points' distance to the line."""
+    fit = _fit_by_the_seeds(lines)
+    if len(lines) < LEAST_BUDGETS:
+        return fit if fit.low < fit.high else Line(fit.slope, fit.intercept)
+    log_budgets = np.log(list(map(_budget, lines)))
+    distances = np.log([line["error"] for line in lines]) - (fit.intercept + fit.slope * log_budgets)
+    variance = distances @ distances / (len(lines) - 2)
+    standard_error = math.sqrt(variance / (len(lines) * log_budgets.var()))
+    half = math.hypot(fit.high - fit.slope, 2 * standard_error)
+    return replace(fit, low=fit.slope - half, high=fit.slope + half)
+
+
+def _fit_by_the_seeds(lines: Sequence[Row]) -> Line:
     """The slope is a weighted sum of the points' logarithms. So their intervals give its own, as if independent.
 
     Runs of one seed at two budgets are alike if anything, which makes the true interval narrower.
     """
     if len(lines) < 2:
         return Line()
-    budgets = np.array([line["budget"] for line in lines], float)
+    budgets = np.array(list(map(_budget, lines)))
     errors = np.array([line["error"] for line in lines])
-    shares = np.array([line["error_high"] for line in lines], float) / errors - 1
-    if all(not line["sigma2"] >= 0 for line in lines) and families.by_name(lines[0]["instance"]):
-        shares = np.nan_to_num(shares)  # nothing is random, so one run has no spread
+    relative_margins = np.array([line["error_high"] for line in lines], float) / errors - 1
+    if not lines[0]["sigma2"] >= 0:  # a row has no σ² where nothing is random, and one run then has no spread
+        relative_margins = np.nan_to_num(relative_margins)
     centred = np.log(budgets) - np.log(budgets).mean()
-    half = float(np.linalg.norm(centred / (centred @ centred) * shares))
+    weights = centred / (centred @ centred)
+    half = float(np.linalg.norm(weights * relative_margins))
     fit = Line.through(budgets, errors)
     return Line(slope=fit.slope, intercept=fit.intercept, low=fit.slope - half, high=fit.slope + half)
 
 
-def _predicted(series: Series, class_slope: float) -> float:
+def _has_floor(row: Row) -> bool:
+    return predictions.floor(row, np.zeros(1)) is not None
+
+
+def _class_slope(series: Series) -> float:
+    """The best slope that a method can have on the whole class. Smooth noise makes that class smaller."""
+    row = series.row
+    slope = predictions.of_class(row).slope
+    if series.chain.mean_squared_smooth and row["sigma2"] > 0 and not math.isnan(slope):
+        return predictions.power(row) / SmoothNoiseFamily.noise_slope
+    return slope
+
+
+def _predicted(series: Series, lines: Sequence[Row]) -> float:
     """The floor's slope between the errors that the method reached, so that a late start is not held against it."""
     row = series.row
-    errors = [line["error"] for line in series.kept]
-    if predictions.floor(row, np.zeros(1)) is None:
-        return class_slope
+    if not _has_floor(row):
+        return _class_slope(series)
+    errors = [line["error"] for line in lines]
     if len(errors) < 2:
         return math.nan
-    ends = [max(errors), min(*errors, max(errors) / NARROWEST)]
-    calls = [predictions.calls_to(row, error) for error in ends]
+    greatest = max(errors)
+    least = min(*errors, greatest / NARROWEST)
+    calls = [predictions.calls_to(row, greatest), predictions.calls_to(row, least)]
     if not 0 < calls[0] < calls[1]:
         return math.nan
-    return Line.through(calls, ends).slope
+    return Line.through(calls, [greatest, least]).slope
 
 
-def _obstacle(series: Series, who: str, predicted: float, class_slope: float) -> str:
-    """Why there is no verdict although the class has a rate, with what to do."""
-    row = series.row
-    family = families.by_name(row["instance"])
-    if family is None or (math.isnan(class_slope) and predictions.floor(row, np.zeros(1)) is None):
-        return ""
+def _looks_slower(rate: Rate) -> bool:
+    """Whether the slope is shallow, both over all budgets and between the last two."""
+    last_two = rate.series.kept[-2:]
+    at_the_end = _fit_by_the_seeds(last_two)
+    return rate.line.low > SLACK * rate.predicted and at_the_end.low > SLACK * _predicted(rate.series, last_two)
+
+
+def _obstacle_to_a_verdict(rate: Rate) -> str:
+    """Why there is none although the class has a rate, with what to do."""
+    row = rate.series.row
+    family = families.resolve(row["instance"])
     least = family.least_budget_for_a_rate(Request.of_row(family, row).for_budget(row["budget"]))
     if row["budget"] < least:
-        first = 10.0 ** math.ceil(math.log10(least))
-        return (
-            f"{row['instance']}: no verdict, as below {least:.3g} calls the noise hides a tenth of the initial gap or "
-            f"more; --budget {first:g},{10 * first:g},{100 * first:g} would do."
-        )
-    if len(series.kept) < LEAST_BUDGETS:
-        return f"{who}: no verdict, as that needs {LEAST_BUDGETS} budgets whose runs are finished."
-    if math.isnan(predicted):
-        return f"{who}: no verdict, as an error lies above the floor's start; use larger budgets."
-    if math.isnan(_fit(series.kept).low):
-        return f"{row['instance']}: no verdict, as one seed gives no interval; raise --seeds."
+        return f"below {least:.3g} calls the noise hides a tenth of the initial gap or more; {_budgets_from(least)}"
+    if len(rate.series.kept) < LEAST_BUDGETS:
+        return f"that needs {LEAST_BUDGETS} budgets whose runs are finished"
+    if math.isnan(rate.predicted):
+        return "an error lies above the floor's start; use larger budgets"
+    if math.isnan(rate.line.low):
+        return "one seed gives no interval; raise --seeds"
     return ""
+
+
+def _obstacle_to_slower(series: Series) -> str:
+    """Why a shallow slope does not count against the method, with what to do."""
+    first = series.kept[0]
+    last = series.kept[-1]
+    try:
+        calls = predictions.calls_to(series.row | {"instance": series.chain.name}, last["error"])
+    except InputError:  # the chain does not serve this class
+        calls = 0
+    if last["budget"] < calls:
+        cause = "its last error lies below the floor of the class, and so contradicts no theorem"
+        return f"{cause}; {_budgets_from(max(2 * calls / LEAST_SPAN, first['budget']))}"
+    if last["budget"] < LEAST_SPAN * first["budget"]:
+        return f"a shallow slope counts only over two decades of budget; {_budgets_from(first['budget'])}"
+    return ""
+
+
+def _budgets_from(least: float) -> str:
+    """Three round budgets, a decade apart."""
+    unit = 10.0 ** math.floor(math.log10(least))
+    first = math.ceil(math.ceil(least / unit) * unit)
+    return f"--budget {first:g},{10 * first:g},{100 * first:g} would do"

@@ -10,15 +10,15 @@ import numpy as np
 
 from plb_cli.analysis.seeds import SeedMean
 from plb_cli.analysis.verdicts import Judgement
-from plb_cli.core import Goal, Instance, Vector
+from plb_cli.core import Goal, Instance, Vector, error_kinds
 from plb_cli.store import schema
 from plb_cli.store.schema import Row
 
 NEAR = 2
 """An error within this factor of the least is nearly as good."""
 
-ROUNDED_AWAY = 1e-24
-"""The share of the initial error below which rounding may decide an error, on any function."""
+ROUNDED_AWAY = 1e-12
+"""The share of the initial distance to a minimum below which rounding may decide an error, on any function."""
 
 BLOWN_UP = 100
 """A reported run has *blown up* if it ends above this multiple of the greatest initial error. It counts as diverged."""
@@ -53,7 +53,10 @@ class Starts(NamedTuple):
 
     def rounding_level(self, instance: Instance) -> float:
         """The error below which rounding decides. A function whose minimum is 0 states no resolution of its own."""
-        return max(instance.resolution, ROUNDED_AWAY * max(self.errors))
+        kind = instance.error_kind
+        is_a_square = kind is error_kinds.GAP or kind.power == 2  # near a minimum, a gap is a squared distance
+        share = ROUNDED_AWAY**2 if is_a_square else ROUNDED_AWAY
+        return max(instance.resolution**kind.power, share * max(self.errors))
 
     def errors_of(self, rows: Sequence[Row]) -> Vector:
         """The final error of each run. It is infinite where a run has diverged or blown up."""

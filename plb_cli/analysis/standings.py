@@ -12,7 +12,7 @@ from plb_cli.analysis.curves import distinctions
 from plb_cli.analysis.line import positive_low
 from plb_cli.analysis.results import Comparison, Contest, Result
 from plb_cli.analysis.tables import Interval, Math, Report
-from plb_cli.core import notation
+from plb_cli.core import Instance, notation
 from plb_cli.core.schedules import OWN_SCHEDULE
 from plb_cli.store import schema
 from plb_cli.store.schema import Row
@@ -29,7 +29,15 @@ def table(comparison: Comparison) -> pd.DataFrame:
     for contests in comparison:
         for contest in contests:
             lines += [_line(contest, result) for result in contest.results]
-    return pd.DataFrame(lines, columns=COLUMNS).astype(dict.fromkeys(OF_A_PROBLEM[1:], float))
+    frame = pd.DataFrame(lines, columns=COLUMNS).astype(dict.fromkeys(OF_A_PROBLEM[1:], float))
+    instances = [contest.instance for contests in comparison for contest in contests for _ in contest.results]
+    if not all(map(_has_its_default_error, instances)):
+        frame["error_kind"] = [instance.error_kind.name for instance in instances]
+    return frame
+
+
+def _has_its_default_error(instance: Instance) -> bool:
+    return instance.error_kind == instance.family.error_kinds(instance)[0]
 
 
 def interval(result: Result) -> Interval:
@@ -127,14 +135,14 @@ def _several_problems(contests: Sequence[Contest], names: Sequence[str]) -> tabl
 def error_name(contest: Contest) -> str:
     """What is measured, as a heading has it."""
     instance = contest.instance
-    return f"{'Least' if instance.keeps_least else 'Final'} {instance.objective.measures}"
+    return "Final loss" if instance.objective.measures == "loss" else instance.error_kind.words.capitalize()
 
 
 def _heading(contest: Contest) -> str:
     instance = contest.instance
     problem = instance.problem
     known = f" ({problem.class_text})" if problem.class_text else ""
-    floor = f"; the proved floor is {problem.eps:.3g}" if problem.has_eps else ""
+    floor = f"; the proved floor is {instance.floor:.3g}" if problem.has_eps else ""
     return f"{error_name(contest)} after {instance.budget:.6g} calls on {instance.name}{known}{floor}."
 
 

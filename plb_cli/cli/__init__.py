@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from plb_cli.cli import compare, describe, estimate, printing, reports, runs, verify
+from plb_cli.cli import compare, describe, estimate, printing, refute, reports, runs, verify
 from plb_cli.errors import InputError, Interruption, RunError
 from plb_cli.version import __version__
 
@@ -67,12 +67,13 @@ def main() -> None:
       plb compare --alpha 1.5 --budget 1e6 --method mine.py:sign --method adam --method sgd
 
     \b
-    Test a rate:
+    Test a theorem, or a rate:
+      plb refute --bound theorem.py:bound --method theorem.py:sgd --error mean-squared-norm
       plb compare --alpha 1.5 --budget 100,1000,10000 --batch 1 --method mine.py:sign --method sgd
     """
 
 
 for command in (runs.run_gd, runs.run_sgd, reports.fit, reports.plot, verify.verify, reports.figures):
     main.add_command(command)
-for command in (compare.compare, runs.run, describe.describe, estimate.estimate):
+for command in (compare.compare, refute.refute, runs.run, describe.describe, estimate.estimate):
     main.add_command(command)

@@ -11,14 +11,9 @@ from plb_cli.cli import help_layout, options, printing, runs
 
 @click.command(cls=help_layout.GroupedCommand)
 @options.method(required=True)
-@click.option(
-    "--instance",
-    "name",
-    multiple=True,
-    metavar="NAME",
-    help="A fixed function. Takes a list.  [default: tapered; for several budgets, the class's chain and skewed]",
-)
+@options.instances("tapered; for several budgets, the class's chain and skewed")
 @options.repeated("budget", options.Count(), "The oracle calls of each run. Three or more test a rate.", required=True)
+@options.error
 @options.alpha
 @options.class_constants
 @options.sigma2
@@ -44,10 +39,7 @@ def compare(out: Path, jobs: int, resume: bool, labels: tuple[str, ...], size: A
 
     if printing.is_stdout(out):
         raise click.BadParameter("compare writes several files, so give a folder", param_hint="--out")
-    names = []
-    for listed in given["name"]:
-        names += [name.strip() for name in listed.split(",")]
-    grids = grids_to_compare_on(list(dict.fromkeys(names)), given, len(set(given["budget"])))
+    grids = grids_to_compare_on(given["name"], given, len(set(given["budget"])))
     experiment = replace(runs.experiment(given), instances=grids)
     plot = PlotOptions(size)
     folder.require_replaceable(out)

@@ -5,9 +5,9 @@ import textwrap
 import click
 
 GROUPS = {
-    "What to run": "name method",
+    "What to run": "bound name method",
     "The class": "alpha L tau delta0 sigma2 constants rotate dimension",
-    "The goal": "eps sweep budget",
+    "The goal": "eps sweep budget error",
     "The method's settings": "param step batch schedule tuning best",
     "Seeds": "seed seeds",
 }

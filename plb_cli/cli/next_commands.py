@@ -38,7 +38,7 @@ def _as_words(option: click.Parameter, value: Any) -> list[str]:
         return []
     if value is True:
         return [flag]
-    takes_no_list = option.name in ("method", "param")
+    takes_no_list = option.multiple and option.name in ("method", "param")
     words = []
     for each in value if takes_no_list else [value]:
         words += [flag, shlex.quote(_as_text(str(option.name), each))]

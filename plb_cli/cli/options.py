@@ -124,6 +124,17 @@ def instance(default: str = "") -> Decorator:
     return click.option("--instance", "name", required=not default, metavar="NAME", help=help)
 
 
+def instances(default: str) -> Decorator:
+    """`--instance`, for a command that takes several."""
+    help = f"A fixed function. Takes a list.  [default: {default}]"
+    return click.option("--instance", "name", multiple=True, metavar="NAME", callback=_as_names, help=help)
+
+
+def _as_names(context: click.Context, option: click.Parameter, lists: tuple[str, ...]) -> tuple[str, ...]:
+    names = [name.strip() for listed in lists for name in listed.split(",")]
+    return tuple(dict.fromkeys(names))
+
+
 constants = click.option(
     "--constants",
     type=click.Choice(["paper", "certified"]),
@@ -147,6 +158,12 @@ rotation = together(
     rotate, click.option("--dimension", type=Count(), help="The dimension of a random rotation.  [default: 2N]")
 )
 budget = repeated("budget", Count(), "The most oracle calls of a run. Without --eps or --sweep, spend them all.")
+error = click.option(
+    "--error",
+    type=click.Choice(["gap", "norm", "least-norm", "mean-norm", "mean-squared-norm"]),
+    metavar="NAME",
+    help="What a budget is to bring down: gap, or the gradient's norm, least-norm, mean-norm or mean-squared-norm.",
+)
 parameters = together(
     click.option("--param", type=Parameter(), multiple=True, help="Set a method's parameter. Repeats."),
     repeated("step", Values(), "Short for --param step=, in the problem's own units."),
@@ -177,6 +194,7 @@ def running(out: str) -> Decorator:
     """The options of every command that runs a method."""
     return together(
         budget,
+        error,
         click.option("--out", type=FILE, default=out, show_default=True, help="The CSV to add rows to; - is stdout."),
         click.option("--trace", type=FILE, help="A CSV to add each run's error against calls to, for plb plot."),
         jobs,

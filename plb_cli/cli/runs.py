@@ -61,13 +61,15 @@ def experiment(given: dict[str, Any]) -> Experiment:
     """What a command line asks for."""
     from plb_cli.engine.experiment import Experiment, InstanceGrid
 
-    params = [
-        *given.get("param", ()),
-        *((name, given[name]) for name in ("step", "batch", "schedule") if given.get(name)),
-    ]
     rest = {name: given[name] for name in ("tuning", "best", "seed", "seeds") if name in given}
     grid = InstanceGrid.of(given["name"], given)
-    return Experiment(grid, given["method"], params=params, budgets=given["budget"], **rest)
+    return Experiment(grid, given["method"], params=parameters(given), budgets=given["budget"], **rest)
+
+
+def parameters(given: dict[str, Any]) -> list[tuple[str, Any]]:
+    """The methods' parameters, each with its values."""
+    short = [(name, given[name]) for name in ("step", "batch", "schedule") if given.get(name)]
+    return [*given.get("param", ()), *short]
 
 
 def _run_on_first(candidates: dict[str, str], given: dict[str, Any]) -> None:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from plb_cli import theory
+from plb_cli.core import error_kinds
 from plb_cli.core.evaluator import Evaluator
 from plb_cli.core.goal import Goal
 from plb_cli.core.instance import Instance, Traits
@@ -73,6 +74,8 @@ class Request:
     constants: str = ""
     """Empty asks for the first that the family has."""
     dimension: int | None = None
+    error: str = ""
+    """The name of the error for a budget. Empty asks for the first that the family has."""
 
     def __post_init__(self) -> None:
         family = self.family
@@ -87,6 +90,8 @@ class Request:
         """The request behind a row. A row has no σ² where nothing is random, so an open one is then 0."""
         stated = {name: row[name] for name in ("alpha", *CLASS_PARAMETERS) if row[name] is not None and row[name] >= 0}
         request = cls(family, stated.get("alpha"), constants=row["constants"] or "", dimension=dimension)
+        if kind := error_kinds.by_fact(row.get("error_kind")):
+            request = replace(request, error=kind.name)
         defaults = family.defaults(family.alpha(request.alpha), request.constants)
         given: dict[str, Any] = {name: value for name, value in ({"sigma2": 0.0} | stated).items() if name in defaults}
         return replace(request, **given)
@@ -96,6 +101,7 @@ class Request:
         """The request that builds an instance again, for any ε or budget."""
         assert isinstance(instance.family, Family)
         row = instance.columns() | {"constants": instance.constants if len(instance.family.constants) > 1 else ""}
+        row["error_kind"] = instance.params.get("error")
         request = cls.of_row(instance.family, row, instance.params.get("dimension"))
         return replace(request, sigma2=None) if math.isnan(instance.problem.sigma2) else request
 
@@ -156,9 +162,13 @@ class Request:
         """The instance on which to spend a budget."""
         calls = require_count("budget", budget)
         instance = replace(self.family.for_budget(self, calls), budget=calls)
-        if self.family.is_fixed and instance.objective.measures == "gradient norm":
-            # Theorems for the class without PŁ speak of the least norm so far.
-            return replace(instance, params=instance.params | {"error": "least"})
+        offered = self.family.error_kinds(instance)
+        kind = error_kinds.by_name(self.error) if self.error else offered[0]
+        if kind not in offered:
+            names = ", ".join(each.name for each in offered)
+            raise InputError(f"the error {kind.name} does not apply to {instance.name} here; choose from {names}")
+        if kind.fact and len(offered) > 1:
+            return replace(instance, params=instance.params | {"error": kind.fact})
         return instance
 
     def for_goal(self, goal: Goal, value: float) -> Instance:

@@ -1,4 +1,4 @@
-"""What a family tells a tuning, what a method tells a family, and what theory tells a fit."""
+"""What a family tells a tuning, what a method tells a family, and what theory tells a fit or a test."""
 
 import math
 from collections.abc import Callable
@@ -60,6 +60,17 @@ class Regime(NamedTuple):
     """The bound there, if it is no power law. The predicted slope is then the one fitted through these."""
     is_geometric: bool = False
     """Whether the calls grow as log(1/ε). No power is then fitted, and plots put the calls on a linear axis."""
+
+
+class ProvedFloor(NamedTuple):
+    """After some numbers of calls, every method has at least these expected errors on some function of a class."""
+
+    errors: Vector
+    """The gap, or the least gradient norm. It is 0 where nothing is proved."""
+    dimensions: Vector
+    """The dimension of that function."""
+    proof: str
+    """Which function that is, and where the manual proves this."""
 
 
 class Pace(NamedTuple):

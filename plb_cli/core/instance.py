@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import operator
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, astuple, dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, Self
@@ -14,9 +14,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from plb_cli import theory
-from plb_cli.core import sampling, schedules
+from plb_cli.core import error_kinds, sampling, schedules
+from plb_cli.core.error_kinds import ErrorKind
 from plb_cli.core.goal import Goal
-from plb_cli.core.hints import Hints, Pace, Regime
+from plb_cli.core.hints import Hints, Pace, ProvedFloor, Regime
 from plb_cli.core.objective import Objective, Vector, as_array
 from plb_cli.errors import InputError
 from plb_cli.theory import Problem
@@ -54,6 +55,12 @@ class Traits(ABC):
         """Its error's name in the class of some α. That is NaN for a class without a PŁ condition."""
         return self.error_label
 
+    def error_kinds(self, instance: Instance) -> Sequence[ErrorKind]:
+        """The errors that a run for a budget can have, the default first."""
+        if instance.objective.measures != "gradient norm":
+            return [error_kinds.GAP]
+        return error_kinds.NORMS if self.is_fixed else [error_kinds.NORM]
+
     def hints(self, instance: Instance, batch: int | None = None) -> Hints:
         """What a tuning may know. If a batch is given, the steps suit that batch."""
         return Hints(1 / instance.problem.L, batch or instance.textbook_batch, instance.radius)
@@ -89,6 +96,18 @@ class Traits(ABC):
         """The proved floor under the error after each number of calls, if it is more than one corner."""
         return None
 
+    def floors_for_all_methods(self, problem: Problem, calls: Vector) -> list[ProvedFloor]:
+        """For `plb refute`: the floors that hold for every method in a class, after each number of calls."""
+        return []
+
+    def assumptions(self, problem: Problem) -> list[str]:
+        """What its function and its oracle are proved to meet. Only a family that says so can be a witness."""
+        return []
+
+    def whole(self, instance: Instance) -> Instance:
+        """An instance for a budget, with any coordinates that were left out because the budget cannot reach them."""
+        return instance
+
 
 @dataclass(frozen=True)
 class Instance:
@@ -120,7 +139,7 @@ class Instance:
     upper_bound: int | None = None
     """The calls within which GD with step 1/L must reach ε (Corollary C.3)."""
     resolution: float = 0.0
-    """The error below which rounding, and not the method, decides a result."""
+    """The gap or the gradient norm below which rounding, and not the method, decides a result."""
     budget: int | None = None
     """The calls to spend, if the instance was built for a budget. Its runs then have no target."""
     params: dict[str, Any] = field(default_factory=dict)
@@ -143,9 +162,15 @@ class Instance:
         return Goal.TARGET if self.budget is None else Goal.BUDGET
 
     @property
-    def keeps_least(self) -> bool:
-        """Whether a run's error is the least so far, and not that of its last point."""
-        return self.params.get("error") == "least"
+    def error_kind(self) -> ErrorKind:
+        """What its runs are measured by."""
+        of_the_last_point = error_kinds.NORM if self.objective.measures == "gradient norm" else error_kinds.GAP
+        return error_kinds.by_fact(self.params.get("error")) or of_the_last_point
+
+    @property
+    def floor(self) -> float:
+        """The proved floor under the error that its budget leaves, or NaN. Without a budget, it is the target."""
+        return self.problem.eps**self.error_kind.power
 
     @property
     def dimension(self) -> int:
@@ -184,8 +209,8 @@ class Instance:
 
     @cached_property
     def initial_error(self) -> float:
-        """The error at x0."""
-        return self.error_unit * float(self.objective.error(self.objective.start))
+        """The error of a run that stays at x0."""
+        return (self.error_unit * float(self.objective.error(self.objective.start))) ** self.error_kind.power
 
     @property
     def textbook_batch(self) -> int:
@@ -248,6 +273,7 @@ class Instance:
         """What a row says of this instance."""
         return asdict(self.problem) | {
             "instance": self.name,
+            "eps": self.floor,
             "sigma2": self.problem.sigma2 if self.objective.random else None,
             "constants": self.constants,
             "chain_length": self.objective.length,

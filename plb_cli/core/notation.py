@@ -9,7 +9,8 @@ from numbers import Integral, Real
 from typing import Any, NamedTuple
 
 FACT = re.compile(
-    r"predicted_slope=[^'\s]+|minimum=(found|unknown)|noise=sampled|error=least|start=drawn|mode=training"
+    r"predicted_slope=[^'\s]+|minimum=(found|unknown)|noise=sampled|start=drawn|mode=training"
+    r"|error=(least|norm|mean-norm|mean-squared-norm)"
     r"|searched=\w[^'\s]*"
 )
 """What plb itself writes into `params`. A user's parameter that would read so is put in quotes."""

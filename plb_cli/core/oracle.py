@@ -16,7 +16,7 @@ from plb_cli.core.evaluator import Evaluator
 from plb_cli.core.hints import Hints
 from plb_cli.core.instance import Instance
 from plb_cli.core.objective import Layout, Vector
-from plb_cli.core.recorder import Outcome, Recorder
+from plb_cli.core.recorder import Outcome, Recorder, recorder_for
 from plb_cli.core.schedules import Batch
 from plb_cli.core.told import ToldProblem
 from plb_cli.errors import InputError, RunError, require_count
@@ -62,7 +62,7 @@ class Oracle:
     ) -> None:
         if instance.budget is not None and require_count("budget", budget) > instance.budget:
             raise InputError(f"this instance was built for a budget of {instance.budget:g} calls, and takes no more")
-        self._recorder = recorder or Recorder(instance.for_seed(seed), require_count("budget", budget))
+        self._recorder = recorder or recorder_for(instance.for_seed(seed), require_count("budget", budget))
         self._instance = self._recorder.instance
         self._seed = seed
         if recorder is None and instance.lower_bound is not None and instance.mean_over():
@@ -229,6 +229,8 @@ class Oracle:
         with self._turn:
             if self._recorder.status:
                 self._ending.leave()
+            if not self._reporting:
+                self._recorder.forget_earlier_points()
             self._reporting = True
             try:
                 self._take_as_answer(self._instance.point(x))
@@ -239,7 +241,8 @@ class Oracle:
                 self._ending.leave()
 
     def submit(self, x: ArrayLike) -> None:
-        """End the run with x as the method's answer. It is measured for free."""
+        """End the run with x as the method's answer. It is measured for free, and no other point counts."""
+        self._reporting = False
         self.report(x)
         self._recorder.status = "stopped"
         self._ending.leave()

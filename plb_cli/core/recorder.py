@@ -71,7 +71,7 @@ class Recorder:
         self.target = target / instance.error_unit
         self.bound = math.floor(instance.lower_bound or 0)
         self.bound_applies = instance.lower_bound is not None
-        self.keeps_least = instance.keeps_least
+        self.keeps_least = instance.error_kind.over == "least"
         self.notes: list[str] = []
         self.declared: set[str] = set()
         self.status: Status | None = None
@@ -120,6 +120,11 @@ class Recorder:
         self.observe(self.index, calls, error)
         self.highest = highest
 
+    def forget_earlier_points(self) -> None:
+        """The next point is the first that counts for a least error, or for a mean."""
+        if self.keeps_least:
+            self.error = math.inf
+
     def check_query(self, error: float) -> None:
         """Take in the error of a query that is not the method's answer. It can only end the run as diverged."""
         if not error <= self.highest:
@@ -161,7 +166,7 @@ class Recorder:
     def outcome(self) -> Outcome:
         """The result so far. A run that nothing else has ended counts as stopped."""
         instance = self.instance
-        unit = instance.error_unit
+        unit = instance.error_unit**instance.error_kind.power
         error_at_bound = None
         if self.bound_applies and not self._cut_before_bound():
             error_at_bound = self.error_at_bound * unit
@@ -189,3 +194,66 @@ class Recorder:
         if objective.measures == "gradient norm" or objective.costly_error or self.instance.mean_over():
             return None
         return not self.highest <= self.initial * (1 + SUBLEVEL_SLACK)
+
+
+class MeanRecorder(Recorder):
+    """For an error that is a mean over the reported points or, without any, over the queries that were paid for."""
+
+    def __init__(
+        self, instance: Instance, budget: int, progress: Progress | None = None, is_trial: bool = False
+    ) -> None:
+        super().__init__(instance, budget, progress, is_trial)
+        self.power = instance.error_kind.power
+        self.target = -math.inf  # later points still lower the mean
+        self.initial = self.error = self.highest = self.error_at_bound = self.initial**self.power
+        self.trace = {0: self.initial}
+        self.total = 0.0
+        self.count = 0
+        self.unpaid: list[float] = []
+        """The errors of the latest queries. They count once further calls have been spent."""
+
+    def observe(self, index: int, calls: int, error: float) -> None:
+        self._count_what_is_paid()
+        if not error < DIVERGED_ABOVE:
+            super().observe(index, calls, error)
+            return
+        self.unpaid.append(error)
+        super().observe(index, calls, self._mean())
+
+    def observe_answer(self, calls: int, error: float) -> None:
+        if error < DIVERGED_ABOVE:
+            self._count(error)
+            error = self._mean()
+        super().observe(self.index, calls, error)
+
+    def forget_earlier_points(self) -> None:
+        self.total = 0.0
+        self.count = 0
+        self.unpaid = []
+
+    def outcome(self) -> Outcome:
+        if self.status != "diverged" and self._count_what_is_paid():
+            super().observe(self.index + 1, self.spent, self._mean())
+        return super().outcome()
+
+    def _count_what_is_paid(self) -> bool:
+        """Returns whether there was any such query."""
+        if not (self.unpaid and self.spent > self.calls):
+            return False
+        for error in self.unpaid:
+            self._count(error)
+        self.unpaid = []
+        return True
+
+    def _count(self, error: float) -> None:
+        self.total += error**self.power
+        self.count += 1
+
+    def _mean(self) -> float:
+        return self.total / self.count if self.count else self.initial
+
+
+def recorder_for(instance: Instance, budget: int, progress: Progress | None = None, is_trial: bool = False) -> Recorder:
+    """The recorder that follows an instance's kind of error."""
+    kind = MeanRecorder if instance.error_kind.over == "mean" else Recorder
+    return kind(instance, budget, progress, is_trial)

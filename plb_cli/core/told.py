@@ -1,7 +1,7 @@
 """What a method, or a claimed bound, is told of a problem."""
 
 import math
-from dataclasses import astuple, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any
 
 from plb_cli.errors import InputError
@@ -14,15 +14,15 @@ CONSTANTS = frozenset(("alpha", "eps", *CLASS_PARAMETERS))
 class ToldProblem(Problem):
     """A problem with its dimension. A constant that is not stated is NaN, and reading one is noted."""
 
-    dimension: int = 0
-    """The length of a point."""
+    dimension: float = 0
+    """The length of a point. It is an int, unless it is beyond 2^53."""
     missed: set[str] = field(default_factory=set, repr=False, compare=False)
     """The constants that have been read although they are not stated."""
 
     @classmethod
-    def of(cls, problem: Problem, dimension: int) -> "ToldProblem":
+    def of(cls, problem: Problem, dimension: float) -> "ToldProblem":
         """With the same values."""
-        return cls(*astuple(problem), dimension=dimension)  # type: ignore[misc]
+        return cls(**vars(problem), dimension=int(dimension) if dimension < 2**53 else dimension)
 
     def __getattribute__(self, name: str) -> Any:
         value = object.__getattribute__(self, name)

@@ -31,6 +31,7 @@ from plb_cli.store.keys import CLASS_COLUMNS
 SEEDS = 10
 MAX_PROBLEMS = 24
 
+ROUNDED = "rounding decides these errors, so they tie; use a harder function, or fewer calls."
 BELOW_THE_FLOOR = "The floor bounds the expected error, so the mean of a few seeds can lie below it."
 
 
@@ -143,7 +144,7 @@ class _Comparer:
             notes.add(BELOW_THE_FLOOR)
         rounded = [result.name for result in contest.results if result.errors.max() <= contest.rounding]
         if len(rounded) > 1:
-            notes.add(f"{', '.join(rounded)}: rounding decides these errors, so they tie; use a smaller budget.")
+            notes.add(f"{', '.join(rounded)}: {ROUNDED}")
 
     def _add_failures(self, contests: Sequence[Sequence[_Entrant]]) -> None:
         for index, name in enumerate(self.names):

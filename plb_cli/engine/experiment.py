@@ -21,6 +21,8 @@ from plb_cli.store.schema import Row
 from plb_cli.theory import CLASS_PARAMETERS
 from plb_cli.user import loading
 
+ERROR_NEEDS_A_BUDGET = "the error can be chosen only for a budget; leave out eps"
+
 
 @dataclass(frozen=True)
 class InstanceGrid:
@@ -35,6 +37,7 @@ class InstanceGrid:
     rotate: bool = False
     constants: str = ""
     dimension: int | None = None
+    error: str = ""
     exact: bool = False
     """Whether σ² is to be 0 where the family has one."""
 
@@ -45,7 +48,9 @@ class InstanceGrid:
         lists = {name: np.atleast_1d(given[name]).tolist() for name in ("alpha", *CLASS_PARAMETERS) if name in given}
         classes = {name: values for name, values in lists.items() if values}
         form = {
-            name: given[name] for name in ("eps", "sweep", "rotate", "constants", "dimension", "exact") if name in given
+            name: given[name]
+            for name in ("eps", "sweep", "rotate", "constants", "dimension", "error", "exact")
+            if name in given
         }
         return cls(family, classes, **form)
 
@@ -62,9 +67,11 @@ class InstanceGrid:
             raise InputError("give either --eps or --sweep, not both")
         if not (self.has_target or budgets):
             raise InputError("give either --eps or --sweep, or a --budget to spend")
+        if self.error and self.has_target:
+            raise InputError(ERROR_NEEDS_A_BUDGET)
         family = loading.family(self.family, self.rotate, distrusted)
         require_few(math.prod(map(len, self.classes.values())) * len(self.eps or budgets or [1]))
-        form: dict[str, Any] = {"constants": self.constants, "dimension": self.dimension}
+        form: dict[str, Any] = {"constants": self.constants, "dimension": self.dimension, "error": self.error}
         classes: list[dict[str, Any]] = [
             dict(zip(self.classes, values, strict=True)) for values in product(*self.classes.values())
         ]

@@ -5,8 +5,9 @@ import sys
 import warnings
 
 from plb_cli import loops
-from plb_cli.core import Outcome, Progress, Recorder, Run
+from plb_cli.core import Outcome, Progress, Run
 from plb_cli.core.loop import drive
+from plb_cli.core.recorder import recorder_for
 from plb_cli.engine.mean import mean_outcome
 from plb_cli.engine.single import through_oracle
 from plb_cli.errors import Failure, Rejected
@@ -60,7 +61,7 @@ def _measure(run: Run, progress: Progress | None, cutoff: int | None, is_trial: 
             # A mean must go on past ε until it is clearly below.
             return mean_outcome(run, count, min(4 * limit, run.budget), progress)
         with code.around(instance.family.origin):
-            recorder = Recorder(instance.for_seed(seed), limit, progress, is_trial)
+            recorder = recorder_for(instance.for_seed(seed), limit, progress, is_trial)
         if loop := loops.loop_for(run):
             drive(loop, recorder)
         else:

@@ -1,5 +1,7 @@
 """The table of families."""
 
+import math
+from collections.abc import Collection
 from typing import Any
 
 from plb_cli.core import Family, Request
@@ -49,6 +51,15 @@ def by_name(name: str | None) -> Family | None:
     """The family that a stored row names, in any letter case."""
     forms = [form for family in FAMILIES.values() for form in (family, family.rotated) if form]
     return next((family for family in forms if family.name.lower() == (name or "").lower()), None)
+
+
+def chain_of_the_class(alpha: float, listed: Collection[str]) -> Family:
+    """The hard function of the class that some instances stand for. They may all have mean-squared-smooth noise."""
+    if not math.isnan(alpha):
+        return FAMILIES[CHAIN_WITH_PL]
+    chains = [family for family in map(by_name, listed) if isinstance(family, NonconvexFamily)]
+    has_smooth_noise = bool(chains) and all(chain.mean_squared_smooth for chain in chains)
+    return FAMILIES[SmoothNoiseFamily.name if has_smooth_noise else CHAIN_WITHOUT_PL]
 
 
 def spelling(name: str) -> str:

@@ -18,7 +18,9 @@ def class_regime(row: dict[str, Any]) -> Regime:
     """The class's rate, which theory gives for GD, and for SGD whose batch follows ε. Other methods may beat it."""
     alpha = row["alpha"]
     noisy = row["sigma2"] > 0
-    if alpha == 2 or row["minimum"] == "unknown":  # the gap falls geometrically, or is not measured
+    if (
+        alpha == 2 or row["minimum"] == "unknown" or row["error_kind"]
+    ):  # the gap falls geometrically, or is not measured
         return Regime()
     if row["noise"] == "sampled" and not noisy:  # no batch can follow ε without a stated variance
         return Regime()

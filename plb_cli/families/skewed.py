@@ -140,6 +140,12 @@ class SkewedFamily(Family):
     def for_budget(self, request: Request, budget: int) -> Instance:
         return self.build(request.problem(), request)
 
+    def assumptions(self, problem: Problem) -> list[str]:
+        found = [*theory.assumptions(problem), "it is a convex quadratic with the Hessian L·I"]
+        if problem.sigma2:
+            found.append("the noise is bounded, does not depend on x, and is not symmetric")
+        return found
+
     def tunings(self, instance: Instance) -> tuple[str, ...]:
         return ("tuned", "textbook")
 

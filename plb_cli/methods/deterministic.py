@@ -44,7 +44,7 @@ def nesterov(oracle: Oracle, step: float, schedule: Schedule = constant) -> None
         t = t_next
 
 
-def polyak(oracle: Oracle, minimum: float = math.nan) -> None:
+def polyak(oracle: Oracle, minimum: float) -> None:
     """Polyak (1969): x ← x − (f(x) − f*)/‖∇f(x)‖²·∇f(x). It is told f*."""
     x = oracle.x0
     while True:

@@ -6,7 +6,7 @@ from decimal import Decimal
 import numpy as np
 
 from plb_cli import theory
-from plb_cli.core import sampling
+from plb_cli.core import error_kinds, sampling
 from plb_cli.core.instance import Instance
 from plb_cli.core.objective import prog
 from plb_cli.core.recorder import Recorder
@@ -16,6 +16,7 @@ from plb_cli.families.arjevani import function as arjevani
 from plb_cli.families.gated import constants, smooth
 from plb_cli.families.gated import family as gated_family
 from plb_cli.families.gated import function as gated
+from plb_cli.families.tapered import all_methods
 from plb_cli.families.tapered import function as tapered
 from plb_cli.families.tapered import sizes as tapered_sizes
 from plb_cli.families.tapered.classes import RotatedTaperedFamily
@@ -31,7 +32,13 @@ from plb_cli.loops import yfl as yfl_loop
 from plb_cli.methods import proved, recursive
 from plb_cli.user.functions.given import Given
 
-CACHED = gated._solve, stack.scaled, tapered_sizes.in_pl_class, tapered_sizes.without_pl
+CACHED = (
+    gated._solve,
+    stack.scaled,
+    tapered_sizes.in_pl_class,
+    tapered_sizes.shares_of_the_force,
+    tapered_sizes.without_pl,
+)
 
 
 def forget():
@@ -176,9 +183,13 @@ PATCHES = {
     "a next link that keeps too much": (tapered_sizes, "WITHOUT_REVEAL", 10.5),
     "a floor of tapered too high": wrap(Sizes, "floor", lambda floor, *_: 2 * floor),
     "waits too short": (Sizes, "waits", property(lambda self: np.arange(len(self.gradients) + 1.0))),
+    "more than half of a floor": (all_methods, "CERTAINTY", 0.51),
+    "blocks 2% too small for all methods": times(all_methods, "dimensions", 0.98),
+    "closed forms 2% high": times(all_methods, "_largest_errors", 1.02),
+    "too few links to reach ε": times(all_methods, "links_down_to", 0.7),
     "a bowl too high": times(skewed, "initial_gap", 1.5),
     "noise of skewed too large": times(skewed.Bowl, "noise", 1.01),
-    "the last norm for the least": (Instance, "keeps_least", False),
+    "the last norm for the least": (Instance, "error_kind", error_kinds.NORM),
     "links too short": wrap(tapered_sizes, "without_pl", lambda links, *_: replace(links, L=1.3 * links.L)),
     "forces too weak at α = 2": wrap(
         tapered_sizes,
@@ -318,6 +329,10 @@ EXPOSES = {
     "a next link that keeps too much": ["ours:tapered-gap"],
     "a floor of tapered too high": ["ours:tapered-floor", "ours:classes-floor"],
     "waits too short": ["ours:tapered-rate", "ours:classes-rate"],
+    "more than half of a floor": ["ours:refute-built"],
+    "blocks 2% too small for all methods": ["ours:refute-built", "ours:refute-closed"],
+    "closed forms 2% high": ["ours:refute-closed"],
+    "too few links to reach ε": ["ours:refute-closed"],
     "a bowl too high": ["ours:skewed-class"],
     "noise of skewed too large": ["ours:skewed-noise"],
     "the last norm for the least": ["ours:classes-least"],

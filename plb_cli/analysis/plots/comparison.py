@@ -111,7 +111,8 @@ def _tuned_and_tuning(panels: Sequence[Axes], contest: Contest, looks: Sequence[
     keys = _along_calls(along_calls, contest, looks) + _along_steps(along_steps, contest, looks)
     has_band = any(len(set(result.errors)) > 1 for result in contest.results)
     is_narrow = along_calls.figure.get_figwidth() * along_calls.get_position().width < 1.7  # type: ignore[union-attr]
-    along_calls.set_title("Tuned: mean and 95% band" if has_band and not is_narrow else "Tuned")
+    what = "Tuned" if all(result.trials > 1 for result in contest.results) else "Reported runs"
+    along_calls.set_title(f"{what}: mean and 95% band" if has_band and not is_narrow else what)
     along_steps.set_title("Tuning: each step, on other seeds" if contest.is_random and not is_narrow else "Tuning")
     return keys
 
@@ -140,7 +141,7 @@ def _along_calls(axes: Axes, contest: Contest, looks: Sequence[Series]) -> list[
 def _along_steps(axes: Axes, contest: Contest, looks: Sequence[Series]) -> list[Artist]:
     """The tuning runs, and a level line for a method that had none."""
     results = contest.results
-    floor = contest.instance.problem.eps
+    floor = contest.instance.floor
     levels = [float(result.errors.mean()) for result in results]
     errors = [error for result in results for error in result.by_step.values()]
     finite_levels = [level for level in levels if 0 < level < math.inf]
@@ -149,7 +150,7 @@ def _along_steps(axes: Axes, contest: Contest, looks: Sequence[Series]) -> list[
     all_steps = [step for result in results for step in result.by_step]
     style.log_axes(axes, all_steps or [1.0], heights or [top], headroom=0.08)
     label = _error_label(contest)
-    axes.set(xlabel="step", ylabel=label if contest.instance.keeps_least else f"final {label}")
+    axes.set(xlabel="step", ylabel=f"final {label}" if contest.instance.error_kind.over == "last" else label)
     if not all_steps:
         axes.set(xticks=[], xlabel="no step was tuned")
         axes.set_xticks([], minor=True)

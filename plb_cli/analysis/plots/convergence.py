@@ -175,7 +175,7 @@ def _ceiling(panel: Panel, calls: Vector) -> Vector | None:
     steps = [(trace.end["method"], trace.end["step"]) for trace, _ in panel.runs if _has_one_step(trace)]
     if _floor(panel, calls[:1]) is not None:
         steps.append(("gd", 1 / problem.L))
-    is_gap = not panel.ratio and panel.settings["minimum"] != "unknown"
+    is_gap = not panel.ratio and panel.settings["minimum"] != "unknown" and not panel.settings["error_kind"]
     for name, step in steps:
         if name in methods.METHODS and problem.delta0 > 0 and is_gap:
             bound = np.array([methods.METHODS[name].error_bound(problem, step, count) for count in calls])

@@ -1,6 +1,7 @@
 """Our own claims, which are in neither paper and have not been peer reviewed."""
 
 from plb_cli.claims.ours import (
+    all_methods,
     certified,
     classes,
     compiled,
@@ -22,6 +23,7 @@ SECTIONS = [
     tapered.SECTION,
     tapered_floor.SECTION,
     classes.SECTION,
+    all_methods.SECTION,
     skewed.SECTION,
     printed.SECTION,
 ]
@@ -45,6 +47,8 @@ USES = {
     "ours:classes-floor": "ours:classes-hidden ours:tapered-luck ours:classes-gradient",
     "ours:classes-least": "ours:classes-floor",
     "ours:classes-rate": "ours:classes-oracle ours:classes-mss ours:classes-floor",
+    "ours:refute-built": "ours:tapered-floor ours:classes-least",
+    "ours:refute-closed": "ours:tapered-rate ours:classes-rate",
     "ours:star": "C.1",
     "ours:proved-sgd": "ours:star ours:schedule",
     "ours:mss-smooth": "ours:mss-numbers D.2 D.15 D.16(3):certified-clipping",

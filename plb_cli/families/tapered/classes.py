@@ -4,16 +4,20 @@ import math
 from dataclasses import replace
 
 from plb_cli import theory
-from plb_cli.core import Instance, Request
+from plb_cli.core import Instance, Request, Vector
+from plb_cli.core.hints import ProvedFloor
 from plb_cli.errors import InputError
 from plb_cli.families import scaling
-from plb_cli.families.tapered import sizes
+from plb_cli.families.tapered import all_methods, sizes
 from plb_cli.families.tapered.family import Rotated, TaperedChain
 from plb_cli.families.tapered.sizes import Sizes
 from plb_cli.theory import Problem
 
 GEOMETRIC_SWEEP = (1e-2, 1e-3, 1e-4, 1e-5)
 """The targets at α = 2 without noise, as shares of Δ₀."""
+
+SLOWEST_START = 1000
+"""Where Δ₀ cuts the first gap, the chain gets longer. Past this factor, `refute` takes only the closed form."""
 
 
 class TaperedFamily(TaperedChain):
@@ -37,6 +41,14 @@ class TaperedFamily(TaperedChain):
     def all_links(self, problem: Problem) -> Sizes:
         return sizes.in_pl_class(problem.alpha, problem.L, problem.tau, problem.delta0, problem.sigma2)
 
+    def floors_for_all_methods(self, problem: Problem, calls: Vector) -> list[ProvedFloor]:
+        if problem.alpha == 2:
+            return super().floors_for_all_methods(problem, calls)
+        closed_form = all_methods.of_a_long_pl_chain(problem, calls)
+        if _log_cut(problem) > theory.exponent(problem.alpha) * math.log(SLOWEST_START):
+            return [closed_form]
+        return [*super().floors_for_all_methods(problem, calls), closed_form]
+
     def sweep(self, request: Request, long: bool) -> list[Instance]:
         problem = request.problem()
         if problem.alpha < 2:
@@ -56,7 +68,7 @@ class TaperedFamily(TaperedChain):
     def _with_room(self, request: Request) -> Request:
         """Where Δ₀ cuts the first gap, the power law starts late. An open τ, L or Δ₀ is then set to mend that."""
         problem = request.problem()
-        excess = sizes.log_natural_gap(problem) - math.log(problem.delta0)
+        excess = _log_cut(problem)
         p = theory.exponent(problem.alpha)
         if excess < p * math.log(2):
             return request
@@ -68,6 +80,11 @@ class TaperedFamily(TaperedChain):
             "with this class, the predicted slope starts too far along the chain for a sweep; leave tau, L or delta0 "
             "open for the sweep to choose, or give eps"
         )
+
+
+def _log_cut(problem: Problem) -> float:
+    """The logarithm of the factor by which Δ₀ lies below the largest first gap."""
+    return sizes.log_natural_gap(problem) - math.log(problem.delta0)
 
 
 class NonconvexFamily(TaperedChain):
@@ -85,6 +102,10 @@ class NonconvexFamily(TaperedChain):
 
     def all_links(self, problem: Problem) -> Sizes:
         return sizes.without_pl(problem.L, problem.delta0, problem.sigma2, self.mean_squared_smooth)
+
+    def floors_for_all_methods(self, problem: Problem, calls: Vector) -> list[ProvedFloor]:
+        closed_form = all_methods.of_equal_links(problem, self.mean_squared_smooth, calls)
+        return [*super().floors_for_all_methods(problem, calls), closed_form]
 
     def sweep(self, request: Request, long: bool) -> list[Instance]:
         """Where noise dominates depends on LΔ₀/σ² alone. An open one of these can give that ratio its usual value."""

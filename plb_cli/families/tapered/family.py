@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from plb_cli import theory
-from plb_cli.core import Differences, Evaluator, Family, Goal, Hints, Instance, Pace, Regime, Request
+from plb_cli.core import Differences, Evaluator, Family, Goal, Hints, Instance, Pace, Regime, Request, Vector
+from plb_cli.core.hints import ProvedFloor
 from plb_cli.core.instance import Coverage
 from plb_cli.core.schedules import ChainBatch
 from plb_cli.errors import InputError, NoInstance
 from plb_cli.families import scaling
-from plb_cli.families.tapered import sizes
+from plb_cli.families.tapered import all_methods, sizes
 from plb_cli.families.tapered.function import GATE_SHUT, SEEN_WITHIN, TARGET, Tapered
 from plb_cli.families.tapered.sizes import Sizes
 from plb_cli.theory import Problem
@@ -65,6 +66,21 @@ class TaperedChain(Family):
 
     def floor(self, problem: Problem, calls: Any) -> Any:
         return self.certainty * self.links(problem).floor(calls) if self._is_stated(problem) else None
+
+    def floors_for_all_methods(self, problem: Problem, calls: Vector) -> list[ProvedFloor]:
+        return [all_methods.of_a_built_chain(self.name, self.links(problem), calls)]
+
+    def assumptions(self, problem: Problem) -> list[str]:
+        found = [*theory.assumptions(problem), "it is not convex"]
+        if problem.sigma2 and self.mean_squared_smooth:
+            found.append("the samples are mean-squared smooth with the constant L, and a rare one is far above σ")
+        elif problem.sigma2:
+            found.append("the samples are not smooth in x, and a rare one is far above σ")
+        return found
+
+    def whole(self, instance: Instance) -> Instance:
+        chain: Any = instance.objective
+        return replace(instance, objective=replace(chain, within_reach=None))
 
     def _is_stated(self, problem: Problem) -> bool:
         """A row from elsewhere may lack a part of its class."""

@@ -164,6 +164,15 @@ def in_pl_class(alpha: float, L: float, tau: float, delta0: float, sigma2: float
     _require_doubles(first_gradient, L, sigma2, advice)
     first_drop = HEIGHT * first_gradient * (first_gradient / L) / first_gap
 
+    shares = shares_of_the_force(alpha, first_drop)
+    return Sizes(
+        L=L, sigma2=sigma2, first_gap=first_gap, gradients=first_gradient * shares, slowness=np.ones(len(shares))
+    )
+
+
+@lru_cache(maxsize=4)
+def shares_of_the_force(alpha: float, first_drop: float) -> Vector:
+    """G_i/G_1, on a chain whose first link takes this share of D_1."""
     gap = 1.0
     last_gap = DEPTH
     shares: list[float] = []
@@ -173,13 +182,7 @@ def in_pl_class(alpha: float, L: float, tau: float, delta0: float, sigma2: float
         gap -= first_drop * share * share
         if len(shares) == SWEEP_END and alpha < 2:
             last_gap = max(gap / 64, DEPTH)
-    return Sizes(
-        L=L,
-        sigma2=sigma2,
-        first_gap=first_gap,
-        gradients=first_gradient * np.array(shares),
-        slowness=np.ones(len(shares)),
-    )
+    return np.array(shares)
 
 
 @lru_cache(maxsize=16)

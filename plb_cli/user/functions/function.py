@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, Literal, Self
 
@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from plb_cli import theory
-from plb_cli.core import Evaluator, Instance, Method, Request, Vector
+from plb_cli.core import Evaluator, Instance, Method, Request, Vector, error_kinds
+from plb_cli.core.error_kinds import ErrorKind
 from plb_cli.errors import InputError, require_number, require_positive
 from plb_cli.families import scaling
 from plb_cli.families.fixed import UsersFunction
@@ -79,6 +80,7 @@ class Function(UsersFunction):
         self.parts: tuple[Any, ...] = (value, gradient, sample, x0) if self.maker else (value, gradient, sample)
         """What the user wrote. Its source gives the label."""
         self.model: Model | None = None
+        self.measures_norm = False
         self.found: dict[str, Any] = {}
         """What one command has worked out from the user's code."""
         stated = {"L": L, "tau": tau, "sigma2": sigma2}
@@ -134,7 +136,21 @@ class Function(UsersFunction):
     def for_command(self) -> Self:
         fresh = copy.copy(self)
         fresh.found = {}
+        fresh.measures_norm = False
         return fresh
+
+    def for_budget(self, request: Request, budget: int) -> Instance:
+        if request.error in ("", error_kinds.GAP.name):
+            return super().for_budget(request, budget)
+        by_its_norm = self.for_command()
+        by_its_norm.measures_norm = True
+        return by_its_norm.build(request.problem(), request)
+
+    def error_kinds(self, instance: Instance) -> Sequence[ErrorKind]:
+        """With its own samples, a full gradient at every point would cost far more than the run."""
+        if instance.objective.costly_error:
+            return [error_kinds.GAP, error_kinds.NORM]
+        return [error_kinds.GAP, *error_kinds.NORMS]
 
     def alpha(self, given: float | None) -> float:
         return self.stated_alpha if given is None else super().alpha(given)
@@ -159,22 +175,21 @@ class Function(UsersFunction):
     def _examined(self, problem: Problem) -> Instance:
         """Check the function at x0, so that a fault is reported before any run, and find its minimum if need be."""
         given, caveat = self._with_minimum(self._objective())
-        error = given.error(given.start)
-        if not 0 < error < 1e90:
-            raise InputError(
-                f"at x0, {self.name} must lie above its minimum by less than 1e90, but the gap is {error:g}"
-            )
+        gap = given.value(given.start) - given.minimum
+        if not (0 < gap < 1e90 or math.isnan(given.minimum)):
+            raise InputError(f"at x0, {self.name} must lie above its minimum by less than 1e90, but the gap is {gap:g}")
+        resolution = given.slack if given.source == "found" else ROUNDING * abs(given.minimum)
         facts = {} if given.source == "stated" else {"minimum": given.source}
         if self.maker:
             facts["start"] = "drawn"
         if self.model and not self.model.is_plain:
             facts["mode"] = "training"
-        has_one_gap = given.measures == "gap" and not self.maker
+        has_one_gap = given.source != "unknown" and not self.maker
         return Instance(
             family=self,
-            problem=replace(problem, delta0=error if has_one_gap else math.nan),
+            problem=replace(problem, delta0=gap if has_one_gap else math.nan),
             objective=given,
-            resolution=given.slack if given.source == "found" else ROUNDING * abs(given.minimum),
+            resolution=0.0 if self.measures_norm else resolution,
             params=facts,
             seeds=SEEDS if self.maker else None,
             caveat=caveat,
@@ -184,6 +199,7 @@ class Function(UsersFunction):
         shared: dict[str, Any] = {
             "x0": self.x0,
             "least": self.minimum,
+            "measures_norm": self.measures_norm,
             "make_start": self._draw_start if self.maker else None,
         }
         if self.model:
@@ -226,6 +242,8 @@ class Function(UsersFunction):
         """The objective with the value that its error is measured from, and what a reader must be told of that."""
         if self.source == "stated":
             return given, ""
+        if self.measures_norm:
+            return replace(given, least=math.nan), ""
         least = given.raw_value(given.start)
         reason = f"The minimum of {self.name} is not known"
         remark = ""
@@ -261,7 +279,7 @@ class Function(UsersFunction):
     def noisy_instance(self, exact: Instance) -> Instance:
         given = exact.objective
         if not (self.sample and isinstance(given, Given)):
-            return replace(super().noisy_instance(exact), seeds=None)
+            return replace(super().noisy_instance(exact), seeds=SEEDS if self.measures_norm else None)
         sampled = replace(given, is_sampled=True)
         if not self.model:
             self._require_replayable(sampled, exact.stream(0, "check"))
@@ -280,8 +298,8 @@ class Function(UsersFunction):
             )
 
     def mean_over(self, instance: Instance) -> int | None:
-        """With its own samples and no target, each seed is one run."""
-        if self.sample and not instance.problem.has_eps:
+        """With its own samples and no target, each seed is one run. So it is for a gradient norm."""
+        if self.measures_norm or (self.sample and not instance.problem.has_eps):
             return None
         return super().mean_over(instance)
 

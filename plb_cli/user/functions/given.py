@@ -67,10 +67,13 @@ class Given(Objective):
     """Whether the oracle answers with the function's own samples."""
     make_start: Callable[[np.random.Generator], Vector] | None = None
     """If each seed has a start of its own, what draws it. `x0` is then one such start."""
+    measures_norm: bool = False
+    """Whether a run's error comes from the gradient's norm. Without a stated minimum, `least` is then NaN."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "length", self.x0.size)
-        object.__setattr__(self, "measures", "loss" if self.source == "unknown" else "gap")
+        of_the_value = "loss" if self.source == "unknown" else "gap"
+        object.__setattr__(self, "measures", "gradient norm" if self.measures_norm else of_the_value)
         object.__setattr__(self, "draws_start", self.make_start is not None)
         object.__setattr__(self, "random", self.is_sampled or self.draws_start)
         object.__setattr__(self, "costly_error", self.is_sampled)
