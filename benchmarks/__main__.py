@@ -7,7 +7,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchmarks import comparing, files, kernels, model, oracle, scaling, speed
+from benchmarks import cluster, comparing, files, kernels, model, oracle, scaling, speed
 from benchmarks.kernels import eps_for
 from benchmarks.timing import HEADLINE, PLB, command, header, row, seconds
 
@@ -66,6 +66,7 @@ PARTS = {
     "comparing": comparing,
     "files": files,
     "scaling": scaling,
+    "cluster": cluster,
     "speed": speed,
 }
 

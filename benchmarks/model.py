@@ -43,7 +43,12 @@ def targets() -> list[Target]:
         ours, theirs = in_turns(run, plain, repeat=2)
         return Target(f"`{method}` on a torch model, over a plain training loop", ours, theirs, limit)
 
-    return [through_plb("sgd", "step", 1.5), through_plb("torch.optim:SGD", "lr", 2), _growth("torch"), _growth("JAX")]
+    return [
+        through_plb("sgd", "step", 1.2),
+        through_plb("torch.optim:SGD", "lr", 1.2),
+        _growth("torch"),
+        _growth("JAX"),
+    ]
 
 
 def _linear(library: str, rows: int) -> Callable[[], object]:
@@ -54,6 +59,7 @@ def _linear(library: str, rows: int) -> Callable[[], object]:
 
     def run() -> None:
         if library == "torch":
+            torch.manual_seed(0)  # the search for the minimum takes more steps from some starts
             function = plb_cli.Function.from_torch(torch.nn.Linear(20, 1), loss, data)
         else:
             function = plb_cli.Function.from_jax(lambda w, X, y: ((X @ w - y) ** 2).mean(), np.zeros((20, 1)), data)

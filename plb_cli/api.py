@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
+from contextlib import contextmanager
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -19,7 +20,7 @@ from plb_cli.core import Family, Instance, Request
 from plb_cli.engine.experiment import ERROR_NEEDS_A_BUDGET, Experiment, InstanceGrid, grids_to_compare_on
 from plb_cli.engine.roster import as_python, is_pair, listed
 from plb_cli.engine.session import Session
-from plb_cli.errors import DataWarning, InputError
+from plb_cli.errors import DataWarning, InputError, Interruption
 from plb_cli.store import schema
 from plb_cli.user import estimate as estimating
 from plb_cli.user import loading
@@ -118,7 +119,7 @@ def run(
         error: What a run for a budget is measured by: one of the values of `--error`.
         seed, seeds: The first seed, and how many. By default the family says how many.
         jobs: How many runs go at once, each in a process of its own.
-        executor: In place of `jobs`, any `concurrent.futures.Executor`, such as a Dask client's. It stays yours.
+        executor: In place of `jobs`, an `Executor` with processes of its own, such as a Dask client's. It stays yours.
         out: A CSV file to add the rows to. Without it, or `trace`, nothing is written.
         trace: A CSV file to add each run's error against calls to.
         resume: Skip the runs of your code that `out` has already, if one of them gives the same result again.
@@ -151,7 +152,8 @@ def run(
         seeds=seeds,
     )
     session = Session(out=_path("out", out), trace=_path("trace", trace), resume=resume, jobs=jobs, executor=executor)
-    rows = experiment.run(session)
+    with _advising_resume(session):
+        rows = experiment.run(session)
     _warn(session.notes)
     return pd.DataFrame(rows, columns=schema.RESULT_COLUMNS)
 
@@ -206,7 +208,8 @@ def compare(
     plot = PlotOptions(size)
     if session.out:
         folder.require_replaceable(session.out)
-    summary = folder.Summary.of(comparison.compare(experiment, session, labels))
+    with _advising_resume(session):
+        summary = folder.Summary.of(comparison.compare(experiment, session, labels))
     session.notes.add(*summary.notes, *summary.smaller_steps)
     if session.out:
         session.notes.add(*folder.write(summary, session.out, plot)[1])
@@ -300,7 +303,8 @@ def refute(
     session = Session(out=_path("out", out), resume=resume, jobs=jobs, executor=executor)
     if session.out:
         folder.require_replaceable(session.out)
-    found = search(claim, entry, [] if budget is None else _numbers(budget), seed, session)
+    with _advising_resume(session):
+        found = search(claim, entry, [] if budget is None else _numbers(budget), seed, session)
     if session.out:
         folder.write(found, session.out)
     _warn([*session.notes, *report.skipped(found)])
@@ -405,6 +409,16 @@ def verify(
     chosen = table.select([claims] if isinstance(claims, str) else claims)
     results = checking.verify(chosen, np.atleast_1d(alpha).tolist(), constants, quick, jobs)
     return pd.DataFrame([result.row() for result in results], columns=checking.COLUMNS)
+
+
+@contextmanager
+def _advising_resume(session: Session) -> Iterator[None]:
+    try:
+        yield
+    except Interruption as error:
+        if session.out:
+            error.args = (f"{error}. Rows already written are kept, and the same call with resume=True skips them.",)
+        raise
 
 
 def _known(options: Mapping[str, Any]) -> Mapping[str, Any]:

@@ -82,6 +82,8 @@ def _seed_matters(contest: Contest) -> bool:
 
 
 def _start(contest: Contest) -> str:
+    if contest.instance.objective.draws_function:
+        return "; each seed draws a start of its own, and a function too, as what is not trained differs"
     if contest.starts.are_drawn:
         return "; each seed draws a start of its own"
     if isinstance(contest.instance.family, UsersFunction):

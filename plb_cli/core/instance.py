@@ -46,6 +46,8 @@ class Traits(ABC):
     """Whether E‖g(x) − g(y)‖² ≤ L²‖x − y‖² holds for two answers on one draw."""
     is_fixed: bool = False
     """Whether the function is the same for every ε and budget. `build` then takes an ε of NaN too."""
+    has_own_units: bool = False
+    """Whether its units come with its function, and not from a scaling of ours. An adapter then leaves them alone."""
     no_ranking: str = ""
     """Why the error after a budget cannot rank methods here, if it cannot."""
     origin: Any = None

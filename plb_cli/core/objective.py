@@ -71,6 +71,12 @@ class Objective(ABC):
     draws_start: bool = False
     """Whether `fresh` draws a start. That then depends on the seed alone."""
 
+    draws_function: bool = False
+    """Whether `fresh` also draws a part of a user's function, such as frozen weights."""
+
+    has_minibatch_values: bool = False
+    """Whether its oracle is noisy and still gives values, through `on_a_minibatch`."""
+
     costly_error: bool = False
     """Whether the error costs far more than a noisy answer. It is then measured only at the points of the trace."""
 
@@ -113,7 +119,7 @@ class Objective(ABC):
         return 0
 
     def in_library(self, library: str) -> Any:
-        """For plb's adapters: this objective, if it is a model whose gradient in that library is the answer."""
+        """For plb's adapters: the objective of the model behind this one, if that is a model of this library."""
         return None
 
     @abstractmethod
@@ -141,6 +147,10 @@ class Objective(ABC):
     def noisy_gradient(self, y: Vector, draw: Any) -> Vector:
         """The oracle's answer for a given draw, as a new array."""
         return self.gradient(y)
+
+    def on_a_minibatch(self, y: Vector, draw: Any) -> tuple[Any, Vector]:
+        """The loss on the rows of one draw, and its gradient."""
+        raise NotImplementedError
 
     def fresh(self, rng: np.random.Generator) -> Self:
         """This objective with its hidden parts (a rotation, a sign) drawn for one run."""

@@ -93,6 +93,11 @@ class Oracle:
         return self._instance.exact
 
     @property
+    def gives_values(self) -> bool:
+        """Whether `value_and_gradient` is answered: without noise, or on a model with data."""
+        return self.is_exact or self._instance.objective.has_minibatch_values
+
+    @property
     def x0(self) -> Vector:
         """The starting point."""
         return self._instance.x0
@@ -201,9 +206,10 @@ class Oracle:
         """For plb's adapters: the objective of a model of their own library, or None. They differentiate it alone."""
         return self._instance.objective.in_library(library)
 
-    def next_draw(self, batch: Batch) -> Any:
+    def next_draw(self, batch: Batch | str) -> Any:
         """For those adapters: the next minibatch."""
-        self._use_batch(batch)
+        if batch != self._batch:
+            self._use_batch(batch)
         self._draws += 1
         return self._evaluator.draw(self._batch)
 
@@ -217,12 +223,25 @@ class Oracle:
         with self._turn:
             return self._evaluator.value(x, self._query(x, UNANSWERED, 1)[0])
 
-    def value_and_gradient(self, x: ArrayLike) -> tuple[float, Vector]:
-        """f(x) and ∇f(x), for one call. Exact instances only."""
-        self._require_exact()
+    def value_and_gradient(self, x: ArrayLike, batch: Batch | str = 1) -> tuple[float, Vector]:
+        """f(x) and ∇f(x), for `batch` calls. On a model with data, both are those of one minibatch."""
+        if not self.gives_values:
+            self._require_exact()
         with self._turn:
-            error, answer = self._query(x, self._evaluator.draw(1), 1)
+            return self.value_and_gradient_on(x, self.next_draw(batch))
+
+    def value_and_gradient_on(self, x: ArrayLike, draw: Any) -> tuple[float, Vector]:
+        """For plb's adapters: the same on the latest draw, which several points may share."""
+        if self.is_exact:
+            error, answer = self._query(x, draw, self._batch)
             return self._evaluator.value(x, error), answer
+        self.pay_at(x)
+        try:
+            with np.errstate(all="ignore"):
+                loss, answer = self._instance.objective.on_a_minibatch(self._instance.point(x), draw)
+        except RunError as failure:
+            self._fail(failure)
+        return float(loss), answer
 
     def report(self, x: ArrayLike) -> None:
         """Name x as the method's answer so far, for free. From now on only reports decide the error and the end."""
@@ -362,6 +381,8 @@ class Oracle:
         return self._instance.objective.sample(int(index))
 
     def _require_exact(self) -> None:
+        if self._instance.objective.has_minibatch_values:
+            raise InputError("the method asks for the loss on all rows; use oracle.value_and_gradient(x, batch=b)")
         if not self._instance.exact:
             raise InputError(
                 f"the method asks for function values, but the noisy oracle of {self._instance.name} gives gradient "

@@ -1,6 +1,7 @@
 """`--dask ADDRESS`: the executor of a Dask scheduler that is running already."""
 
 import asyncio
+import logging
 import sys
 from collections.abc import Iterator
 from concurrent.futures import Executor
@@ -30,10 +31,24 @@ def executor_at(address: str | None) -> Iterator[Executor | None]:
     except (OSError, ValueError) as error:
         cause = str(error) or f"there was no reply in {TIMEOUT} seconds"
         raise InputError(f"no Dask scheduler answers at {address}: {cause}") from None
-    with client:
+    with _without_dasks_log(), client:
         if not client.nthreads():
             print(f"The scheduler at {address} has no worker yet; waiting for one.", file=sys.stderr)
         yield client.get_executor(pure=False)
+
+
+@contextmanager
+def _without_dasks_log() -> Iterator[None]:
+    """A client that loses its scheduler logs a long traceback. The command says the same in one line."""
+    loggers = [logging.getLogger("distributed"), logging.getLogger("distributed.client")]
+    levels = [each.level for each in loggers]
+    for each in loggers:
+        each.setLevel(logging.CRITICAL)
+    try:
+        yield
+    finally:
+        for each, level in zip(loggers, levels, strict=True):
+            each.setLevel(level)
 
 
 async def _greet(address: str) -> None:

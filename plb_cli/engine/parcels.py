@@ -7,12 +7,11 @@ The *parcel* of each job only points into it.
 import io
 import os
 import pickle
-import socket
 import sys
 import threading
 import uuid
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from plb_cli.core import Instance, Method
@@ -25,7 +24,19 @@ KEPT_BUNDLES = 4
 
 _BUNDLES: dict[str, Sequence[object]] = {}
 _ONE_JOB = threading.Lock()
-"""Runs that share a process would disturb each other's global generators, so it makes one at a time."""
+"""A worker may have several threads. Their runs would disturb each other's generators, so it makes one at a time."""
+
+_AT_IMPORT = uuid.uuid4().hex
+
+SHARES_OUR_PROCESS = (
+    "the executor's workers are threads of this process. Runs there would disturb your program and gain nothing, as a "
+    "process makes one run at a time. Give jobs= in its place, or an executor with processes of its own"
+)
+
+
+def _process() -> str:
+    """Tells this process from all others. Two machines can share an id, and a forked process shares the rest."""
+    return f"{_AT_IMPORT} {os.getpid()}"
 
 
 class Heading(NamedTuple):
@@ -34,6 +45,7 @@ class Heading(NamedTuple):
     version: str
     bundle: str
     jax_has_doubles: bool
+    process: str
 
 
 class LacksBundle(NamedTuple):
@@ -48,7 +60,7 @@ class Packer:
     def __init__(self, shared: Sequence[Instance | Method]) -> None:
         jax = sys.modules.get("jax")
         self.shared = shared
-        self.heading = Heading(__version__, uuid.uuid4().hex, bool(jax and jax.config.jax_enable_x64))
+        self.heading = Heading(__version__, uuid.uuid4().hex, bool(jax and jax.config.jax_enable_x64), _process())
         self.bundle = _pickled(shared, lambda thing: None)
 
     def parcel(self, work: Callable[..., Any]) -> bytes:
@@ -67,6 +79,11 @@ def _pickled(thing: object, place_of: Callable[[object], int | None]) -> bytes:
     class Pickler(cloudpickle.Pickler):
         persistent_id = staticmethod(place_of)
 
+        def reducer_override(self, thing: object) -> Any:
+            if _is_parametrized(thing):  # which torch refuses to pickle, though its class can travel by value
+                return _blank, (type(thing),), vars(thing)
+            return super().reducer_override(thing)
+
     file = io.BytesIO()
     try:
         with code.pickled_by_value():
@@ -74,6 +91,15 @@ def _pickled(thing: object, place_of: Callable[[object], int | None]) -> bytes:
     except Exception as error:
         raise InputError(f"your code must be copied to the workers, and cannot be: {error}") from None
     return file.getvalue()
+
+
+def _is_parametrized(thing: object) -> bool:
+    torch = sys.modules.get("torch")
+    return bool(torch and isinstance(thing, torch.nn.Module) and torch.nn.utils.parametrize.is_parametrized(thing))
+
+
+def _blank(kind: type) -> object:
+    return object.__new__(kind)
 
 
 def _unpickled(data: bytes, shared: Sequence[object]) -> Any:
@@ -92,30 +118,40 @@ def other_version(theirs: str, ours: str) -> InputError:
     return InputError(f"a worker has plb {theirs}, and this is plb {ours}; install the same version on all")
 
 
-def carry_out(heading: tuple[str, str, bool], bundle: bytes | None, parcel: bytes, serial: int) -> Any:
+def carry_out(heading: tuple[Any, ...], bundle: bytes | None, parcel: bytes, serial: int) -> Any:
     """What a worker does with a job. Our errors are returned, so that no executor has to understand them.
 
     `serial` makes each call differ from all others, since an executor may remember results.
     """
-    version, name, jax_has_doubles = heading
-    if version != __version__:
-        return other_version(__version__, version)
-    with _ONE_JOB, _precision(jax_has_doubles):
+    if heading[0] != __version__:
+        return other_version(__version__, heading[0])
+    caller = Heading(*heading)
+    if caller.process == _process():
+        return InputError(SHARES_OUR_PROCESS)
+    with _ONE_JOB, _precision(caller.jax_has_doubles):
         try:
-            if name not in _BUNDLES:
+            if caller.bundle not in _BUNDLES:
                 if bundle is None:
-                    return LacksBundle(f"{socket.gethostname()} {os.getpid()}")
-                _BUNDLES[name] = _unpickled(bundle, ())
+                    return LacksBundle(_process())
+                _BUNDLES[caller.bundle] = _unpickled(bundle, ())
                 for old in list(_BUNDLES)[:-KEPT_BUNDLES]:
                     del _BUNDLES[old]
-            return _unpickled(parcel, _BUNDLES[name])(None)
+            return _unpickled(parcel, _BUNDLES[caller.bundle])(None)
         except (InputError, RunError, KeyboardInterrupt) as error:
             return error
 
 
-def _precision(jax_has_doubles: bool) -> AbstractContextManager[object]:
-    if not jax_has_doubles:
-        return nullcontext()
+@contextmanager
+def _precision(jax_has_doubles: bool) -> Iterator[None]:
+    """JAX gets the caller's precision, whatever an earlier command has left on this worker."""
+    if not (jax_has_doubles or "jax" in sys.modules):
+        yield
+        return
     import jax
 
-    return jax.enable_x64(True)
+    had_doubles = jax.config.jax_enable_x64
+    jax.config.update("jax_enable_x64", jax_has_doubles)
+    try:
+        yield
+    finally:
+        jax.config.update("jax_enable_x64", had_doubles)

@@ -25,8 +25,8 @@ class _Sent(NamedTuple):
     parcel: bytes
     tag: Any
     """What the caller knows it by."""
-    bundle_for: str | None = None
-    """The worker for whose sake the bundle travels with it, if it does."""
+    serial: int
+    """It counts the calls to the executor."""
 
 
 class Workers:
@@ -59,8 +59,8 @@ class Workers:
         self.shared = shared
         self.has_short_jobs = has_short_jobs
         self.sent: dict[Future[Any], _Sent] = {}
-        self.held: dict[str, list[_Sent]] = {}
-        """For each worker to which the bundle is on its way, the jobs that it has sent back since."""
+        self.bundle_sent: dict[str, int] = {}
+        """For each worker that has lacked the bundle, the serial of the last call that carried one for its sake."""
         self.starting: set[Future[Any]] = set()
         """The first calls of local processes that are not ready yet."""
         self.serials = itertools.count()
@@ -83,7 +83,7 @@ class Workers:
     @property
     def busy(self) -> int:
         """The jobs that have been submitted and have not ended."""
-        return len(self.sent) + sum(map(len, self.held.values()))
+        return len(self.sent)
 
     @property
     def has_room(self) -> bool:
@@ -120,44 +120,49 @@ class Workers:
 
     def submit(self, work: Callable[[Progress | None], Any], tag: Any) -> None:
         """Hand a job over. `next_ended` gives its result with this tag."""
-        self._send(_Sent(self.packer.parcel(work), tag))
+        self._send(self.packer.parcel(work), tag, with_bundle=False)
 
-    def _call(self, parcel: bytes, with_bundle: bool) -> tuple[Any, ...]:
+    def _call(self, parcel: bytes, with_bundle: bool, serial: int = 0) -> tuple[Any, ...]:
         bundle = self.packer.bundle if with_bundle else None
-        return parcels.carry_out, tuple(self.packer.heading), bundle, parcel, next(self.serials)
+        return parcels.carry_out, tuple(self.packer.heading), bundle, parcel, serial
 
-    def _send(self, job: _Sent) -> None:
-        try:
-            future = self.executor.submit(*self._call(job.parcel, with_bundle=job.bundle_for is not None))
-        except RuntimeError as error:
-            raise Interruption(f"the executor takes no more work: {error}") from None
-        self.sent[future] = job
+    def _send(self, parcel: bytes, tag: Any, with_bundle: bool) -> int:
+        serial = next(self.serials)
+        future = _submitted(self.executor, *self._call(parcel, with_bundle, serial))
+        self.sent[future] = _Sent(parcel, tag, serial)
+        return serial
 
     def next_ended(self) -> list[tuple[Any, Any]]:
         """Wait until something has happened. Returns the tag and the result of a job, if that was a job's end."""
         done = wait([*self.sent, *self.starting], return_when=FIRST_COMPLETED).done
-        ended = [future for future in self.sent if future in done]
-        if not ended:
+        future = next((future for future in self.sent if future in done), None)
+        if future is None:
             self._start_in_turn()
             return []
-        # A job that came back before the bundle arrived must be seen first, or the bundle would go out again for it.
-        future = min(ended, key=lambda future: self.sent[future].bundle_for is not None)
         job = self.sent.pop(future)
         result = _result_of(future)
         if isinstance(result, LacksBundle):
             self._send_again(job, result.worker)
             return []
-        for waiting in self.held.pop(job.bundle_for, []) if job.bundle_for else []:
-            self._send(waiting)
         return [(job.tag, result)]
 
     def _send_again(self, job: _Sent, worker: str) -> None:
-        """The first job that a worker sends back goes out again with the bundle. The others wait until it has ended."""
-        if worker in self.held:
-            self.held[worker].append(job)
-            return
-        self.held[worker] = []
-        self._send(job._replace(bundle_for=worker))
+        """It goes out at once. It takes the bundle along, unless one has gone out for that worker since it left."""
+        if job.serial > self.bundle_sent.get(worker, -1):
+            self.bundle_sent[worker] = self._send(job.parcel, job.tag, with_bundle=True)
+        else:
+            self._send(job.parcel, job.tag, with_bundle=False)
+
+
+def _submitted(executor: Executor, *call: Any) -> Future[Any]:
+    try:
+        return executor.submit(*call)
+    except Exception as error:  # each executor has errors of its own for that
+        raise Interruption(f"the executor takes no more work: {_first_line(error)}") from None
+
+
+def _first_line(error: BaseException) -> str:
+    return f"{type(error).__name__}: {error}".partition("\n")[0].rstrip(".: ")
 
 
 def _get_ready(libraries: set[str], progress: Progress | None) -> None:
@@ -172,7 +177,7 @@ def _result_of(future: Future[Any]) -> Any:
     except Interruption:
         raise
     except (Exception, CancelledError) as error:
-        raise Interruption(f"the executor has lost a run: {type(error).__name__}: {error}") from None
+        raise Interruption(f"the executor has lost a run: {_first_line(error)}") from None
     if isinstance(result, BaseException):
         raise result
     return result
@@ -180,11 +185,13 @@ def _result_of(future: Future[Any]) -> Any:
 
 def _require_same_version(executor: Executor) -> None:
     """Ask one worker, with a call that needs nothing of ours. Each job checks its own worker again."""
-    asked = executor.submit(pkgutil.resolve_name, "plb_cli.version:__version__")
+    asked = _submitted(executor, pkgutil.resolve_name, "plb_cli.version:__version__")
     try:
         theirs = asked.result()
     except ImportError:
         raise InputError(f"a worker has no plb; install plb {__version__} on all") from None
+    except (Exception, CancelledError) as error:
+        raise Interruption(f"the executor does not answer: {_first_line(error)}") from None
     finally:
         asked.cancel()
     if theirs != __version__:

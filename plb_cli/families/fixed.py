@@ -41,6 +41,7 @@ class FixedFunction(Family):
 
     seeds = 1
     is_fixed = True
+    has_own_units = True
     mean_squared_smooth = True
 
     @abstractmethod

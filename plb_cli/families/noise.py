@@ -22,6 +22,7 @@ class Gaussian(Objective):
         object.__setattr__(self, "length", self.inner.length)
         object.__setattr__(self, "measures", self.inner.measures)
         object.__setattr__(self, "draws_start", self.inner.draws_start)
+        object.__setattr__(self, "draws_function", self.inner.draws_function)
 
     @property
     def minimum(self) -> float:
@@ -34,6 +35,9 @@ class Gaussian(Objective):
     @property
     def start(self) -> Vector:
         return self.inner.start
+
+    def in_library(self, library: str) -> Any:
+        return self.inner.in_library(library)
 
     def value(self, y: Vector) -> float:
         return self.inner.value(y)

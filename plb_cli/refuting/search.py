@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -25,7 +26,7 @@ class Search:
     of_runs: list[Finding]
     skipped: list[tuple[Case, str]]
 
-    @property
+    @cached_property
     def findings(self) -> list[Finding]:
         """Those of the table: one of the floors and all of the runs. The witness, or the closest case, comes first."""
         found = [floors.most_telling(self.of_floors)] if self.of_floors else []

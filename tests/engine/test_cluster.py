@@ -10,7 +10,6 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pytest
 
 import plb_cli
@@ -75,26 +74,83 @@ def same_rows(one, other):
     )
 
 
-def test_threads_give_the_rows_of_one_job_and_the_data_is_sent_once():
-    class Weighing(ThreadPoolExecutor):
-        sent = 0
+def test_threads_of_this_process_are_refused_before_they_touch_anything(tmp_path):
+    class Still:
+        def __call__(self, oracle):
+            oracle.gradient(oracle.x0)
 
-        def submit(self, function, *arguments):
-            self.sent += sum(len(each) for each in arguments if isinstance(each, bytes))
-            return super().submit(function, *arguments)
+    before = Still.__call__
+    with ThreadPoolExecutor(2) as executor, pytest.raises(plb_cli.InputError, match="Give jobs= in its place"):
+        plb_cli.compare("skewed", [Still(), "sgd"], alpha=1.5, budget=10, executor=executor, out=tmp_path / "a")
+    assert Still.__call__ is before and not list(tmp_path.iterdir())
 
-    def jittery(oracle, step):
-        x = oracle.x0
-        while True:
-            x = x - step * np.random.rand() * oracle.gradient(x)
 
-    data = np.ones(10**6)
-    function = plb_cli.Function(lambda x: data[0] * x @ x, lambda x: 2 * x, lambda rng: np.random.rand(2))
-    with Weighing(4) as executor:
-        table = plb_cli.compare(function, [jittery, "gd"], budget=10, executor=executor)
-        assert executor.submit(int, "1").result() == 1  # it is still the caller's
-    pd.testing.assert_frame_equal(table, plb_cli.compare(function, [jittery, "gd"], budget=10))
-    assert data.nbytes < executor.sent < 1.5 * data.nbytes
+@pytest.mark.slow
+def test_forked_processes_give_the_rows_of_one_job_and_the_data_is_seldom_sent():
+    script = """
+import multiprocessing, sys, warnings, numpy as np, plb_cli
+from concurrent.futures import ProcessPoolExecutor
+class Weighing(ProcessPoolExecutor):
+    sent = 0
+
+    def submit(self, function, *arguments):
+        self.sent += sum(len(each) for each in arguments if isinstance(each, bytes))
+        return super().submit(function, *arguments)
+def jittery(oracle, step):
+    x = oracle.x0
+    while True:
+        x = x - step * np.random.rand() * oracle.gradient(x)
+data = np.ones(10**6)
+function = plb_cli.Function(lambda x: data[0] * x @ x, lambda x: 2 * x, lambda rng: np.random.rand(2))
+with Weighing(2, multiprocessing.get_context("fork")) as executor:
+    table = plb_cli.compare(function, [jittery, "gd"], budget=10, executor=executor)
+    assert executor.submit(int, "1").result() == 1  # it is still the caller's
+assert table.equals(plb_cli.compare(function, [jittery, "gd"], budget=10))
+assert data.nbytes < executor.sent < 8 * data.nbytes, executor.sent  # for some hundreds of runs
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.libraries
+@on_dask
+def test_a_worker_has_the_caller_s_precision_whatever_was_left_there(cluster):
+    jax = pytest.importorskip("jax")
+
+    def in_jax(oracle):
+        return np.asarray(jax.numpy.asarray(oracle.x0) - 0.4999 * oracle.gradient(oracle.x0), float)
+
+    function = plb_cli.Function(lambda x: x @ x, lambda x: 2 * x, [0.1])
+    with cluster.get_client() as client:
+        client.run(exec, "import jax; jax.config.update('jax_enable_x64', True)")
+        there = plb_cli.run(function, in_jax, budget=1, executor=client.get_executor())
+    assert there["final_error"].item() == plb_cli.run(function, in_jax, budget=1)["final_error"].item()
+
+
+@pytest.mark.libraries
+@on_dask
+def test_a_closed_client_gets_one_line(cluster, tmp_path):
+    with cluster.get_client() as client:
+        executor = client.get_executor()
+    with pytest.raises(plb_cli.RunError, match=r"^the executor takes no more work.*resume=True skips them\.$"):
+        plb_cli.compare("skewed", ["sgd"], alpha=1.5, budget=10, executor=executor, out=tmp_path)
+
+
+@pytest.mark.libraries
+@on_dask
+def test_a_scheduler_that_is_killed_gets_one_line(plb):
+    pytest.importorskip("distributed")
+    start = "import distributed as d, time; c = d.LocalCluster(n_workers=1, processes=False, protocol='tcp', "
+    start += "host='127.0.0.1', "
+    start += "dashboard_address=None, silence_logs=60); print(c.scheduler_address, flush=True); time.sleep(99)"
+    with subprocess.Popen([sys.executable, "-c", start], stdout=subprocess.PIPE, text=True) as scheduler:
+        line = "run --instance yfl --alpha 1.5 --eps 1e-3 --method code/m.py:slow --seeds 50 --dask"
+        words = [sys.executable, "-m", "plb_cli", *line.split(), scheduler.stdout.readline().strip()]
+        with subprocess.Popen(words, stderr=subprocess.PIPE, text=True) as command:
+            while command.poll() is None and not Path("results/run.csv").exists():
+                time.sleep(0.05)
+            scheduler.kill()
+            (message,) = command.communicate()[1].splitlines()
+    assert (command.returncode, "--resume" in message) == (1, True)
 
 
 @pytest.mark.libraries

@@ -16,6 +16,7 @@ from plb_cli.methods import deterministic
 from plb_cli.methods.presets import usual_batch
 from plb_cli.user import versions
 from plb_cli.user.adapters import optax_loop, torch_loop
+from plb_cli.user.adapters.facts import open_parameters
 
 EXTRAS = ("torch", "optax")
 
@@ -35,11 +36,12 @@ def torch_method(make: Callable[..., Any]) -> Method:
 
     Args:
         make: `make(params, ...)` returns any number of optimizers and learning-rate schedulers. If its first parameter
-            is called `model`, it gets the module. Its further arguments are the method's parameters.
+            is called `model`, it gets the module. Its further arguments are the method's parameters, and one called
+            `budget` gets the run's budget.
     """
     takes_module = next(iter(keyword_parameters(make, skip=0)), None) == "model"
     run = partial(torch_loop.run, make, takes_module)
-    parameters = ADDED | keyword_parameters(make)
+    parameters = ADDED | open_parameters(make, skip=1)
     return Method(versions.name_of(make), run, _tune_torch, parameters=parameters, library="torch")
 
 
@@ -47,9 +49,10 @@ def optax_method(make: Callable[..., Any]) -> Method:
     """The method of a function that makes an Optax transformation. It can be used as a decorator.
 
     Args:
-        make: `make(...)` returns a gradient transformation. Its arguments are the method's parameters.
+        make: `make(...)` returns a gradient transformation. Its arguments are the method's parameters, and one called
+            `budget` gets the run's budget.
     """
-    parameters = ADDED | keyword_parameters(make, skip=0)
+    parameters = ADDED | open_parameters(make, skip=0)
     run: Callable[..., None] = optax_loop.run
     if "key" in parameters and any(parameters["key"] is unset for unset in (None, REQUIRED)):  # Optax's word for a seed
         run = optax_loop.run_with_key

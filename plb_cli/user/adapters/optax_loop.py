@@ -11,6 +11,7 @@ from plb_cli.core import Oracle, Params
 from plb_cli.core.method import keyword_parameters
 from plb_cli.core.schedules import OWN_SCHEDULE, STEP_NAMES, Batch, Schedule, TakesNoSchedule, constant
 from plb_cli.errors import InputError
+from plb_cli.user.adapters.facts import facts_for
 from plb_cli.user.adapters.optax_values import TreeOracle
 
 LOOKAHEAD = (
@@ -19,8 +20,9 @@ LOOKAHEAD = (
 )
 NEEDS_VALUES = (
     "the optimizer asks for function values, as line searches, MoMo and reduce_on_plateau do, but a noisy oracle gives "
-    "gradient samples only; use sigma2 = 0"
+    "gradient samples only; use a model with data, or sigma2 = 0"
 )
+NEEDS_A_FUNCTION = "the optimizer searches along a line, which a minibatch does not serve here; use sigma2 = 0"
 FOR_EACH_EXAMPLE = "takes a gradient for each example, as dpsgd does, and the oracle gives the mean of a minibatch"
 KNOWN_NEEDS = {
     "obj_fn": "needs products with the Hessian, and the oracle gives only gradients",
@@ -47,6 +49,7 @@ def run(
     import optax
 
     trees = TreeOracle(jax, oracle)
+    options |= facts_for(make, oracle, batch)
     with jax.enable_x64(True):
         transformation = make(**options)
         loop = _Loop(trees, _Scheduled(lambda number: transformation))
@@ -59,7 +62,7 @@ def run(
         if schedule is not constant:
             loop = _with_a_schedule(loop, make, options)
         objective = oracle.objective_in("jax")
-        if objective and objective.is_sampled and not loop.is_schedule_free and isinstance(batch, int):
+        if objective and objective.is_sampled and not loop.answers_elsewhere and isinstance(batch, int):
             if schedule is constant:
                 loop = _with_an_open_rate(loop, make, options)
             loop.train_model(objective.model, batch, schedule)
@@ -98,7 +101,7 @@ def _with_an_open_rate(plain: "_Loop", make: Callable[..., Any], options: Params
     if name is None or callable(rate):
         return plain
     with suppress(TypeError, ValueError, AttributeError):
-        loop = _Loop(plain.trees, _Scheduled(partial(_with_rate, make, options, name), unit=rate))
+        loop = _Loop(plain.trees, _Scheduled(partial(_with_rate, make, options, name), unit=rate), plain.needs_values)
         if loop.uses_its_number():
             return loop
     return plain
@@ -151,11 +154,15 @@ class _Loop:
         self.jax = trees.jax
         self.scheduled = scheduled
         self.needs_values = needs_values
+        self.gives_a_function = trees.oracle.is_exact
+        """Whether a transformation that needs values may ask for them at points of its own."""
         self.x = trees.oracle.x0
         self.state = scheduled.at(scheduled.unit).init(trees.tree(self.jax.numpy.asarray(self.x)))
         self.line_searches = optax.ScaleByZoomLinesearchState, optax.ScaleByBacktrackingLinesearchState
         self.searches_along_a_line = bool(self.states(self.line_searches))
         self.is_schedule_free = bool(self.states(optax.contrib.ScheduleFreeState))
+        self.answers_elsewhere = self.is_schedule_free or bool(self.states(optax.contrib.SAMState))
+        """Whether its answer is another point than the one that it queries next."""
 
     def states(self, kind: Any, state: Any = None) -> list[Any]:
         """The states of some kinds within that of the whole transformation."""
@@ -168,7 +175,9 @@ class _Loop:
         trees = self.trees
         more = {}
         if self.needs_values:
-            more = {"value": value, "grad": trees.tree(gradient), "value_fn": trees.value_function()}
+            more = {"value": value, "grad": trees.tree(gradient)}
+        if self.needs_values and self.gives_a_function:
+            more["value_fn"] = trees.value_function()
         change, state = self.scheduled.at(number).update(trees.tree(gradient), state, trees.tree(x), **more)
         shapes = tuple(leaf.shape for leaf in self.jax.tree.leaves(change))
         if shapes != trees.oracle.layout.shapes:
@@ -191,12 +200,21 @@ class _Loop:
             raise
         except Exception as error:
             self.needs_values = True
-            try:
-                self._traced()
-            except Exception:
+            if not self._can_be_traced(with_a_function=True):
                 _refuse(error)
-            if not self.trees.oracle.is_exact:
+            oracle = self.trees.oracle
+            if not oracle.gives_values:
                 raise InputError(NEEDS_VALUES) from None
+            if not self._can_be_traced(with_a_function=oracle.is_exact):
+                raise InputError(NEEDS_A_FUNCTION) from None
+
+    def _can_be_traced(self, with_a_function: bool) -> bool:
+        self.gives_a_function = with_a_function
+        try:
+            self._traced()
+        except Exception:
+            return False
+        return True
 
     def uses_its_number(self) -> bool:
         """Whether the schedule enters an update at all."""
@@ -208,7 +226,7 @@ class _Loop:
         trees = self.trees
         oracle = trees.oracle
         step = self.jax.jit(self._update)
-        answer = self.jax.jit(self._schedule_free_answer)
+        answer = self.jax.jit(self._answer)
         reports_accepted_points = self.searches_along_a_line and not oracle.has_target
         has_paid = True
         while True:
@@ -216,8 +234,10 @@ class _Loop:
                 trees.ask(oracle.report, self.x)
             calls = oracle.calls
             number = self.scheduled.unit * schedule()
-            if self.needs_values:
+            if self.searches_along_a_line:
                 value, gradient = self._value_and_gradient(may_reuse=has_paid)  # one that is stuck must pay, to end
+            elif self.needs_values:
+                value, gradient = trees.ask(oracle.value_and_gradient, self.x, batch)
             else:
                 value = 0.0
                 gradient = trees.ask(oracle.gradient, self.x, batch)
@@ -225,7 +245,7 @@ class _Loop:
             self.x = self.x + np.asarray(change)
             if trees.raised:
                 raise trees.raised
-            if self.is_schedule_free:
+            if self.answers_elsewhere:
                 trees.ask(oracle.report, np.asarray(answer(self.state, self.x)))
             has_paid = oracle.calls > calls
 
@@ -234,7 +254,8 @@ class _Loop:
         oracle = self.trees.oracle
 
         def step(number: Any, state: Any, x: Any, rows: Any) -> tuple[Any, Any]:
-            change, state = self._update(number, None, self.jax.grad(model.flat_loss)(x, *rows), state, x)
+            value, gradient = self.jax.value_and_grad(model.flat_loss)(x, *rows)
+            change, state = self._update(number, value, gradient, state, x)
             return state, x + change
 
         compiled = None
@@ -254,11 +275,15 @@ class _Loop:
                 return search.value, self.trees.flat(search.grad)
         return self.trees.value_and_gradient(self.x)
 
-    def _schedule_free_answer(self, state: Any, x: Any) -> Any:
+    def _answer(self, state: Any, x: Any) -> Any:
+        """A schedule-free optimizer answers with its average. SAM answers with the last point that was no ascent."""
         import optax
 
-        own_state = self.states(optax.contrib.ScheduleFreeState, state)[0]
-        return self.trees.flat(optax.contrib.schedule_free_eval_params(own_state, self.trees.tree(x)))
+        for sam in self.states(optax.contrib.SAMState, state)[:1]:
+            x = self.jax.numpy.where(sam.steps_since_sync == 0, x, self.trees.flat(sam.cache))
+        for average in self.states(optax.contrib.ScheduleFreeState, state)[:1]:
+            x = self.trees.flat(optax.contrib.schedule_free_eval_params(average, self.trees.tree(x)))
+        return x
 
 
 def _strongly_typed(leaf: Any) -> Any:
@@ -266,7 +291,8 @@ def _strongly_typed(leaf: Any) -> Any:
     import jax
 
     array = jax.numpy.asarray(leaf)
-    return array.astype(array.dtype)
+    is_a_key = jax.dtypes.issubdtype(array.dtype, jax.dtypes.prng_key)
+    return array if is_a_key else array.astype(array.dtype)
 
 
 def _refuse(error: Exception) -> NoReturn:

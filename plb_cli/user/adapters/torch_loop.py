@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from plb_cli.core import Instance, Oracle, Vector
 from plb_cli.core.schedules import OWN_SCHEDULE, Batch, Schedule, TakesNoSchedule, constant
 from plb_cli.errors import InputError
+from plb_cli.user.adapters.facts import facts_for
 from plb_cli.user.adapters.torch_stepping import Steppers, find_style
 from plb_cli.user.adapters.torch_weights import OfAModel, OfAVector, Weights
 from plb_cli.user.global_state import TorchType
@@ -24,7 +26,9 @@ NEEDS_HESSIANS = (
 
 
 def magnification(instance: Instance) -> float:
-    """A power of two c, so that L-BFGS can be shown c·x and c²·f. That changes no step where no pair is dropped."""
+    """A power of two c, so that L-BFGS can be shown c·x and c²·f. It is 1 unless we have chosen the units."""
+    if instance.family.has_own_units:
+        return 1.0
     target = instance.problem.eps if instance.problem.has_eps else LEAST_TARGET
     needed = max(1.0, 0.25 / instance.gradient_unit, math.sqrt(LEAST_TARGET / target))
     return 2.0 ** math.ceil(math.log2(needed))
@@ -51,9 +55,11 @@ def run(
     import torch
 
     users_type = torch.get_default_dtype()
+    options |= facts_for(make, oracle, batch)
 
     def steppers_for(weights: Weights) -> Steppers:
-        return Steppers.of(make(weights.module if takes_module else weights.parameters, **options))
+        first = weights.module if takes_module else list(weights.parameters)
+        return Steppers.of(weights.handed_to(partial(make, first, **options)))
 
     with TorchType(torch, torch.float64):  # some optimizers keep scalars in the default type
         may_have_hooks = getattr(make, "__module__", "").split(".")[:2] != ["torch", "optim"]

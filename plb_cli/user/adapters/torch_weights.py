@@ -12,7 +12,7 @@ from plb_cli.user.global_state import TorchType
 
 NO_VALUES = (
     "the optimizer or its scheduler asks for function values, as L-BFGS, MoMo and ReduceLROnPlateau do, but a noisy "
-    "oracle gives gradient samples only; use sigma2 = 0 with a batch of 1, or a --schedule"
+    "oracle gives gradient samples only; use a model with data, or sigma2 = 0"
 )
 
 
@@ -57,6 +57,10 @@ class Weights(ABC):
         vector = self.vector if is_shared else joined(tensors)
         return vector if self.magnification == 1 else vector / self.magnification
 
+    def handed_to(self, make: Callable[[], Any]) -> Any:
+        """Call a function that makes optimizers for these weights, and return those."""
+        return make()
+
     def begin_step(self) -> None:  # noqa: B027 (a rehearsal has no minibatch)
         """Let the next gradient have a new minibatch. As in a training loop, all of one step's closures share it."""
 
@@ -75,12 +79,15 @@ class OfAModel(Weights):
         self.oracle = oracle
         self.batch = batch
         self.objective = oracle.objective_in("torch")
-        self.is_exact = oracle.is_exact
+        self.has_added_noise = not oracle.gives_values
+        """Whether a draw is Gaussian noise on the full gradient, and no minibatch."""
         self.has_draw = False
         self.draw: Any = None
-        trainee = self.objective.model.trainee
-        trainee.vector[:] = oracle.x0
-        super().__init__(trainee.module, trainee.parameters, trainee.vector)
+        self.trainee = self.objective.model.trainee
+        super().__init__(self.trainee.module, self.trainee.parameters, self.trainee.vector)
+
+    def handed_to(self, make: Callable[[], Any]) -> Any:
+        return self.objective.model.hand_over(make)
 
     def begin_step(self) -> None:
         self.has_draw = False
@@ -91,8 +98,13 @@ class OfAModel(Weights):
             self.has_draw = True
         x = self.point()
         self.oracle.pay_at(x)
-        loss = self.objective.backward(x, self.draw)
-        return loss if self.is_exact else _NoValue()
+        if not self.has_added_noise:
+            return self.objective.backward(x, self.draw)
+        self.objective.backward(x, None)
+        for parameter, part in zip(self.parameters, self.trainee.layout.split(self.draw), strict=True):
+            noise = parameter.new_tensor(-part)
+            parameter.grad = noise if parameter.grad is None else noise + parameter.grad
+        return _NoValue()
 
     def report(self, x: Vector) -> None:
         self.oracle.report(x)
@@ -114,7 +126,8 @@ class OfAVector(Weights):
         self.may_have_hooks = may_have_hooks
         self.magnification = magnification
         self.layout = oracle.layout
-        self.is_exact = oracle.is_exact
+        self.minibatch: list[Any] = []
+        """This step's draw once it has been made, where the oracle gives values."""
         self.draw: Callable[[Vector, bool], Vector] | None = None
         self.fixed_points: list[bytes] = []
         """Where this step and the one before it began. Both were fixed before this step's draw."""
@@ -127,6 +140,7 @@ class OfAVector(Weights):
         super().__init__(module, parameters, vector)
 
     def begin_step(self) -> None:
+        self.minibatch = []
         self.draw = None
         self.fixed_points = [self.point().tobytes(), *self.fixed_points[:1]]
 
@@ -145,11 +159,13 @@ class OfAVector(Weights):
         return loss
 
     def _query(self, x: Vector) -> tuple[Any, Vector]:
-        if self.is_exact and self.batch == 1:
-            value, gradient = self.oracle.value_and_gradient(x)
+        oracle = self.oracle
+        if oracle.gives_values:
+            self.minibatch = self.minibatch or [oracle.next_draw(self.batch)]
+            value, gradient = oracle.value_and_gradient_on(x, *self.minibatch)
             return self.torch.tensor(value * self.magnification**2, dtype=self.torch.float64), gradient
-        was_fixed = self.draw is None or self.is_exact or x.tobytes() in self.fixed_points
-        self.draw = self.draw or self.oracle.shared_draw(self.batch)
+        was_fixed = self.draw is None or x.tobytes() in self.fixed_points
+        self.draw = self.draw or oracle.shared_draw(self.batch)
         return _NoValue(), self.draw(x, was_fixed)
 
     def report(self, x: Vector) -> None:

@@ -99,7 +99,7 @@ class Function(UsersFunction):
         Args:
             model: A `torch.nn.Module`. Its weights are the starting point, and it is left as it is. Samples are
                 computed in its mode, and the measured loss in evaluation mode. Or `make()`,
-                which returns a new module. Each seed then starts from the weights of one of its own.
+                which returns a new module. Each seed then trains one of its own.
             loss: `loss(model, *arrays)` is the mean loss on some rows of the data.
             data: A tuple of arrays, such as `(X, y)`, with one row for each example. A gradient sample is one row,
                 drawn with replacement. Without data, the function is exact.
@@ -107,8 +107,7 @@ class Function(UsersFunction):
         """
         from plb_cli.user.functions.torch_model import TorchModel
 
-        made = TorchModel(model, loss, data)
-        return cls._from_model(made, {"name": type(made.model).__name__} | options)
+        return cls._from_model(TorchModel(model, loss, data), options)
 
     @classmethod
     def from_jax(cls, loss: Callable[..., Any], params: Any, data: Any = None, **options: Any) -> Self:
@@ -122,11 +121,11 @@ class Function(UsersFunction):
         """
         from plb_cli.user.functions.jax_model import JaxModel
 
-        return cls._from_model(JaxModel(loss, params, data), {"name": name_of(loss)} | options)
+        return cls._from_model(JaxModel(loss, params, data), options)
 
     @classmethod
     def _from_model(cls, model: Model, options: dict[str, Any]) -> Self:
-        options = {"minimum": "auto", "sample": model.sample if model.data else None} | options
+        options = {"name": model.title, "minimum": "auto", "sample": model.sample if model.data else None} | options
         function = cls(model.value, model.gradient, model.x0, **options)
         function.model = model
         function.maker = model.maker
@@ -196,16 +195,12 @@ class Function(UsersFunction):
         )
 
     def _objective(self) -> Given:
-        shared: dict[str, Any] = {
-            "x0": self.x0,
-            "least": self.minimum,
-            "measures_norm": self.measures_norm,
-            "make_start": self._draw_start if self.maker else None,
-        }
+        shared: dict[str, Any] = {"x0": self.x0, "least": self.minimum, "measures_norm": self.measures_norm}
         if self.model:
             model = copy.copy(self.model)  # the copy has no compiled loss from before
-            return OfModel(self.name, OfModel.functions_of(model), arrays=model.layout, model=model, **shared)
-        given = Given(self.name, {"value": self.value, "gradient": self.gradient, "sample": self.sample}, **shared)
+            return OfModel(self.name, OfModel.functions_of(model), model=model, **shared)
+        functions = {"value": self.value, "gradient": self.gradient, "sample": self.sample}
+        given = Given(self.name, functions, make_start=self._draw_start if self.maker else None, **shared)
         self._require_exact(given)
         return given
 
@@ -235,8 +230,7 @@ class Function(UsersFunction):
 
     def _draw_start(self, rng: np.random.Generator) -> Vector:
         assert self.maker
-        made = self.maker(rng)
-        return as_start(self.model.weights_of(made) if self.model else made)
+        return as_start(self.maker(rng))
 
     def _with_minimum(self, given: Given) -> tuple[Given, str]:
         """The objective with the value that its error is measured from, and what a reader must be told of that."""
@@ -250,12 +244,14 @@ class Function(UsersFunction):
         searched = given.with_weights_pinned()
         if self.source != "unknown" and self.why_biased:
             reason += f", and is not sought: {self.why_biased}"
+        elif self.source != "unknown" and given.draws_function:
+            reason += ", and is not sought: what is not trained differs between seeds, so each has its own function"
         elif self.source == "auto" and convexity.is_shown_nonconvex(searched):
             reason += ", and is not sought: the loss is not convex"
         elif self.source != "unknown":
             found = finding.find(searched)
             if found.is_trusted:
-                return replace(given, least=found.least, source="found"), (
+                return given.with_found_minimum(found.least), (
                     f"The minimum of {self.name}, {found.least:.12g}, was found by L-BFGS in {found.steps} steps, and "
                     f"from {finding.STARTS} starts alike. Gaps are measured from it, and the true minimum may be lower."
                     f"{found.remark}"

@@ -62,7 +62,6 @@ class Given(Objective):
     """The minimum."""
     source: str = "stated"
     """Where that comes from: `stated` or `found`. If it is `unknown`, the loss is measured from 0."""
-    arrays: Layout | None = None
     is_sampled: bool = False
     """Whether the oracle answers with the function's own samples."""
     make_start: Callable[[np.random.Generator], Vector] | None = None
@@ -96,7 +95,7 @@ class Given(Objective):
 
     @property
     def layout(self) -> Layout:
-        return self.arrays or Layout((self.x0.shape or (1,),))
+        return Layout((self.x0.shape or (1,),))
 
     @cached_property
     def slack(self) -> float:
@@ -135,6 +134,10 @@ class Given(Objective):
         rng, state, batch = draw
         rng.bit_generator.state = state
         return self._call("sample", y, self.x0.shape, rng, batch).ravel()
+
+    def with_found_minimum(self, least: float) -> Self:
+        """The same, measured from a minimum that a search has found."""
+        return replace(self, least=least, source="found")
 
     def with_weights_pinned(self) -> Self:
         """The same, but constant along any coordinate on which its value depends although the gradient there is 0."""

@@ -41,6 +41,8 @@ class Model(ABC):
     library: str
     x0: Vector
     layout: Layout
+    title: str
+    """What the function is called by default."""
     advice: str
     """What to tell a user whose loss fails at the start."""
     make: Callable[..., Any] | None = None
@@ -54,6 +56,8 @@ class Model(ABC):
     """Whether it has no modes that matter, and a forward pass changes nothing in it."""
     edits_weights = False
     """Whether a forward pass changes its trained weights."""
+    differs_between_seeds = False
+    """Whether `make` draws something that is not trained, so that each seed has a function of its own."""
     least_batch = 1
     pinned: Vector | None = None
     """Marks the weights that the loss depends on but that get no gradient, if there are any."""
@@ -76,24 +80,31 @@ class Model(ABC):
         return len(self.data[0]) if self.data else 0
 
     @abstractmethod
-    def weights_of(self, made: Any) -> Vector:
-        """The trained weights of what `make` has returned, as one vector."""
+    def for_run(self, rng: np.random.Generator) -> Self:
+        """The model as the run of one seed meets it. With `make`, that is a model of its own."""
 
     @abstractmethod
     def value(self, x: Vector) -> float:
         """The measured loss, on all rows."""
 
     @abstractmethod
-    def gradient_on(self, x: Vector, rows: list[Vector] | None) -> Vector:
-        """The gradient that a training step gets on some rows of the data, or on all. It is a new array."""
+    def value_and_gradient_on(self, x: Vector, rows: list[Vector] | None) -> tuple[Any, Vector]:
+        """What a training step gets on some rows of the data, or on all: the library's scalar, and a new array."""
 
     def measured_gradient_on(self, x: Vector, rows: list[Vector] | None) -> Vector:
         """The gradient of the measured loss."""
-        return self.gradient_on(x, rows)
+        return self.value_and_gradient_on(x, rows)[1]
 
-    def for_run(self) -> Self:
-        """The model as one run meets it, without anything that an earlier run has left."""
-        return self
+    def untrained_state(self) -> Vector:
+        """The numbers in it that are no trained weights, and that a run could change."""
+        return np.zeros(0)
+
+    def require_layout(self, layout: Layout) -> None:
+        """Refuse a seed's model whose trained weights have other shapes than the first model's."""
+        if layout.shapes != self.layout.shapes:
+            raise InputError(
+                f"the models of all seeds must have one shape, not {self.layout.shapes} and {layout.shapes}"
+            )
 
     def gradient(self, x: Vector) -> Vector:
         """The gradient on all rows."""
@@ -109,13 +120,13 @@ class Model(ABC):
             )
         return rng.integers(self.row_count, size=batch)
 
-    def gradient_for(self, x: Vector, draw: Any) -> Vector:
-        """The gradient on a minibatch."""
-        return self.gradient_on(x, self.rows(draw, may_repeat=not self.why_biased))
+    def value_and_gradient_for(self, x: Vector, draw: Any) -> tuple[Any, Vector]:
+        """The loss and the gradient on a minibatch."""
+        return self.value_and_gradient_on(x, self.rows(draw, may_repeat=not self.why_biased))
 
     def sample(self, x: Vector, rng: np.random.Generator, batch: int) -> Vector:
         """The gradient on a new minibatch."""
-        return self.gradient_for(x, self.draw(rng, batch))
+        return self.value_and_gradient_for(x, self.draw(rng, batch))[1]
 
     def rows(self, numbers: Vector, may_repeat: bool = True) -> list[Vector]:
         """One row alone is given twice. A mean stays as it is, and `squeeze()` cannot drop the rows' axis."""
@@ -153,6 +164,13 @@ class Model(ABC):
             raise InputError(OTHER_FUNCTION.format(ours=value, theirs=theirs))
         if self.data:
             self._require_mean()
+        if self.maker:
+            self.differs_between_seeds = not self._is_the_function_of(self.for_run(np.random.default_rng(1)))
+
+    def _is_the_function_of(self, other: Self) -> bool:
+        x = self.nearby(np.random.default_rng(0), 0.3)
+        has_the_same_loss = np.isclose(other.value(x), self.value(x), rtol=1e-12, atol=0, equal_nan=True)
+        return bool(has_the_same_loss) and np.array_equal(other.untrained_state(), self.untrained_state())
 
     def _require_own_function(self) -> float:
         """A copy starts afresh, so it also shows random numbers that compiling would freeze."""

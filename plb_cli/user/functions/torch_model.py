@@ -2,22 +2,29 @@
 
 import copy
 import math
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
 
-from plb_cli.core import Layout, Vector
+from plb_cli.core import Vector
 from plb_cli.core.objective import joined
 from plb_cli.errors import InputError
 from plb_cli.user import global_state
+from plb_cli.user.functions import torch_refusals
 from plb_cli.user.functions.models import Model, require_scalar
-from plb_cli.user.functions.replica import Replica, copy_of, trained
+from plb_cli.user.functions.replica import Replica, copy_of, layout_of, trained
 from plb_cli.user.functions.starts import Maker
 from plb_cli.user.global_state import TorchType
 
+OTHER_WEIGHTS = (
+    "the torch_method changes which weights are trained: it freezes, unfreezes, adds or replaces a parameter. All "
+    "methods must train the same weights, so do that in the function that makes the model"
+)
 MODES_DIFFER = "the model's training and evaluation modes differ, as with dropout or batch normalisation"
 EDITS_WEIGHTS = "a forward pass changes the model's weights, as an embedding's max_norm does"
 
@@ -39,7 +46,7 @@ class Minibatch(NamedTuple):
 
 
 class TorchModel(Model):
-    """Each run trains a copy of its own, so buffers start afresh."""
+    """A run trains one copy of its seed's own module, the *trainee*, and the loss is measured on that."""
 
     advice = (
         "The loss gets a copy of the model in double precision as its first argument, and the data in doubles. So use "
@@ -55,7 +62,12 @@ class TorchModel(Model):
     """Whether the loss itself differentiates the model, so that even its value needs autograd."""
     can_be_split = False
     """Whether the loss on all rows is the mean of the losses on parts of them."""
+    is_changed_by_measuring = True
+    """Whether `eval()`, or a pass in that mode, leaves a trace in the module. A throwaway copy is then measured."""
     draws_numbers = False
+
+    is_with_a_torch_method = False
+    """Whether a user's function has had the trainee, and may have given it hooks or other modes."""
 
     def __init__(self, model: Any, loss: Callable[..., Any], data: Any) -> None:
         super().__init__(loss, data)
@@ -63,49 +75,63 @@ class TorchModel(Model):
             self.make = make = model
             self.maker = Maker(lambda rng: make())
             model = self.maker.first()
-        _require_supported(model)
-        self.model = copy_of(model)
-        self.x0 = self.weights_of(model)
-        self.layout = Layout(tuple(tuple(each.shape) for each in trained(model)))
+        torch_refusals.require_supported(model)
+        self.title = type(model).__name__
+        self.layout = layout_of(model)
+        self.x0 = joined(each.double() for each in trained(model))
         self.pinned = _padding_rows(model)
         with self.examining():
+            self._original = copy_of(model)
+            self.given = None if self.maker else self._original
+            """A worker gets this, or else `make`."""
+            torch_refusals.require_untied(model, lambda module: self.loss_of(module, self._probed_rows()))
             self._require_trainable(trained(model))
             self._examine_modes()
+            self._examine_measuring()
             self._examine_loss()
             resolution = max(torch.finfo(each.dtype).eps for each in trained(model))
             self.check(lambda: self._value_of_the_original(model), resolution)
 
-    def weights_of(self, made: Any) -> Vector:
-        return joined(each.double() for each in trained(made))
-
-    def for_run(self) -> Self:
-        fresh = copy.copy(self)
-        if self.is_plain:
-            fresh._judge = self._judge
-        return fresh
+    @cached_property
+    def _original(self) -> Any:
+        """The module on which the checks are made. It is never run."""
+        return self.maker.first() if self.maker else self.given
 
     @cached_property
     def _trainee(self) -> Replica:
-        """The copy that training steps go through."""
-        return Replica(self.model, self.layout)
-
-    @cached_property
-    def _judge(self) -> Replica:
-        """The copy on which a plain model is measured."""
-        return Replica(self.model, self.layout)
+        return Replica(self._original)
 
     @property
     def trainee(self) -> Replica:
         """For a torch optimizer, which steps its parameters itself."""
         return self._trainee
 
-    def _in_evaluation_mode(self, x: Vector) -> Replica:
-        """A copy with these weights and the run's present buffers. `eval()` may change it for good, as in LoRA."""
-        replica = self._judge if self.is_plain else self._trainee.copy()
-        replica.vector[:] = x
-        if not self.is_plain:
-            replica.module.eval()
-        return replica
+    def for_run(self, rng: np.random.Generator) -> Self:
+        fresh = copy.copy(self)
+        if self.maker:
+            fresh._original = self.maker(rng)
+            torch_refusals.require_supported(fresh._original)
+            self.require_layout(layout_of(fresh._original))
+            fresh.x0 = fresh._trainee.vector.copy()
+        return fresh
+
+    def untrained_state(self) -> Vector:
+        return self._trainee.untrained_state()
+
+    def require_same_weights(self) -> None:
+        """Refuse a `torch_method` that has changed which weights are trained."""
+        if not self._trainee.trains_the_same_weights:
+            raise InputError(OTHER_WEIGHTS)
+
+    @contextmanager
+    def _measured_at(self, x: Vector, on_a_copy: bool = False) -> Iterator[Replica]:
+        """The trainee with these weights and in evaluation mode. Afterwards it is as it was."""
+        if self.is_with_a_torch_method:
+            self.require_same_weights()
+        with self._trainee.at(x):
+            replica = self._trainee.copy() if on_a_copy or self.is_changed_by_measuring else self._trainee
+            with replica.evaluating():
+                yield replica
 
     def loss_of(self, module: Any, rows: list[Vector] | None, with_graph: bool = True) -> Any:
         """The user's loss on some rows, or on all."""
@@ -115,36 +141,38 @@ class TorchModel(Model):
             return self.loss(module, *map(torch.from_numpy, rows))
 
     def value(self, x: Vector) -> float:
-        module = self._in_evaluation_mode(x).module
         count = self.row_count
-        if count <= ROWS_AT_ONCE or not self.can_be_split:
-            return self.loss_of(module, None, with_graph=False).item()
-        parts = []
-        for start in range(0, count, ROWS_AT_ONCE):
-            rows = [array[start : start + ROWS_AT_ONCE] for array in self.data]
-            parts.append(len(rows[0]) / count * self.loss_of(module, rows, with_graph=False).item())
+        with self._measured_at(x) as replica:
+            if count <= ROWS_AT_ONCE or not self.can_be_split:
+                return self.loss_of(replica.module, None, with_graph=False).item()
+            parts = []
+            for start in range(0, count, ROWS_AT_ONCE):
+                rows = [array[start : start + ROWS_AT_ONCE] for array in self.data]
+                parts.append(len(rows[0]) / count * self.loss_of(replica.module, rows, with_graph=False).item())
         return sum(parts)
 
-    def gradient_on(self, x: Vector, rows: list[Vector] | None) -> Vector:
+    def value_and_gradient_on(self, x: Vector, rows: list[Vector] | None) -> tuple[Any, Vector]:
         replica = self._trainee
         replica.vector[:] = x
-        return replica.gradient_of(self.loss_of(replica.module, rows))
+        loss = self.loss_of(replica.module, rows)
+        return loss.detach(), replica.gradient_of(loss)
 
     def measured_gradient_on(self, x: Vector, rows: list[Vector] | None) -> Vector:
-        if not self.why_biased:
-            return self.gradient_on(x, rows)
-        replica = self._in_evaluation_mode(x)
-        return replica.gradient_of(self.loss_of(replica.module, rows))
+        """A method's hooks on the weights would change this gradient, and a copy does not have them."""
+        if not (self.why_biased or self.is_with_a_torch_method):
+            return self.value_and_gradient_on(x, rows)[1]
+        with self._measured_at(x, on_a_copy=self.is_with_a_torch_method) as replica:
+            return replica.gradient_of(self.loss_of(replica.module, rows))
 
     def draw(self, rng: np.random.Generator, batch: int) -> Minibatch:
         rows = super().draw(rng, batch)
         generator_state = torch.get_rng_state() if self.draws_numbers else None
         return Minibatch(rows, generator_state)
 
-    def gradient_for(self, x: Vector, draw: Minibatch) -> Vector:
+    def value_and_gradient_for(self, x: Vector, draw: Minibatch) -> tuple[Any, Vector]:
         if draw.generator is not None:
             torch.set_rng_state(draw.generator)
-        return super().gradient_for(x, draw.numbers)
+        return super().value_and_gradient_for(x, draw.numbers)
 
     def backward(self, draw: Minibatch | None) -> Any:
         """A training loop's forward and backward pass on the trainee, for a minibatch or for all rows."""
@@ -152,6 +180,16 @@ class TorchModel(Model):
         loss = self.loss_of(self._trainee.module, rows)
         loss.backward()
         return loss
+
+    def hand_over(self, make: Callable[[], Any]) -> Any:
+        """Call a function that makes optimizers for the trainee, and return those."""
+        modes = [part.training for part in self._trainee.module.modules()]
+        made = make()
+        self.is_with_a_torch_method = True
+        self.require_same_weights()
+        if modes != [part.training for part in self._trainee.module.modules()]:
+            self.why_biased = MODES_DIFFER
+        return made
 
     def _probed_rows(self, count: int = PROBED_ROWS) -> list[Vector]:
         """New copies of some rows, spread evenly over the data."""
@@ -161,7 +199,7 @@ class TorchModel(Model):
 
     def _require_trainable(self, originals: list[Any]) -> None:
         """A term that reads the user's own model would be a constant, since only a copy is trained."""
-        loss = self.loss_of(copy_of(self.model), self._probed_rows())
+        loss = self.loss_of(copy_of(self._original), self._probed_rows())
         require_scalar(loss)
         if not getattr(loss, "requires_grad", False):
             raise InputError(
@@ -179,7 +217,7 @@ class TorchModel(Model):
         are_alike = True
         eval_keeps_state = True
         for x in (self.x0, self.nearby(rng, 0.3), self.nearby(rng, 30)):
-            training = Replica(self.model, self.layout)
+            training = Replica(self._original)
             training.vector[:] = x
             state = training.untrained_state()
             evaluating = training.copy()
@@ -201,11 +239,30 @@ class TorchModel(Model):
         if self.why_biased and self.data and not self._runs_on(self._probed_rows(1)):
             self.least_batch = 2
 
+    def _examine_measuring(self) -> None:
+        """Train with and without a measurement in between. That is in training mode, which a method may set."""
+        x = self.nearby(np.random.default_rng(0), 0.3)
+
+        def trained_twice(is_measured: bool) -> Vector:
+            replica = Replica(self._original)
+            replica.vector[:] = x
+            replica.module.train()
+            with global_state.seeded(0, None):
+                self.loss_of(replica.module, self._probed_rows())
+                if is_measured:
+                    with replica.at(x), replica.evaluating():
+                        self.loss_of(replica.module, self._probed_rows())
+                loss = self.loss_of(replica.module, self._probed_rows()).item()
+            return np.array([loss, *replica.plain_numbers(), *replica.untrained_state()])
+
+        with suppress(ValueError, RuntimeError):
+            self.is_changed_by_measuring = not np.array_equal(trained_twice(True), trained_twice(False), equal_nan=True)
+
     def _examine_loss(self) -> None:
         """Find out which precautions the full loss can do without."""
-        module = self._in_evaluation_mode(self.x0).module
         rows = [array.copy() for array in self.data]
-        with_graph = self.loss_of(module, rows).item()
+        with self._measured_at(self.x0) as replica:
+            with_graph = self.loss_of(replica.module, rows).item()
         self.edits_data = not all(np.array_equal(*pair, equal_nan=True) for pair in zip(rows, self.data, strict=True))
         self.needs_graph = False
         self.needs_graph = not self._gives_at_the_start(with_graph)
@@ -214,13 +271,14 @@ class TorchModel(Model):
 
     def _gives_at_the_start(self, value: float) -> bool:
         try:
-            return _is_same(self.value(self.x0), value)
+            with warnings.catch_warnings(action="ignore"):  # without a graph, a transformer takes a path that warns
+                return _is_same(self.value(self.x0), value)
         except (ValueError, RuntimeError):
             return False
 
     def _runs_on(self, rows: list[Vector]) -> bool:
         try:
-            self.loss_of(copy_of(self.model), rows)
+            self.loss_of(copy_of(self._original), rows)
         except (ValueError, RuntimeError):
             return False
         return True
@@ -240,20 +298,6 @@ def _is_same(one: float, other: float) -> bool:
 
 def _has_state(replica: Replica, x: Vector, untrained: Vector) -> bool:
     return np.array_equal(replica.vector, x) and np.array_equal(replica.untrained_state(), untrained, equal_nan=True)
-
-
-def _require_supported(model: Any) -> None:
-    if not isinstance(model, torch.nn.Module):
-        raise InputError(f"the model must be a torch.nn.Module, not a {type(model).__name__}")
-    for tensor in (*model.parameters(), *model.buffers()):
-        if tensor.device.type != "cpu":
-            raise InputError(f"the model must be on the CPU, but it is on {tensor.device}; pass model.cpu()")
-        if torch.nn.parameter.is_lazy(tensor):
-            raise InputError("the model has lazy layers, whose shapes are not set yet; call it once on the data first")
-        if tensor.is_complex():
-            raise InputError("the model's weights must be real; keep their real and imaginary parts apart")
-    if not trained(model):
-        raise InputError("the model has no parameter that requires a gradient")
 
 
 def _padding_rows(model: Any) -> Vector | None:

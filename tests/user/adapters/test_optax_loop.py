@@ -175,3 +175,130 @@ def test_minibatches_of_a_model_equal_a_hand_loop_at_each_of_two_rates(name, sch
     params = {"learning_rate": [0.3, 0.02], "schedule": schedule}
     runs = plb_cli.run(function, (method, params), budget=4 * STEPS, batch=4, seeds=1)
     assert runs["final_error"].tolist() == pytest.approx(expected, rel=1e-6)
+
+
+def loss_on(params, X, Y):
+    return ((X @ params["value"] + params["grad"] - Y) ** 2).mean()
+
+
+def on_minibatches(function, transformation, params=START, loss=loss_on, steps=STEPS, seed=0):
+    rng = plb_cli.build(function, budget=1).stream(seed, "oracle")
+    with jax.enable_x64(True):
+        transformation = optax.with_extra_args_support(transformation)
+        state = transformation.init(params)
+        for _ in range(steps):
+            rows = rng.integers(len(X), size=4)
+            value, gradient = jax.value_and_grad(loss)(params, X[rows], Y[rows])
+            change, state = transformation.update(gradient, state, params, value=value)
+            params = optax.apply_updates(params, change)
+        return float(loss(params, X, Y))
+
+
+WITH_DATA = Function.from_jax(loss_on, START, data=(X, Y), minimum=0)
+
+
+def errors_of(methods, function=WITH_DATA, budget=4 * STEPS, **options):
+    return plb_cli.run(function, methods, budget=budget, batch=4, **{"seeds": 1} | options)["final_error"].tolist()
+
+
+@pytest.mark.parametrize("name", ["polyak_sgd", "momo", "noisy_sgd"])
+def test_the_minibatch_loss_and_a_key_reach_an_optimizer(name):
+    given = {"learning_rate": 0.05, "key": 3} if name == "noisy_sgd" else {}
+    with jax.enable_x64(True):
+        expected = on_minibatches(WITH_DATA, OPTIMIZERS[name](**given))
+    assert errors_of((OPTIMIZERS[name], given)) == pytest.approx([expected], rel=1e-9)
+
+
+def test_polyak_sgd_is_the_same_on_a_torch_model_and_a_line_search_is_refused():
+    torch = pytest.importorskip("torch")
+    model = torch.nn.ParameterDict({name: torch.tensor(value) for name, value in START.items()})
+    in_torch = Function.from_torch(model, loss_on, (X, Y), minimum=0)
+    assert errors_of("optax:polyak_sgd", in_torch) == pytest.approx(errors_of("optax:polyak_sgd"), rel=1e-9)
+    with pytest.raises(InputError, match="searches along a line"):
+        errors_of("optax:lbfgs")
+
+
+def test_a_method_is_told_each_budget():
+    def cosine(budget, batch):
+        return optax.sgd(optax.cosine_decay_schedule(0.1, budget // batch))
+
+    with jax.enable_x64(True):
+        expected = [on_minibatches(WITH_DATA, cosine(4 * steps, 4), steps=steps) for steps in (3, 6)]
+    assert errors_of(plb_cli.optax_method(cosine), budget=[12, 24]) == pytest.approx(expected, rel=1e-6)
+
+
+def test_two_methods_whose_programs_read_alike_stay_apart():
+    def calling_back(factor):
+        def scale(leaf):
+            in_singles = leaf.astype(np.float32)
+            return jax.pure_callback(lambda each: np.float32(-factor) * np.asarray(each), in_singles, in_singles)
+
+        return optax.stateless(lambda gradient, params: jax.tree.map(scale, gradient))
+
+    chain = plb_cli.optax_method(lambda learning_rate: optax.chain(optax.chain(optax.adam(learning_rate))))
+    adam, chained = errors_of(["optax:adam", chain], params={"learning_rate": 0.1})
+    assert adam == chained
+    found = errors_of([calling_back(0.1), calling_back(0.01)])
+    assert found == pytest.approx([on_minibatches(WITH_DATA, optax.sgd(rate)) for rate in (0.1, 0.01)], rel=1e-5)
+
+
+@pytest.mark.parametrize("function", [FUNCTION, WITH_DATA])
+def test_sam_answers_with_its_last_true_point(function):
+    sam = optax.contrib.sam(optax.sgd(0.1), ARGUMENTS["adv_optimizer"])
+    two, three, four = errors_of(sam, function, budget=[8, 12, 16])
+    assert two == three != four
+
+
+def test_each_seed_has_its_own_leaves_that_are_not_trained():
+    def make(key):
+        return START | {"order": jax.random.permutation(key, 3)}
+
+    def loss(params, X, Y):
+        return loss_on(params, X[:, params["order"]], Y)
+
+    function = Function.from_jax(loss, make, (X, Y), minimum="unknown")
+    expected = []
+    for seed in range(4):
+        order = function.maker(plb_cli.build(function, budget=1).stream(seed, "instance"))["order"]
+        own = lambda params, X, Y, order=order: loss_on(params, X[:, order], Y)  # noqa: E731
+        expected.append(on_minibatches(function, optax.sgd(0.1), loss=own, seed=seed))
+    assert errors_of("optax:sgd learning_rate=0.1", function, seeds=4) == pytest.approx(expected, rel=1e-9)
+
+
+def test_an_equinox_mlp_gives_the_same_with_two_jobs():
+    eqx = pytest.importorskip("equinox")
+
+    def make(key):
+        return eqx.nn.MLP(3, 2, 4, 1, key=key)
+
+    def loss(model, X, Y):
+        return ((jax.vmap(model)(X) - Y) ** 2).mean()
+
+    functions = [Function.from_jax(loss, each, (X, Y), minimum=0) for each in (make, make(jax.random.key(0)))]
+    instances = [plb_cli.build(function, budget=16) for function in functions]
+    methods = ["optax:adam learning_rate=0.1", "sgd step=0.1"]
+    one, two = (plb_cli.run(instances, methods, batch=4, seeds=2, jobs=jobs)["final_error"] for jobs in (1, 2))
+    assert one.tolist() == two.tolist()
+
+
+def test_an_nnx_module_is_refused_and_the_remedy_trains_its_weights_alone():
+    nnx = pytest.importorskip("flax.nnx")
+
+    class Net(nnx.Module):
+        def __init__(self, key):
+            rngs = nnx.Rngs(key)
+            self.linear, self.dropout = nnx.Linear(3, 2, rngs=rngs), nnx.Dropout(0.5, rngs=rngs)
+            self.gain = nnx.Variable(jax.numpy.ones(2))
+
+        def __call__(self, X):
+            return self.gain[...] * self.dropout(self.linear(X))
+
+    model = Net(0)
+    for given in (model, lambda key: Net(key), nnx.state(model)):
+        with pytest.raises(InputError, match=r"nnx\.split"):
+            Function.from_jax(lambda model, X, Y: ((model(X) - Y) ** 2).mean(), given, (X, Y))
+    model.eval()
+    graph, params, rest = nnx.split(model, nnx.Param, ...)
+    function = Function.from_jax(lambda p, X, Y: ((nnx.merge(graph, p, rest)(X) - Y) ** 2).mean(), params, (X, Y))
+    assert len(function.x0) == 8
+    assert errors_of("optax:sgd learning_rate=0.1", function) == pytest.approx(errors_of("sgd step=0.1", function))

@@ -561,8 +561,10 @@ def test_every_class_of_torch_equals_a_hand_loop(t):
             model = t.nn.Linear(4, 1, bias=False)
         function = Function.from_torch(model, t.mse, data, minimum=0)
         if kind is optim.LBFGS:
-            with pytest.raises(InputError, match="asks for function values"):
-                through_plb(function, kind)
+            options = {"lr": STEP, "max_iter": 2, "max_eval": 9}
+            make = lambda model, options=options: optim.LBFGS(model.parameters(), **options)  # noqa: E731
+            expected = by_hand(function, model, t.mse, data, make, "closure")
+            assert through_plb(function, kind, **options) == pytest.approx(expected, rel=1e-9)
             continue
         expected = by_hand(function, model, t.mse, data, lambda model, kind=kind: kind(model.parameters(), STEP))
         assert through_plb(function, kind, lr=STEP) == pytest.approx(expected, rel=1e-9), kind
@@ -648,9 +650,10 @@ def test_what_cannot_be_tuned_runs_untuned_and_what_cannot_run_is_refused_before
     assert "Relative: it fails when it is given lr" in said and "Ignoring: its lr changes nothing" in said
     assert table["step_range"].isna().tolist() == [True, True, False, False]
     assert "its own" in next(line for line in (tmp_path / "a/table.md").read_text().splitlines() if "cosine" in line)
-    for kind, cause in ((Curved, "products with the Hessian"), (Polyak, "asks for function values")):
-        with pytest.raises(InputError, match=cause):
-            compare(["sgd", kind], out=tmp_path / "b")
+    with pytest.raises(InputError, match="products with the Hessian"):
+        compare(["sgd", Curved], out=tmp_path / "b")
+    with pytest.raises(InputError, match="asks for function values"):
+        plb_cli.compare("tapered", ["sgd", Polyak], alpha=1.5, budget=100, out=tmp_path / "b")
     assert not (tmp_path / "b").exists()
 
 
