@@ -18,7 +18,7 @@ from plb_cli.analysis import fit_rate
 from plb_cli.analysis.legend import Labels
 from plb_cli.core import Family, Instance, Request
 from plb_cli.engine.experiment import ERROR_NEEDS_A_BUDGET, Experiment, InstanceGrid, grids_to_compare_on
-from plb_cli.engine.roster import as_python, is_pair, listed
+from plb_cli.engine.method_entries import as_python, is_pair, listed
 from plb_cli.engine.session import Session
 from plb_cli.errors import DataWarning, InputError, Interruption
 from plb_cli.store import schema

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 from matplotlib.figure import Figure
 
-from plb_cli.analysis import evidence, rates, rule, standings, tables
+from plb_cli.analysis import comparison_table, evidence, rates, rule, tables
 from plb_cli.analysis.plots import comparison as drawing
 from plb_cli.analysis.plots import style
 from plb_cli.analysis.plots.layout import PlotOptions
@@ -18,7 +18,7 @@ from plb_cli.store import files, schema
 
 FIGURES = ("figure.png", "figure.pdf")
 
-TABLES = {"table": (standings.OF_A_METHOD, tables.OF_COMPARISON), "rates": (rates.COLUMNS, tables.OF_RATES)}
+TABLES = {"table": (comparison_table.OF_A_METHOD, tables.OF_COMPARISON), "rates": (rates.COLUMNS, tables.OF_RATES)}
 """By a table's name: the columns with which its CSV starts, and what its other files say of themselves."""
 
 FEW_BUDGETS = f"Two budgets give no table of rates; give {rates.LEAST_BUDGETS} or more, as in --budget 1e3,1e4,1e5."
@@ -39,20 +39,20 @@ class Summary:
     @property
     def smaller_steps(self) -> list[str]:
         """What the tables for a reader mark, and `table` has no column for."""
-        return evidence.smaller_steps(self.comparison, standings.problem_names(self.comparison))
+        return evidence.smaller_steps(self.comparison, comparison_table.problem_names(self.comparison))
 
     @classmethod
     def of(cls, comparison: Comparison) -> "Summary":
         """There is a table of rates only if there are enough budgets."""
-        table = standings.table(comparison)
-        reports = {"table": standings.for_readers(comparison)}
+        table = comparison_table.table(comparison)
+        reports = {"table": comparison_table.for_readers(comparison)}
         if all(len(contests) == 1 for contests in comparison):
             return cls(comparison, table, rates=[], reports=reports, notes=[])
         found = rates.rates(table)
         if not rates.has_enough_budgets(table):
             return cls(comparison, table, rates=found, reports=reports, notes=[FEW_BUDGETS])
         names = [result.name for contests in comparison for result in contests[0].results]
-        lines = rule.lines(comparison, standings.problem_names(comparison))
+        lines = rule.lines(comparison, comparison_table.problem_names(comparison))
         reports["rates"] = rates.for_readers(found, names, [line for line in lines if not line.startswith("Verdicts")])
         return cls(
             comparison, table, rates=found, reports=reports, notes=[note for each in found for note in each.notes]

@@ -13,9 +13,9 @@ import numpy as np
 import pandas as pd
 
 from plb_cli import families, methods
-from plb_cli.analysis import left_out, predictions, standings, tables
+from plb_cli.analysis import comparison_table, left_out, predictions, tables
+from plb_cli.analysis.comparison_table import OF_A_PROBLEM
 from plb_cli.analysis.line import Line
-from plb_cli.analysis.standings import OF_A_PROBLEM
 from plb_cli.analysis.tables import Math, Report
 from plb_cli.core import Family, Request, error_kinds, notation
 from plb_cli.errors import InputError
@@ -123,7 +123,7 @@ def as_table(found: Sequence[Rate]) -> pd.DataFrame:
 
 def for_readers(found: Sequence[Rate], names: Sequence[str], caption: Sequence[str]) -> Report:
     """`names` has what a reader calls each rate's method, and `caption` the rule of the comparison."""
-    problems = standings.names_of([rate.series.lines[0] for rate in found])
+    problems = comparison_table.names_of([rate.series.lines[0] for rate in found])
     lines = []
     for rate, problem, name in zip(found, problems, names, strict=True):
         slope = _slope_text(rate.line.slope)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from plb_cli.core import Goal, Run, notation
 from plb_cli.core.notation import value_text
-from plb_cli.engine import roster
+from plb_cli.engine import method_entries
 from plb_cli.engine.measure import measure_trial
 from plb_cli.engine.notes import Notes
 from plb_cli.engine.runner import Finished, Runner
@@ -92,7 +92,7 @@ def _searches(runs: Sequence[Run]) -> list[Search]:
     groups: defaultdict[object, defaultdict[str, list[Run]]] = defaultdict(lambda: defaultdict(list))
     for run in runs:
         key = run_key(run.columns())
-        built_in = tuple(roster.built_in_texts(run.method).items())
+        built_in = tuple(method_entries.built_in_texts(run.method).items())
         place = key.curve.subject, built_in, key.eps, run.instance.budget, run.instance.dimension
         groups[place][run.names.params].append(run)
     searches = [Search(list(candidates.values())) for candidates in groups.values()]

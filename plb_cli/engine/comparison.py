@@ -10,7 +10,7 @@ from plb_cli.analysis import legend, verdicts
 from plb_cli.analysis.results import Comparison, Contest, Result, Starts
 from plb_cli.analysis.verdicts import Judgement, Standing, TTest
 from plb_cli.core import Goal, notation
-from plb_cli.engine import refuted, repeats
+from plb_cli.engine import repeats, wrong_minimum
 from plb_cli.engine.experiment import Experiment
 from plb_cli.engine.notes import Notes
 from plb_cli.engine.plan import NamedInstance, require_few
@@ -38,7 +38,7 @@ BELOW_THE_FLOOR = "The floor bounds the expected error, so the mean of a few see
 def compare(experiment: Experiment, session: Session, labels: legend.Labels = ()) -> Comparison:
     """Whatever can be refused is refused before the first run. The runs are stored if the session has a folder."""
     files = [session.out / name for name in layout.RUN_FILES] if session.out else []
-    return refuted.attempts(experiment, lambda asked: _Comparer(asked, session, labels).compare(), files, session)
+    return wrong_minimum.attempts(experiment, lambda asked: _Comparer(asked, session, labels).compare(), files, session)
 
 
 class _Entrant(NamedTuple):

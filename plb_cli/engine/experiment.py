@@ -11,9 +11,9 @@ import numpy as np
 
 from plb_cli import families, loops
 from plb_cli.core import Family, Instance, Method, Request, Run
-from plb_cli.engine import best, refuted, repeats, roster
+from plb_cli.engine import best, method_entries, repeats, wrong_minimum
+from plb_cli.engine.method_entries import Entry
 from plb_cli.engine.plan import NamedInstance, Options, named, plan_entries, require_few
-from plb_cli.engine.roster import Entry
 from plb_cli.engine.session import Session
 from plb_cli.engine.tasks import complete
 from plb_cli.errors import InputError
@@ -162,7 +162,7 @@ class Experiment:
     @cached_property
     def entries(self) -> list[Entry]:
         """The methods, each with its name and the values that it may have."""
-        return roster.resolve(self.methods, self.name, self.params, self.tuning)
+        return method_entries.resolve(self.methods, self.name, self.params, self.tuning)
 
     @property
     def options(self) -> Options:
@@ -230,7 +230,7 @@ class Experiment:
 
     def run(self, session: Session) -> list[Row]:
         """Make the runs, and return their rows in the order of the plan."""
-        return refuted.attempts(self, lambda asked: asked._run(session), session.files, session)
+        return wrong_minimum.attempts(self, lambda asked: asked._run(session), session.files, session)
 
     def _run(self, session: Session) -> list[Row]:
         runs = self.runs

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from plb_cli.core import Evaluator, Goal, Instance, Outcome, Progress, Recorder, Run, Vector
 from plb_cli.core.recorder import Status
-from plb_cli.engine.single import through_oracle
+from plb_cli.engine.through_oracle import through_oracle
 
 SIDE_BY_SIDE = 2000
 """The runs behind a mean error, where they can share a vector."""

@@ -9,7 +9,7 @@ from plb_cli.core import Outcome, Progress, Run
 from plb_cli.core.loop import drive
 from plb_cli.core.recorder import recorder_for
 from plb_cli.engine.mean import mean_outcome
-from plb_cli.engine.single import through_oracle
+from plb_cli.engine.through_oracle import through_oracle
 from plb_cli.errors import Failure, Rejected
 from plb_cli.user import code, global_state
 

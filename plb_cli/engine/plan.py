@@ -11,8 +11,8 @@ from plb_cli.analysis import predictions
 from plb_cli.core import Goal, Instance, Method, Pace, Params, Run, notation, schedules
 from plb_cli.core.method import REQUIRED
 from plb_cli.core.run import MAX_SEED, Names
-from plb_cli.engine import roster
-from plb_cli.engine.roster import Entry, Grid
+from plb_cli.engine import method_entries
+from plb_cli.engine.method_entries import Entry, Grid
 from plb_cli.errors import InputError, require_count
 from plb_cli.user import global_state, loading, versions
 
@@ -53,7 +53,7 @@ class NamedInstance(NamedTuple):
 def plan(instances: Iterable[Instance], methods: Sequence[Method], options: Options) -> list[Run]:
     """One run for each method, combination of parameters, distinct instance, budget and seed."""
     entries = [Entry(method) for method in methods]
-    return plan_entries(named(instances), roster.completed(entries, options.grid, options.tuning), options)
+    return plan_entries(named(instances), method_entries.completed(entries, options.grid, options.tuning), options)
 
 
 def plan_entries(instances: Sequence[NamedInstance], entries: Sequence[Entry], options: Options) -> list[Run]:
@@ -94,7 +94,7 @@ def named(instances: Iterable[Instance]) -> list[NamedInstance]:
 
 def label_of(entry: Entry, place: NamedInstance) -> str:
     """The label of a method's runs on an instance. It is empty if no code of the user's takes part."""
-    values = [roster.as_python(value) for values in entry.grid.values() for value in values]
+    values = [method_entries.as_python(value) for values in entry.grid.values() for value in values]
     is_plain = all(map(notation.is_plain, values))
     return versions.of_run(versions.combine(entry.method.code, "" if is_plain else HAS_CODE), place.label)
 
@@ -129,7 +129,7 @@ def require_few(runs: int) -> None:
 
 def _combinations(method: Method, grid: Grid) -> list[Combination]:
     columns = {name: _by_text(method, name, values) for name, values in grid.items()}
-    built_in = roster.built_in_texts(method)
+    built_in = method_entries.built_in_texts(method)
     combinations = []
     for chosen in product(*columns.values()):
         texts = dict(zip(columns, chosen, strict=True))
@@ -144,7 +144,7 @@ def _by_text(method: Method, name: str, values: Sequence[Any]) -> dict[str, Any]
     plain: dict[str, Any] = {}
     objects: list[Any] = []
     for value in values:
-        accepted = method.accept(name, roster.as_python(value))
+        accepted = method.accept(name, method_entries.as_python(value))
         if notation.is_plain(accepted):
             plain[notation.value_text(accepted)] = accepted
         elif not any(accepted is other for other in objects):

@@ -12,9 +12,9 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from plb_cli.core import Goal, Instance, Outcome, Progress, Request, Run, notation
-from plb_cli.engine import roster
+from plb_cli.engine import method_entries
+from plb_cli.engine.method_entries import Entry
 from plb_cli.engine.plan import NamedInstance, Options, plan_entries
-from plb_cli.engine.roster import Entry
 from plb_cli.engine.runner import Runner
 from plb_cli.engine.session import Session
 from plb_cli.engine.tasks import Job, Task
@@ -75,7 +75,7 @@ def settled(runs: Sequence[Run], runners: Sequence[Runner], session: Session) ->
 
 
 def _owner(run: Run) -> _Owner:
-    built_in_values = notation.params_text(roster.built_in_texts(run.method))
+    built_in_values = notation.params_text(method_entries.built_in_texts(run.method))
     return _Owner(run_key(run.columns()).curve.subject, built_in_values, run.names.code)
 
 
@@ -154,7 +154,7 @@ class _Settings:
 
     def __init__(self, planned: list[Run]) -> None:
         self.first = planned[0]
-        self.built_in = roster.built_in_texts(self.first.method)
+        self.built_in = method_entries.built_in_texts(self.first.method)
         self.values: dict[tuple[str, str], Any] = {}
         """By name and text, the values of the planned runs. An object can be had in no other way."""
         for run in planned:

@@ -14,10 +14,10 @@ from plb_cli.analysis.results import Freedom, StepSource
 from plb_cli.core import Instance, Params, Run, notation
 from plb_cli.core.method import REQUIRED
 from plb_cli.core.schedules import OWN_SCHEDULE, STEP_NAMES, GrowingBatch, TakesNoSchedule
-from plb_cli.engine import roster
+from plb_cli.engine import method_entries
 from plb_cli.engine.measure import measure
+from plb_cli.engine.method_entries import Entry, Grid
 from plb_cli.engine.plan import NamedInstance, Options, label_of, plan_entries
-from plb_cli.engine.roster import Entry, Grid
 from plb_cli.engine.steps import DECADE, place_of, step_at
 from plb_cli.errors import Failure, Rejected
 
@@ -178,7 +178,7 @@ class SearchSpace:
         )
 
     def _texts(self, name: str) -> tuple[str, ...]:
-        return tuple(map(roster.as_text, self.grid.get(name, ())))
+        return tuple(map(method_entries.as_text, self.grid.get(name, ())))
 
 
 def search_space(places: Sequence[NamedInstance], entry: Entry) -> SearchSpace:

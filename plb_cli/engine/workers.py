@@ -8,8 +8,8 @@ from functools import cached_property, partial
 from typing import Any, NamedTuple, Self
 
 from plb_cli.core import Instance, Method, Progress
-from plb_cli.engine import parcels
-from plb_cli.engine.parcels import LacksBundle, Packer
+from plb_cli.engine import job_packing
+from plb_cli.engine.job_packing import LacksBundle, Packer
 from plb_cli.engine.processes import Processes, usable_cores
 from plb_cli.errors import InputError, Interruption, require_count
 from plb_cli.user.adapters import torch_loop
@@ -124,7 +124,7 @@ class Workers:
 
     def _call(self, parcel: bytes, with_bundle: bool, serial: int = 0) -> tuple[Any, ...]:
         bundle = self.packer.bundle if with_bundle else None
-        return parcels.carry_out, tuple(self.packer.heading), bundle, parcel, serial
+        return job_packing.carry_out, tuple(self.packer.heading), bundle, parcel, serial
 
     def _send(self, parcel: bytes, tag: Any, with_bundle: bool) -> int:
         serial = next(self.serials)
@@ -195,4 +195,4 @@ def _require_same_version(executor: Executor) -> None:
     finally:
         asked.cancel()
     if theirs != __version__:
-        raise parcels.other_version(theirs, __version__)
+        raise job_packing.other_version(theirs, __version__)

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 import pandas as pd
 
-from plb_cli.analysis.standings import OF_A_PROBLEM
+from plb_cli.analysis.comparison_table import OF_A_PROBLEM
 from plb_cli.refuting import markov
 from plb_cli.refuting.case import Case, Finding
 from plb_cli.refuting.search import Search

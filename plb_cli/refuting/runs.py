@@ -11,8 +11,8 @@ from plb_cli.core import Family, Instance, Params, Run, Vector
 from plb_cli.core.method import REQUIRED
 from plb_cli.engine import repeats
 from plb_cli.engine.measure import measure_leniently
+from plb_cli.engine.method_entries import Entry
 from plb_cli.engine.plan import Options, named, plan_entries, require_few
-from plb_cli.engine.roster import Entry
 from plb_cli.engine.runner import Finished, Runner
 from plb_cli.engine.session import Session
 from plb_cli.engine.tasks import Task, complete

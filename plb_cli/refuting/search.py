@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from plb_cli.core import Vector
-from plb_cli.engine import roster
-from plb_cli.engine.roster import Entry
+from plb_cli.engine import method_entries
+from plb_cli.engine.method_entries import Entry
 from plb_cli.engine.session import Session
 from plb_cli.errors import InputError, require_count
 from plb_cli.refuting import floors
@@ -61,7 +61,7 @@ def method_of(wanted: object, params: Sequence[tuple[str, Sequence[object]]]) ->
         raise InputError(f"{params[0][0]} is a parameter of the method, so give a method")
     if wanted is None:
         return None
-    (entry,) = roster.resolve([wanted], None, params, None)
+    (entry,) = method_entries.resolve([wanted], None, params, None)
     return without_presets(entry)
 
 

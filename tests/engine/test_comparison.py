@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 import plb_cli
-from plb_cli.analysis.standings import COLUMNS
+from plb_cli.analysis.comparison_table import COLUMNS
 from plb_cli.engine.workers import Workers
 from tests.helpers.comparisons import METHODS, C
 from tests.paths import DATA

@@ -12,7 +12,7 @@ from plb_cli.core.loop import Steps
 from plb_cli.core.recorder import Recorder
 from plb_cli.engine.measure import measure
 from plb_cli.engine.plan import Options, plan
-from plb_cli.engine.single import through_oracle
+from plb_cli.engine.through_oracle import through_oracle
 from plb_cli.families.gated import function as gated
 from plb_cli.families.yfl import function as yfl
 from plb_cli.loops import yfl as yfl_loop

@@ -13,7 +13,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from plb_cli.analysis import predictions, standings
+from plb_cli.analysis import comparison_table, predictions
 from plb_cli.analysis.plots import convergence, layout, style
 from plb_cli.analysis.plots.convergence import Panel
 from plb_cli.analysis.plots.layout import PlotOptions
@@ -46,7 +46,7 @@ def comparison_plot(comparison: Comparison, rates: Sequence[Rate], options: Plot
         keys = _tuned_and_tuning(panels, comparison[0][0], looks)
     else:
         keys = []
-        for index, (axes, name) in enumerate(zip(panels, standings.problem_names(comparison), strict=True)):
+        for index, (axes, name) in enumerate(zip(panels, comparison_table.problem_names(comparison), strict=True)):
             own_rates = rates[index * len(methods) : (index + 1) * len(methods)]
             keys += _problem(axes, comparison[index], own_rates, looks)
             width = 0.8 * figure.get_figwidth() / _grid(len(panels), options)[1]
@@ -177,7 +177,7 @@ def _along_budgets(
 ) -> list[Artist]:
     """The tuned errors with their intervals, and each method's slope in a legend of the panel's own."""
     budgets = np.array([contest.instance.budget for contest in contests], float)
-    errors = np.array([list(map(standings.interval, contest.results)) for contest in contests])
+    errors = np.array([list(map(comparison_table.interval, contest.results)) for contest in contests])
     row = schema.filled(contests[0].results[0].rows[0])
     floors = predictions.floor(row, budgets)
     heights = errors.ravel().tolist()

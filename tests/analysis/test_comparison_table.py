@@ -5,7 +5,7 @@ import math
 import pytest
 
 import plb_cli
-from plb_cli.analysis import standings, tables
+from plb_cli.analysis import comparison_table, tables
 from tests.helpers.comparisons import C, gd_with, said
 
 pytestmark = [
@@ -70,8 +70,8 @@ def test_a_method_that_stands_twice_has_a_name_that_says_what_differs(plb):
 def test_a_default_that_follows_alpha_stays_out_of_a_problem_s_name():
     rest = {"instance": "tapered", "L": 1.0, "delta0": 1.0, "sigma2": 1.0}
     problems = [rest | {"alpha": 1.2, "tau": 0.123456789}, rest | {"alpha": 1.5, "tau": 0.987654321}]
-    assert standings.names_of(problems) == ["tapered, alpha = 1.2", "tapered, alpha = 1.5"]
-    assert "tau = 2" in standings.names_of([*problems, rest | {"alpha": 1.5, "tau": 2.0}])[-1]
+    assert comparison_table.names_of(problems) == ["tapered, alpha = 1.2", "tapered, alpha = 1.5"]
+    assert "tau = 2" in comparison_table.names_of([*problems, rest | {"alpha": 1.5, "tau": 2.0}])[-1]
 
 
 def test_there_is_no_step_range_where_the_error_has_not_halved():
