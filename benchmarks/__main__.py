@@ -9,7 +9,7 @@ from pathlib import Path
 
 from benchmarks import cluster, comparing, files, kernels, model, oracle, scaling, speed
 from benchmarks.kernels import eps_for
-from benchmarks.timing import HEADLINE, PLB, command, header, row, seconds
+from benchmarks.timing import HEADLINE, PLB, Limit, command, header, require, row, seconds
 
 MINE = """
 import numpy as np
@@ -73,17 +73,16 @@ PARTS = {
 
 def main() -> None:
     """Measure everything in one run, or only the parts that are named on the command line."""
-    header("Measure", "Seconds", "Ratio", "Limit")
-    all_met = True
+    header("Measure", "Seconds", "Ratio")
+    limits = []
     for name in sys.argv[1:] or PARTS:
         for target in PARTS[name].targets():
             ratio = target.seconds / target.reference
-            limit = f"{target.limit:.3g}" if ratio < target.limit else f"{target.limit:.3g}, MISSED"
-            row(target.label, target.seconds if target.is_time else "", ratio, limit)
-            all_met &= ratio < target.limit
+            row(target.label, target.seconds if target.is_time else "", ratio)
+            limits.append(Limit(target.label, ratio, most=target.limit))
     if not sys.argv[1:]:
         commands()
-    sys.exit(0 if all_met else 1)
+    require(limits)
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 
 import plb_cli
 from benchmarks.timing import Target, in_turns
@@ -42,6 +43,21 @@ def _short_over_full(name: str, method: object, limit: float) -> Target:
     return Target(f"{name} at α = 1, on the short chain over the full one", *times, limit)
 
 
+def _over_torchs_own_step() -> Target:
+    """On the short chain, torch's own `step` takes most of the time. So that is what a run is measured against."""
+    instance = plb_cli.build("tapered", alpha=1, budget=20_000)
+    weights = torch.zeros(instance.dimension, dtype=torch.float64, requires_grad=True)
+    weights.grad = torch.ones_like(weights)
+    optimizer = torch.optim.Adam([weights])
+
+    def steps_alone() -> None:
+        for _ in range(instance.budget or 0):
+            optimizer.step()
+
+    times = in_turns(partial(plb_cli.run, instance, "torch.optim:Adam", batch=1, seeds=1), steps_alone)
+    return Target("torch's Adam on the short chain, over its own `step` alone", *times, 2)
+
+
 def _against_a_grid(method: str) -> list[Target]:
     """The grid has every quarter of a decade from 1e-6 to 100, with both schedules, and as many seeds as the scan."""
     instance = plb_cli.build("tapered", alpha=1.5, budget=1e7)
@@ -61,8 +77,5 @@ def _against_a_grid(method: str) -> list[Target]:
 def targets() -> list[Target]:
     """The grid's least error is picked on the reported seeds themselves, which is in its favour."""
     with warnings.catch_warnings(action="ignore", category=plb_cli.DataWarning):
-        speeds = [
-            _short_over_full("A user's Adam", adam, 1 / 15),
-            _short_over_full("torch's Adam", "torch.optim:Adam", 1 / 5),
-        ]
+        speeds = [_short_over_full("A user's Adam", adam, 1 / 15), _over_torchs_own_step()]
         return [*speeds, *_against_a_grid("sgd"), *_against_a_grid("adam")]

@@ -64,7 +64,7 @@ def test_the_page_on_functions(plb, rows):
     pytest.importorskip("torch", minversion="2.9")
     follow("docs/functions.md", plb)
     table = rows("results/compare/table.csv")
-    assert [row["method"] for row in table] == ["muon", "torch.optim:AdamW", "torch.optim:SGD"]
+    assert [row["method"] for row in table] == ["muon.py:muon", "torch.optim:AdamW", "torch.optim:SGD"]
     assert all(float(row["error"]) < 0.5 for row in table)  # a guess has log(2) = 0.69
     assert all(
         {"mode=training", "start=drawn"} < set(row["params"].split()) for row in rows("results/compare/runs.csv")

@@ -1,6 +1,7 @@
 """The table of `compare`: as numbers for `table.csv`, and in a reader's words."""
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from statistics import fmean
 from typing import NamedTuple
@@ -21,6 +22,9 @@ OF_A_METHOD = ("method", "settings", "error", "error_low", "error_high", "ratio"
 OF_A_PROBLEM = ("instance", "alpha", "L", "tau", "delta0", "sigma2")
 EVIDENCE = ("over_best", "over_best_low", "over_best_high", "hindsight", "hindsight_settings", "why")
 COLUMNS = (*OF_A_METHOD, *OF_A_PROBLEM, "budget", *EVIDENCE, "left_out")
+
+OF_THE_TUNING = ("Step", "Schedule", "Batch", "Other settings", "Step range", "Trials")
+"""These are headings of the table for a reader."""
 
 
 def table(comparison: Comparison) -> pd.DataFrame:
@@ -43,7 +47,7 @@ def _has_its_default_error(instance: Instance) -> bool:
 def interval(result: Result) -> Interval:
     """The mean error with its 95% interval. What cannot be had is NaN."""
     if result.has_diverged:
-        return Interval(math.nan, math.nan, math.nan)
+        return tables.UNKNOWN
     mean = result.point.y
     if mean == 0:
         return Interval(0.0, 0.0, 0.0)
@@ -89,21 +93,28 @@ def _has_met_rounding(result: Result) -> bool:
 def names_of(problems: Sequence[Row]) -> list[str]:
     """For each of some problems, the fewest words that tell it from the others."""
 
+    def only(names: Sequence[str]) -> list[Row]:
+        return [{name: schema.stored(each[name]) for name in names} for each in problems]
+
     def count_told_apart(names: Sequence[str]) -> int:
-        return len({tuple(schema.stored(each[name]) for name in names) for each in problems})
+        return len(set(map(repr, only(names))))
 
     telling = ["instance"]
     for name in OF_A_PROBLEM:
         if count_told_apart([*telling, name]) > count_told_apart(telling):  # a default that follows α tells nothing new
             telling.append(name)
-    settings = [{name: schema.stored(each[name]) for name in telling} for each in problems]
-    details = distinctions(settings, ("instance",))
-    return [", ".join(filter(None, [each["instance"], more])) for each, more in zip(settings, details, strict=True)]
+    details = distinctions(only(telling), ("instance",))
+    return [tables.joined(each["instance"], more) for each, more in zip(problems, details, strict=True)]
 
 
 def problem_names(comparison: Comparison) -> list[str]:
-    """Those of a comparison's problems."""
-    return names_of([contests[0].results[0].rows[0] for contests in comparison])
+    """Those of a comparison's problems. Two functions of one title keep the names of their rows."""
+    contests = [each[0] for each in comparison]
+    problems = [contest.results[0].rows[0] for contest in contests]
+    titles = {row["instance"]: contest.title for row, contest in zip(problems, contests, strict=True)}
+    if len(set(titles.values())) == len(titles):
+        problems = [row | {"instance": titles[row["instance"]]} for row in problems]
+    return names_of(problems)
 
 
 def for_readers(comparison: Comparison) -> Report:
@@ -113,7 +124,7 @@ def for_readers(comparison: Comparison) -> Report:
     caption = [*map(_heading, largest), *rule.lines(comparison, names)]
     footnotes = evidence.lines(comparison, names)
     if len(largest) == 1:
-        return Report(caption, _one_problem(largest[0]), footnotes)
+        return Report(caption, _one_problem(largest[0]), footnotes, details=OF_THE_TUNING, naming=["Method"])
     return Report(caption, _several_problems(largest, names), footnotes)
 
 
@@ -121,15 +132,19 @@ def _several_problems(contests: Sequence[Contest], names: Sequence[str]) -> tabl
     """The problems stand one below the other, so that the table's width does not grow with their number."""
     headings = {error_name(contest) for contest in contests}
     heading = headings.pop() if len(headings) == 1 else "Error"
-    columns: tables.Columns = {"Problem": [], "Method": [], heading: [], "Over the best": [], "Verdict": []}
+    titles = []
     for name, contest in zip(names, contests, strict=True):
-        title = f"{name} ({error_name(contest).lower()})" if heading == "Error" else name
-        columns["Problem"] += [title] + [""] * (len(contest.results) - 1)
-        columns["Method"] += [result.name for result in contest.results]
-        columns[heading] += _error_cells(contest)
-        columns["Over the best"] += _over_best_cells(contest)
-        columns["Verdict"] += map(_verdict_cell, contest.results)
-    return {heading: cells for heading, cells in columns.items() if any(cells)}
+        titles.append(f"{name} ({error_name(contest).lower()})" if heading == "Error" else name)
+        titles += [""] * (len(contest.results) - 1)
+    results = [result for contest in contests for result in contest.results]
+    columns: dict[str, Sequence[str]] = {
+        "Problem": titles,
+        "Method": [result.name for result in results],
+        heading: _error_cells(contests),
+        "Over the best": _over_best_cells(results),
+        "Verdict": list(map(_verdict_cell, results)),
+    }
+    return tables.without_empty(columns)
 
 
 def error_name(contest: Contest) -> str:
@@ -143,24 +158,29 @@ def _heading(contest: Contest) -> str:
     problem = instance.problem
     known = f" ({problem.class_text})" if problem.class_text else ""
     floor = f"; the proved floor is {instance.floor:.3g}" if problem.has_eps else ""
-    return f"{error_name(contest)} after {instance.budget:.6g} calls on {instance.name}{known}{floor}."
+    return f"{error_name(contest)} after {instance.budget:.6g} calls on {contest.title}{known}{floor}."
 
 
-def _error_cells(contest: Contest) -> list[Math]:
+def _error_cells(contests: Sequence[Contest]) -> list[Math]:
     """With enough digits to show that a method that is worse has a larger error."""
-    found = [result.judgement.verdict for result in contest.results]
-    errors = list(map(interval, contest.results))
-    worse = [error.value for error, verdict in zip(errors, found, strict=True) if verdict == "worse"]
-    best = errors[found.index("best")].value if worse else 0
-    closest = min(worse) / best - 1 if best else 1
-    return tables.intervals(errors, smallest_share=closest)
+    errors = [interval(result) for contest in contests for result in contest.results]
+    return tables.intervals(errors, smallest_share=min(map(_least_deficit, contests)))
 
 
-def _over_best_cells(contest: Contest) -> list[Math]:
+def _least_deficit(contest: Contest) -> float:
+    """The least share by which the mean of a method that is worse lies above the best one's. 1 if there is none."""
+    means = defaultdict(list)
+    for result in contest.results:
+        means[result.judgement.verdict].append(result.point.y)
+    if not (means["worse"] and means["best"][0] > 0):
+        return 1.0
+    return min(means["worse"]) / means["best"][0] - 1
+
+
+def _over_best_cells(results: Sequence[Result]) -> list[Math]:
     """The best method's own cell is empty."""
-    unknown = Interval(math.nan, math.nan, math.nan)
-    judgements = [result.judgement for result in contest.results]
-    return tables.intervals([unknown if each.verdict == "best" else each.over_best for each in judgements])
+    judgements = [result.judgement for result in results]
+    return tables.intervals([tables.UNKNOWN if each.verdict == "best" else each.over_best for each in judgements])
 
 
 def _verdict_cell(result: Result) -> str:
@@ -215,11 +235,11 @@ def _one_problem(contest: Contest) -> tables.Columns:
         "Schedule": list(map(_schedule_cell, results)),
         "Batch": batches if shows_batches else [],
         "Other settings": others,
-        error_name(contest): _error_cells(contest),
+        error_name(contest): _error_cells([contest]),
         bound.heading: bound.cells,
-        "Over the best": _over_best_cells(contest),
+        "Over the best": _over_best_cells(results),
         "Verdict": list(map(_verdict_cell, results)),
         "Step range": [Math("" if math.isnan(each.step_range) else f"{each.step_range:.1f}") for each in results],
         "Trials": [Math(result.trials) for result in results],
     }
-    return {heading: list(cells) for heading, cells in columns.items() if any(cells)}
+    return tables.without_empty(columns)

@@ -1,7 +1,7 @@
 """From rows to curves: the runs that differ only in ε, or only in their budget, and in their seed."""
 
 import math
-from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -13,13 +13,16 @@ from plb_cli.analysis import seeds
 from plb_cli.analysis.line import Line
 from plb_cli.analysis.predictions import Prediction, predict
 from plb_cli.analysis.seeds import SeedMean
-from plb_cli.core import Goal
+from plb_cli.core import Goal, Vector
 from plb_cli.errors import InputError
 from plb_cli.store import identity, rows
 from plb_cli.store.schema import CURVE, FACTS, Row, fact_text
 
 NO_PROGRESS = 1 - 1e-9
 """An error at or above this share of the initial one has not fallen."""
+
+NEAR_THE_PREDICTION = 0.03
+"""A share of the predicted slope."""
 
 NO_POWER_LAW = "no power law"
 MINIMUM = {
@@ -94,6 +97,14 @@ class Curve:
         return seeds.geometric_mean(self.finished["ratio"].to_numpy(float))
 
     @property
+    def end_ratios(self) -> tuple[float, float]:
+        """That ratio at the easiest finished point, and at the hardest."""
+        ratios = self.finished["ratio"].to_numpy(float)
+        if self.goal is Goal.TARGET:
+            return ratios[-1], ratios[0]  # the smallest ε is the hardest
+        return ratios[0], ratios[-1]
+
+    @property
     def name(self) -> str:
         """A few words for messages."""
         return name_in_notes(self.settings)
@@ -145,7 +156,7 @@ def name_in_notes(settings: Row) -> str:
     words = [settings[key] for key in ("instance", "method", "tuning", "params")]
     if settings["alpha"]:
         words.append(f"alpha = {settings['alpha']:g}")
-    return " ".join(filter(None, words)) or "the runs"
+    return " ".join(word for word in words if word) or "the runs"
 
 
 def curves(frame: pd.DataFrame, remarks: bool = True) -> tuple[list[Curve], list[str]]:
@@ -185,25 +196,31 @@ def shared_settings(row: Row, others: list[str]) -> Row:
 
 def distinctions(settings: list[Row], shown: tuple[str, ...]) -> list[str]:
     """For each of some settings, what sets it apart from the others that look the same in the columns `shown`."""
-    values: defaultdict[object, set[object]] = defaultdict(set)
-    looks = [tuple(own[column] for column in shown) for own in settings]
-    for look, own in zip(looks, settings, strict=True):
-        for key, value in own.items():
-            values[look, key].add(value)
     labels = []
-    for look, own in zip(looks, settings, strict=True):
-        known = [key for key in own if own[key] is not None and key != "goal"]
-        differing = [key for key in known if len(values[look, key]) > 1]
-        labels.append(", ".join(_setting_text(key, own[key]) for key in differing))
+    for own in settings:
+        alike = [other for other in settings if all(other[column] == own[column] for column in shown)]
+        parts = []
+        for key, value in own.items():
+            values = {other[key] for other in alike if key in other}
+            if value is not None and key != "goal" and len(values) > 1:
+                parts.append(_setting_text(key, value, values))
+        labels.append(", ".join(parts))
     return labels
 
 
-def _setting_text(name: str, value: Any) -> str:
+def _setting_text(name: str, value: Any, values: Collection[Any]) -> str:
+    """A number that was typed keeps its digits. Any other gets three, or as many as tell it from the other values."""
     if name in FACTS:
         return fact_text(name, value)
     if isinstance(value, str):
         return value
-    return f"{name} = {value:.12g}"
+    if float(f"{value:g}") == value:
+        return f"{name} = {value:g}"
+    others = [other for other in values if other not in (None, value)]
+    digits = 3
+    while digits < 12 and any(f"{other:.{digits}g}" == f"{value:.{digits}g}" for other in others):
+        digits += 1
+    return f"{name} = {float(f'{value:.{digits}g}'):.12g}"
 
 
 def dividing_columns(table: pd.DataFrame, along: str = "x") -> tuple[list[str], list[str]]:
@@ -260,13 +277,17 @@ def _points(table: pd.DataFrame) -> pd.DataFrame:
         found.append(SeedMean.of(Goal(goal), runs))
     idle = (table["oracle_calls"] == 0).groupby(point).any()
     points = points.assign(**pd.DataFrame(found), ratio=[each.ratio for each in found], idle=idle, mixed="")
-    mixed = [name for name in (*SAME_AT_A_POINT, "version") if table[name].nunique() > 1]
-    for name in mixed:
-        within = table["curve"].to_numpy() if name == "version" else point
-        values = pd.Series(rows.numbered(table, [name])).groupby(within)
-        differs = (values.transform("min") < values.transform("max")).to_numpy()[first]
-        points.loc[differs, "mixed"] += f" {name}"
+    for name in (*SAME_AT_A_POINT, "version"):
+        if table[name].nunique() > 1:
+            group = table["curve"].to_numpy() if name == "version" else point
+            points.loc[_varies_within(table, name, group)[first], "mixed"] += f" {name}"
     return points.sort_values(["curve", "x"], kind="stable")
+
+
+def _varies_within(table: pd.DataFrame, name: str, group: Vector) -> Vector:
+    """For each row, whether a column has several values in the row's group."""
+    values = pd.Series(rows.numbered(table, [name])).groupby(group)
+    return np.asarray(values.transform("min") < values.transform("max"))
 
 
 def _with_regimes(points: pd.DataFrame) -> pd.DataFrame:
@@ -282,7 +303,7 @@ def _with_regimes(points: pd.DataFrame) -> pd.DataFrame:
 
 def still_falling(first: float, last: float, fit: Line, predicted: float) -> list[str]:
     """The note for a slope that looks better than the proved one, from the ratios to the bound at its two ends."""
-    is_off = abs(fit.slope / (predicted or math.nan) - 1) > 0.03 and not fit.low <= predicted <= fit.high
+    is_off = abs(fit.slope / (predicted or math.nan) - 1) > NEAR_THE_PREDICTION and not fit.low <= predicted <= fit.high
     if not (is_off and last < first):
         return []
     return [
@@ -292,17 +313,32 @@ def still_falling(first: float, last: float, fit: Line, predicted: float) -> lis
     ]
 
 
+def near_miss(curve: Curve) -> list[str]:
+    """The note for a slope that is near the prediction, but whose interval is too narrow to hold it."""
+    fit = curve.fit
+    miss = abs(fit.slope - curve.predicted)
+    if not (fit.high - fit.slope < miss <= NEAR_THE_PREDICTION * abs(curve.predicted) and curve.ratio > 0):
+        return []
+    first, last = curve.end_ratios
+    return [
+        f"{curve.name}: the slope's interval misses the prediction, though the slope is within "
+        f"{miss / abs(curve.predicted):.2%} of it. Its ratio to the bound still moves, from {first:.4g} to {last:.4g}, "
+        "as it does on short chains. The interval shows only the scatter about the line, and not this drift."
+    ]
+
+
 def _remarks(curve: Curve) -> list[str]:
     points = curve.points
     finished = curve.finished
     along = curve.goal.given
     remarks = [note for note in finished["note"].unique() if note]
-    idle = "the runs made no call or no progress"
-    for chosen, cause in ((points["censored"] & ~points["idle"], UNFINISHED[curve.goal]), (points["idle"], idle)):
-        censored = [f"{x:g}" for x in points["x"][chosen]]
-        if censored:
-            listed = ", ".join(censored[:12]) + (", ..." if len(censored) > 12 else "")
-            remarks.append(f"{along} = {listed} censored and left out of the fit; {cause}.")
+    unfinished = points["x"][points["censored"] & ~points["idle"]]
+    idle = points["x"][points["idle"]]
+    for places, cause in ((unfinished, UNFINISHED[curve.goal]), (idle, "the runs made no call or no progress")):
+        if len(places):
+            listed = ", ".join(f"{x:g}" for x in places.iloc[:12])
+            more = ", ..." if len(places) > 12 else ""
+            remarks.append(f"{along} = {listed}{more} censored and left out of the fit; {cause}.")
     if curve.by_construction and len(finished) > 1:
         remarks.append(
             "the instance is rebuilt for each budget, so this slope is true by construction and any method gets it; "
@@ -311,10 +347,7 @@ def _remarks(curve: Curve) -> list[str]:
     if (finished["y"] < finished["lower"]).any():
         remarks.append("a mean lies below the bound. That is on the expectation, from which a sample can stray.")
     if len(finished) > 1 and not curve.by_construction:
-        ratios = finished["ratio"].to_numpy(float)
-        if curve.goal is Goal.TARGET:
-            ratios = ratios[::-1]  # the smallest ε is the hardest
-        remarks += still_falling(ratios[0], ratios[-1], curve.fit, curve.predicted)
+        remarks += still_falling(*curve.end_ratios, curve.fit, curve.predicted)
     if curve.settings["minimum"]:
         remarks.append(MINIMUM[curve.settings["minimum"]])
     if len(finished) < 3 and not curve.is_geometric:

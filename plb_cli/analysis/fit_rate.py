@@ -9,7 +9,7 @@ import pandas as pd
 
 from plb_cli import families, methods
 from plb_cli.analysis import legend, tables, trace_fit
-from plb_cli.analysis.curves import NO_POWER_LAW, Fit, curves, distinctions
+from plb_cli.analysis.curves import NO_POWER_LAW, Fit, curves, distinctions, near_miss
 from plb_cli.analysis.line import positive_low
 from plb_cli.analysis.tables import Math
 from plb_cli.analysis.traces import traces
@@ -19,6 +19,8 @@ from plb_cli.store.schema import FACTS, Row, fact_text
 
 NAMING = ("instance", "method", "tuning", "alpha")
 FIT_COLUMNS = (*NAMING, "slope", "slope_low", "slope_high", "predicted", "points", "censored")
+
+NO_BOUND = "no bound applies"
 
 MINIMUM = {"found": "gaps from a minimum that a search found", "unknown": "the error is the loss itself"}
 """A reader's words for that fact of a row."""
@@ -40,13 +42,16 @@ def fits(frame: pd.DataFrame, start: float | None = None) -> tuple[list[Fit], li
     require_start(frame, start)
     if is_trace(frame):
         runs, notes = traces(frame)
-        fitted = [trace_fit.fit_traces(each, start) for each in trace_fit.by_series(runs)]
-        found = [each for each, _ in fitted]
-        notes = notes + [note for _, more in fitted for note in more]
+        found = []
+        for series in trace_fit.by_series(runs):
+            fitted, remarks = trace_fit.fit_traces(series, start)
+            found.append(fitted)
+            notes += remarks
         cause = "no trace has a slope to fit"
     else:
         measured, notes = curves(frame)
         found = [Fit.of(curve) for curve in measured]
+        notes += [note for curve in measured for note in near_miss(curve)]
         censored = sum(each.censored for each in found)
         cause = "no group has finished runs at two or more eps or budgets, so there is no slope to fit"
         cause += f" ({censored} censored)" if censored else " (try --sweep, or fit a --trace)"
@@ -62,7 +67,10 @@ def is_trace(frame: pd.DataFrame) -> bool:
 
 def require_start(frame: pd.DataFrame, start: float | None) -> None:
     """Refuse a `--from` that does not apply."""
-    if start is not None and require_positive("from", start) and not is_trace(frame):
+    if start is None:
+        return
+    require_positive("from", start)
+    if not is_trace(frame):
         raise InputError("from applies to traces, not to results")
 
 
@@ -92,7 +100,7 @@ def as_table(found: Sequence[Fit], labels: legend.Labels) -> pd.DataFrame:
         facts = " ".join(fact_text(name, settings[name]) for name in FACTS if settings[name])
         span = "{:.3g} to {:.3g}".format(*each.span) if each.span else ""
         bent = NO_POWER_LAW if each.is_bent else ""
-        details.append(", ".join(filter(None, [each.kind, span, bent, apart, facts])))
+        details.append(tables.joined(each.kind, span, bent, apart, facts))
     table = pd.DataFrame(lines, columns=FIT_COLUMNS)
     if any(details):
         table["settings"] = details
@@ -102,12 +110,25 @@ def as_table(found: Sequence[Fit], labels: legend.Labels) -> pd.DataFrame:
     return table.assign(ratio=ratios, ratio_low=positive_low(ratios, margins), ratio_high=ratios + margins)
 
 
-def for_readers(found: Sequence[Fit], labels: legend.Labels) -> tables.Columns:
+def for_readers(found: Sequence[Fit], labels: legend.Labels) -> tables.Report:
     """The same table with the names that a reader of the paper knows, and the digits that its intervals support."""
     lines = []
     for each, (settings, apart) in zip(found, _shown(found, labels), strict=True):
-        lines.append(_names(settings, apart) | _numbers(each) | {"Remarks": _remarks(each)})
-    return tables.columns(lines)
+        lines.append(_names(settings, apart) | _slopes(each))
+    ratios = tables.with_margins([each.ratio for each in found], [each.ratio_margin for each in found])
+    more: dict[str, Sequence[str]] = {
+        "Final error": tables.with_margins([each.final_error for each in found]),
+        "From call": tables.with_margins([each.span[0] if each.span else math.nan for each in found]),
+        "Points": [Math("" if each.span else each.points) for each in found],
+        "Censored": [Math(each.censored or "") for each in found],
+        "Ratio to bound": [
+            NO_BOUND if _lacks_a_bound(each) else cell for each, cell in zip(found, ratios, strict=True)
+        ],
+        "Remarks": list(map(_remarks, found)),
+    }
+    columns = tables.columns(lines) | tables.without_empty(more)
+    details = ("From call", "Points", "Censored", "Remarks")
+    return tables.Report([], columns, details=details, naming=("Instance", "Method", "α"))
 
 
 def _names(settings: Row, apart: str) -> dict[str, str]:
@@ -115,32 +136,26 @@ def _names(settings: Row, apart: str) -> dict[str, str]:
     alpha = "" if settings["alpha"] is None else f"{settings['alpha']:g}"
     return {
         "Instance": families.title(settings["instance"]),
-        "Method": ", ".join(filter(None, [methods.title(settings["method"]), tuning, apart])),
+        "Method": tables.joined(methods.title(settings["method"]), tuning, apart),
         Math("α"): Math(alpha),
     }
 
 
-def _numbers(fit: Fit) -> dict[str, str]:
+def _lacks_a_bound(fit: Fit) -> bool:
+    return math.isnan(fit.ratio) and fit.points > 0
+
+
+def _slopes(fit: Fit) -> dict[str, str]:
+    """A prediction stands in brackets if its bound does not cover the method."""
     half_width = fit.line.high - fit.line.slope
     digits = tables.decimals(half_width)
     slope = _with_digits(fit.line.slope, digits)
     if not math.isnan(half_width):
         slope += f" ± {_with_digits(half_width, digits)}"
     predicted = _with_digits(fit.predicted, digits)
-    ratio: str = tables.with_margin(fit.ratio, fit.ratio_margin)
-    if math.isnan(fit.ratio) and fit.points > 0:
-        ratio = "no bound applies"
-        if predicted:
-            predicted = f"({predicted})"
-    return {
-        "Fitted slope (95% interval)": Math(slope),
-        "Predicted": Math(predicted),
-        "Final error": tables.with_margin(fit.final_error),
-        "From call": tables.with_margin(fit.span[0] if fit.span else math.nan),
-        "Points": Math("" if fit.span else fit.points),
-        "Censored": Math(fit.censored or ""),
-        "Ratio to bound": ratio,
-    }
+    if predicted and _lacks_a_bound(fit):
+        predicted = f"({predicted})"
+    return {"Fitted slope (95% interval)": Math(slope), "Predicted": Math(predicted)}
 
 
 def _with_digits(number: float, digits: int) -> str:

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 from matplotlib.figure import Figure
 
-from plb_cli.analysis import comparison_table, evidence, rates, rule, tables
+from plb_cli.analysis import comparison_table, evidence, rates, rule, table_files
 from plb_cli.analysis.plots import comparison as drawing
 from plb_cli.analysis.plots import style
 from plb_cli.analysis.plots.layout import PlotOptions
@@ -18,7 +18,10 @@ from plb_cli.store import files, schema
 
 FIGURES = ("figure.png", "figure.pdf")
 
-TABLES = {"table": (comparison_table.OF_A_METHOD, tables.OF_COMPARISON), "rates": (rates.COLUMNS, tables.OF_RATES)}
+TABLES = {
+    "table": (comparison_table.OF_A_METHOD, table_files.OF_COMPARISON),
+    "rates": (rates.COLUMNS, table_files.OF_RATES),
+}
 """By a table's name: the columns with which its CSV starts, and what its other files say of themselves."""
 
 FEW_BUDGETS = f"Two budgets give no table of rates; give {rates.LEAST_BUDGETS} or more, as in --budget 1e3,1e4,1e5."
@@ -51,19 +54,20 @@ class Summary:
         found = rates.rates(table)
         if not rates.has_enough_budgets(table):
             return cls(comparison, table, rates=found, reports=reports, notes=[FEW_BUDGETS])
-        names = [result.name for contests in comparison for result in contests[0].results]
-        lines = rule.lines(comparison, comparison_table.problem_names(comparison))
-        reports["rates"] = rates.for_readers(found, names, [line for line in lines if not line.startswith("Verdicts")])
-        return cls(
-            comparison, table, rates=found, reports=reports, notes=[note for each in found for note in each.notes]
-        )
+        problems = comparison_table.problem_names(comparison)
+        names = []
+        for problem, contests in zip(problems, comparison, strict=True):
+            names += [(problem, result.name) for result in contests[0].results]
+        reports["rates"] = rates.for_readers(found, names, rule.lines(comparison, problems, with_verdicts=False))
+        notes = [note for each in found for note in each.notes]
+        return cls(comparison, table, rates=found, reports=reports, notes=notes)
 
 
 def require_replaceable(folder: Path) -> None:
     """Refuse a folder in which `write` would replace a file that it did not write."""
     for name, (columns, what) in TABLES.items():
         files.require_replaceable(folder / f"{name}.csv", ",".join(columns))
-        for suffix, kind in tables.FORMATS.items():
+        for suffix, kind in table_files.FORMATS.items():
             files.require_replaceable(folder / f"{name}{suffix}", kind.opening(what))
     require_replaceable_figures(folder)
 
@@ -83,14 +87,15 @@ def write(summary: Summary, folder: Path, plot: PlotOptions) -> tuple[Figure, li
     for name, report in summary.reports.items():
         frame = numbers[name]
         files.replace_file(folder / f"{name}.csv", schema.to_csv(frame.to_dict("records"), list(frame)).encode())
-        for suffix, kind in tables.FORMATS.items():
-            text = kind.write(TABLES[name][1], report.columns, [*report.footnotes, *report.caption])
+        for suffix, kind in table_files.FORMATS.items():
+            text = kind.write(TABLES[name][1], report)
             files.replace_file(folder / f"{name}{suffix}", text.encode())
 
     notes = []
     if "rates" not in summary.reports and (folder / "rates.csv").exists():
         notes.append(f"The table of rates in {folder} is that of an earlier command.")
-    with style.context(compact=plot.size is None or plot.size[0] < 8), style.missing_letters(notes):
+    is_for_a_page = plot.size is None or plot.size[0] < 8
+    with style.context(compact=is_for_a_page), style.missing_letters(notes):
         figure = drawing.comparison_plot(summary.comparison, summary.rates, plot)
         save_figure(figure, folder)
     return figure, notes

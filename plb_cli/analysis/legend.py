@@ -5,6 +5,7 @@ from itertools import takewhile
 
 from plb_cli import methods
 from plb_cli.analysis.curves import distinctions
+from plb_cli.analysis.tables import joined
 from plb_cli.core import notation
 from plb_cli.errors import InputError
 from plb_cli.store.schema import FACTS, Row
@@ -30,9 +31,7 @@ def of_series(settings: Sequence[Row], labels: Labels) -> tuple[list[int], list[
 
 def of_entrants(method_names: Sequence[str], details: Sequence[str], labels: Labels) -> list[str]:
     """The names of the methods in a comparison. The details tell apart those that appear twice."""
-    names = [
-        ", ".join(filter(None, [methods.title(name), more])) for name, more in zip(method_names, details, strict=True)
-    ]
+    names = [joined(methods.title(name), more) for name, more in zip(method_names, details, strict=True)]
     return _relabelled([{"method": name} for name in method_names], names, labels)
 
 
@@ -53,8 +52,7 @@ def _name(settings: Row, extra: str) -> str:
         params = notation.params_text(notation.parse(params).given)
     elif tuning == "custom" and params:
         tuning = None
-    words = [methods.title(settings["method"]), tuning, params, extra]
-    return ", ".join(filter(None, words)) or "measured"
+    return joined(methods.title(settings["method"]), tuning, params, extra) or "measured"
 
 
 def _by_method(labels: Labels, known: Collection[str]) -> Labels:
@@ -75,6 +73,12 @@ def _by_method(labels: Labels, known: Collection[str]) -> Labels:
     return dict(label.split("=", 1) for label in labels)
 
 
+def _in_full(name: str, known: Collection[str]) -> str:
+    """`lion` stands for `mine.py:lion`, if no other method has that name."""
+    matches = [each for each in known if name in (each, each.rpartition(":")[2])]
+    return matches[0] if len(matches) == 1 else name
+
+
 def _relabelled(series: list[Row], names: list[str], labels: Labels) -> list[str]:
     """Labels replace the names in their order. `METHOD=TEXT`, or a mapping, renames a method wherever it appears."""
     known = {each["method"] for each in series if each["method"]}
@@ -83,6 +87,7 @@ def _relabelled(series: list[Row], names: list[str], labels: Labels) -> list[str
         if labels and len(labels) != len(names):
             raise InputError(f"give one label for each of these {len(names)}, in this order: {'; '.join(names)}")
         return list(labels or names)
+    labels = {_in_full(name, known): label for name, label in labels.items()}
     if strange := labels.keys() - known:
         raise InputError(f"no method {min(strange)!r} is in these rows; they have {', '.join(sorted(known))}")
     renamed = []

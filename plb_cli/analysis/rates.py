@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from plb_cli import families, methods
-from plb_cli.analysis import comparison_table, left_out, predictions, tables
+from plb_cli.analysis import left_out, predictions, tables
 from plb_cli.analysis.comparison_table import OF_A_PROBLEM
 from plb_cli.analysis.line import Line
 from plb_cli.analysis.tables import Math, Report
@@ -121,11 +121,10 @@ def as_table(found: Sequence[Rate]) -> pd.DataFrame:
     return pd.DataFrame(lines, columns=COLUMNS)
 
 
-def for_readers(found: Sequence[Rate], names: Sequence[str], caption: Sequence[str]) -> Report:
-    """`names` has what a reader calls each rate's method, and `caption` the rule of the comparison."""
-    problems = comparison_table.names_of([rate.series.lines[0] for rate in found])
+def for_readers(found: Sequence[Rate], names: Sequence[tuple[str, str]], caption: Sequence[str]) -> Report:
+    """`names` has what a reader calls each rate's problem and method, and `caption` the rule of the comparison."""
     lines = []
-    for rate, problem, name in zip(found, problems, names, strict=True):
+    for rate, (problem, name) in zip(found, names, strict=True):
         slope = _slope_text(rate.line.slope)
         if rate.line.high > rate.line.low:
             slope += f" [{_slope_text(rate.line.low)}, {_slope_text(rate.line.high)}]"

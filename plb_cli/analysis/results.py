@@ -11,6 +11,7 @@ import numpy as np
 from plb_cli.analysis.seeds import SeedMean
 from plb_cli.analysis.verdicts import Judgement
 from plb_cli.core import Goal, Instance, Vector, error_kinds
+from plb_cli.families.fixed import UsersFunction
 from plb_cli.store import schema
 from plb_cli.store.schema import Row
 
@@ -124,6 +125,13 @@ class Contest:
     def rounding(self) -> float:
         """The error below which all count as equal."""
         return self.starts.rounding_level(self.instance)
+
+    @property
+    def title(self) -> str:
+        """What a reader calls its function: the name that a user has given it, or else that of its rows."""
+        family = self.instance.family
+        is_the_users = isinstance(family, UsersFunction)
+        return family.title if is_the_users and family.title else str(self.results[0].rows[0]["instance"])
 
     @property
     def is_random(self) -> bool:

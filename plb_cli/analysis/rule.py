@@ -14,10 +14,13 @@ STEPS = {
 }
 
 
-def lines(comparison: Comparison, names: Sequence[str]) -> list[str]:
+def lines(comparison: Comparison, names: Sequence[str], with_verdicts: bool = True) -> list[str]:
     """The tuning, the results and the verdict. A line that differs between the problems is given for each."""
+    sentences = {"Tuning": _tuning, "Results": _results}
+    if with_verdicts:
+        sentences["Verdicts"] = _verdicts
     found = []
-    for heading, sentence in (("Tuning", _tuning), ("Results", _results), ("Verdicts", _verdicts)):
+    for heading, sentence in sentences.items():
         problems = defaultdict(list)
         for contests, name in zip(comparison, names, strict=True):
             problems[sentence(contests[-1])].append(name)

@@ -1,27 +1,10 @@
-"""Tables as text for a reader: LaTeX with booktabs, or Markdown."""
+"""The cells of a table for a reader. `table_files.py` writes them as LaTeX or as Markdown."""
 
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from decimal import Decimal
-from pathlib import Path
 from typing import NamedTuple
-
-from pylatexenc.latexencode import unicode_to_latex
-from tabulate import tabulate
-
-OF_FITS = "Slopes from plb fit-rate."
-OF_COMPARISON = "A comparison from plb compare."
-OF_RATES = "Rates from plb compare."
-OF_CLAIMS = "Claims from plb verify."
-"""What a file says of itself in its first line. Only a file that says the same is replaced."""
-
-LATEX_ESCAPES = str.maketrans(
-    {character: f"\\{character}" for character in "&%$#_{}"}
-    | {character: f"{{{character}}}" for character in "[]*"}
-    | {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
-)
 
 
 class Math(str):
@@ -39,6 +22,10 @@ class Report(NamedTuple):
     columns: Columns
     footnotes: Sequence[str] = ()
     """The lines under the table, which explain single rows."""
+    details: Collection[str] = ()
+    """The headings of the columns that move to a second table where a page is too narrow for all."""
+    naming: Collection[str] = ()
+    """Those of the columns that name a row, and so stand in both."""
 
 
 class Interval(NamedTuple):
@@ -48,11 +35,28 @@ class Interval(NamedTuple):
     low: float
     high: float
 
+    @property
+    def has_width(self) -> bool:
+        """Whether there is an interval to show."""
+        return self.value > 0 and self.high > (1 + 1e-9) * self.value
+
+
+UNKNOWN = Interval(math.nan, math.nan, math.nan)
+
+
+def joined(*parts: str | None) -> str:
+    """Those that are not empty, between commas."""
+    return ", ".join(part for part in parts if part)
+
+
+def without_empty(table: Mapping[str, Sequence[str]]) -> Columns:
+    """The columns that have anything to show."""
+    return {heading: list(cells) for heading, cells in table.items() if any(cells)}
+
 
 def columns(lines: Sequence[dict[str, str]]) -> Columns:
-    """The columns that have anything to show."""
-    whole = {heading: [line[heading] for line in lines] for heading in lines[0]}
-    return {heading: cells for heading, cells in whole.items() if any(cells)}
+    """The same, from one mapping for each line."""
+    return without_empty({heading: [line[heading] for line in lines] for heading in lines[0]})
 
 
 def decimals(half_width: float) -> int:
@@ -64,43 +68,62 @@ def decimals(half_width: float) -> int:
     return min(max(1 - math.floor(math.log10(half_width)), 1), 6)
 
 
-def with_margin(value: float, margin: float = math.nan) -> Math:
-    """Three digits, and the half-width of an interval if there is one."""
-    if not math.isfinite(value):
-        return Math("")
-    exponent = math.floor(math.log10(abs(value))) if value else 0
-    is_plain = -2 <= exponent < 4
-    unit, digits = (1, max(2 - exponent, 0)) if is_plain else (10.0**exponent, 2)
-    text = f"{value / unit:.{digits}f}"
-    if margin > 1e-9 * abs(value):
-        text = f"{text} ± {margin / unit:.{digits}f}"
-        return Math(text if is_plain else f"({text})e{exponent}")
-    return Math(text if is_plain else f"{text}e{exponent}")
+def _powers_of_ten(values: Sequence[float], digits: int) -> list[int | None]:
+    """The one behind each number of a column, or None for a plain number.
+
+    A column is plain if all of it is of moderate size. Otherwise it has one power, unless it spans many decades.
+    """
+    exponents = [int(f"{value:.{digits - 1}e}".partition("e")[2]) if 0 < value < math.inf else None for value in values]
+    known = [exponent for exponent in exponents if exponent is not None]
+    if all(-4 <= exponent < 4 for exponent in known):
+        return [None] * len(values)
+    if max(known) - min(known) < 3:
+        return [min(known)] * len(values)
+    return exponents
+
+
+def _places(value: float, digits: int) -> int:
+    """The decimals that give a positive number so many significant digits."""
+    exponent = int(f"{value:.{digits - 1}e}".partition("e")[2])
+    return max(digits - 1 - exponent, 0)
+
+
+def with_margins(values: Sequence[float], margins: Sequence[float] = ()) -> list[Math]:
+    """A column with three digits, and with the half-width of each interval that there is."""
+    cells = []
+    for value, margin, power in zip(values, margins or [0] * len(values), _powers_of_ten(values, 3), strict=True):
+        if not 0 < value < math.inf:
+            cells.append(Math("0" if value == 0 else ""))
+            continue
+        unit = 10.0 ** (power or 0)
+        places = _places(value / unit, 3)
+        text = f"{value / unit:.{places}f}"
+        if margin > 1e-9 * value:
+            text += f" ± {margin / unit:.{places}f}"
+            text = text if power is None else f"({text})"
+        cells.append(Math(text if power is None else f"{text}e{power}"))
+    return cells
 
 
 def intervals(column: Sequence[Interval], smallest_share: float = 1.0) -> list[Math]:
-    """A column in one notation: plain if all of it is of moderate size, and otherwise with powers of ten.
-
-    It has three digits, or as many as show each interval and a relative difference of `smallest_share`.
-    """
-    shares = [each.high / each.value - 1 for each in column if each.value > 0 and each.high > (1 + 1e-9) * each.value]
-    digits = min(max(3, 1 + math.ceil(-math.log10(min([smallest_share, *shares])))), 7)
-    is_plain = all(0.01 <= each.value < 1e4 for each in column if each.value > 0)
-    return [_interval(each, digits, is_plain) for each in column]
+    """A column with three digits, or as many as show each interval and a relative difference of `smallest_share`."""
+    shares = [each.high / each.value - 1 for each in column if each.has_width]
+    needed = 1 + math.ceil(-math.log10(min([smallest_share, *shares])))
+    digits = min(max(3, needed), 7)
+    powers = _powers_of_ten([each.value for each in column], digits)
+    return [_interval(each, digits, power) for each, power in zip(column, powers, strict=True)]
 
 
-def _interval(numbers: Interval, digits: int, is_plain: bool) -> Math:
+def _interval(numbers: Interval, digits: int, power: int | None) -> Math:
     if not 0 < numbers.value < math.inf:
         return Math("0" if numbers.value == 0 else "")
-    exponent = int(f"{numbers.value:.{digits - 1}e}".partition("e")[2])
-    unit = 1 if is_plain else 10.0**exponent
-    places = max(digits - 1 - exponent, 0) if is_plain else digits - 1
-    text = f"{numbers.value / unit:.{places}f}"
-    if numbers.high > (1 + 1e-9) * numbers.value:
-        low = numbers.low / unit
-        low_places = max(places, -math.floor(math.log10(low)))  # so that it does not read as 0
-        text += f" [{low:.{low_places}f}, {numbers.high / unit:.{places}f}]"
-    return Math(text if is_plain else f"{text}e{exponent}")
+    value, low, high = (each / 10.0 ** (power or 0) for each in numbers)
+    places = _places(value, digits)
+    text = f"{value:.{places}f}"
+    if numbers.has_width:
+        low_places = max(places, _places(low, 1))  # so that it does not read as 0
+        text += f" [{low:.{low_places}f}, {high:.{places}f}]"
+    return Math(text if power is None else f"{text}e{power}")
 
 
 def typed_numbers(texts: Sequence[str]) -> list[str]:
@@ -118,61 +141,3 @@ def alignment(table: Columns) -> list[str]:
     """A column that has a number stands to the right."""
     has_numbers = [any(isinstance(cell, Math) for cell in cells) for cells in table.values()]
     return ["right" if each else "left" for each in has_numbers]
-
-
-def _latex_cell(cell: str) -> str:
-    """pdflatex knows few letters beyond ASCII, so the others become commands."""
-    if not isinstance(cell, Math):
-        return unicode_to_latex(cell.translate(LATEX_ESCAPES), non_ascii_only=True, unknown_char_policy="unihex")
-    formula = re.sub(r"e(-?\d+)", r"\\times10^{\1}", cell).replace("±", r"\pm").replace("α", r"\alpha")
-    formula = formula.replace(" [", r"\;[")
-    return formula and f"${formula}$"
-
-
-def _markdown_cell(cell: str) -> str:
-    if isinstance(cell, Math):
-        return cell.replace("-", "−")
-    return re.sub(r"[\\`*_\[\]<>|$~&]", r"\\\g<0>", cell)
-
-
-def _latex(table: Columns, caption: Sequence[str]) -> str:
-    """A `tabular` to `\\input`. The caption stands in comments, since it belongs to the user's float."""
-    rows = [list(table), *zip(*table.values(), strict=True)]
-    heading, *body = [" & ".join(map(_latex_cell, row)) + r" \\" for row in rows]
-    sides = "".join(side[0] for side in alignment(table))
-    lines = [rf"\begin{{tabular}}{{{sides}}}", r"\toprule", heading, r"\midrule", *body, r"\bottomrule"]
-    return "\n".join([*(f"% {line}" for line in caption), *lines, r"\end{tabular}", ""])
-
-
-def _markdown(table: Columns, caption: Sequence[str]) -> str:
-    cells = {_markdown_cell(heading): list(map(_markdown_cell, column)) for heading, column in table.items()}
-    text = tabulate(cells, "keys", "pipe", disable_numparse=True, colalign=alignment(table))
-    return "\n\n".join([text, *map(_markdown_cell, caption)]) + "\n"
-
-
-class Format(NamedTuple):
-    """A kind of file."""
-
-    comment: str
-    """Its first line, with a place for what the file is."""
-    body: Callable[[Columns, Sequence[str]], str]
-
-    def opening(self, what: str) -> str:
-        """How such a file starts."""
-        return self.comment.format(what)
-
-    def write(self, what: str, table: Columns, caption: Sequence[str] = ()) -> str:
-        """The whole file."""
-        return self.opening(what) + self.body(table, caption)
-
-
-FORMATS = {
-    ".tex": Format("% {} Needs \\usepackage{{booktabs}}.\n", _latex),
-    ".md": Format("<!-- {} -->\n\n", _markdown),
-}
-"""By a file's suffix."""
-
-
-def format_of(path: Path | None) -> Format | None:
-    """The format that a file's name asks for, if it is one for a reader."""
-    return FORMATS.get(path.suffix.lower()) if path else None

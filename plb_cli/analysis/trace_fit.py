@@ -33,12 +33,12 @@ def fit_traces(runs: Sequence[Trace], start: float | None) -> tuple[Fit, list[st
     """Fit from `start` calls, or else over the later half on a log scale, up to the end of the shortest run."""
     row = runs[0].end
     name = name_in_notes(runs[0].settings)
-    settings = runs[0].settings | {Goal(row["goal"]).given: None if math.isnan(row["x"]) else row["x"]}
+    aim = None if math.isnan(row["x"]) else row["x"]
+    settings = runs[0].settings | {Goal(row["goal"]).given: aim}
 
     def no_slope(cause: str, censored: int = 0) -> tuple[Fit, list[str]]:
-        return Fit(settings=settings, line=Line(), predicted=math.nan, points=0, censored=censored, ratio=math.nan), [
-            f"{name}: no slope, as {cause}."
-        ]
+        empty = Fit(settings, Line(), predicted=math.nan, points=0, censored=censored, ratio=math.nan)
+        return empty, [f"{name}: no slope, as {cause}."]
 
     diverged = sum(run.end["status"] == "diverged" for run in runs)
     if diverged:
@@ -104,7 +104,10 @@ def _margin(statistic: Callable[[Vector], float], errors: Vector, level: float =
 
 def _halves(grid: Vector, mean: Vector) -> list[float]:
     """The slopes over the earlier and the later half of the range."""
-    return [Line.through(grid[half], mean[half]).slope for half in (slice(GRID // 2), slice(GRID // 2, None))]
+    middle = GRID // 2
+    early = Line.through(grid[:middle], mean[:middle])
+    late = Line.through(grid[middle:], mean[middle:])
+    return [early.slope, late.slope]
 
 
 def _is_bent(grid: Vector, errors: Vector, is_noisy: bool) -> bool:

@@ -45,22 +45,15 @@ def traces(frame: pd.DataFrame) -> tuple[list[Trace], list[str]]:
     calls = table["calls"].to_numpy()
     errors = table["error"].to_numpy()
     members = pd.Series(number).groupby(number).indices
-    ends = table.assign(oracle_calls=table["calls"], number=number)[
-        ~pd.Series(number).duplicated(keep="last").to_numpy()
-    ]
-    ends = ends.sort_values("number")
+    is_last = ~pd.Series(number).duplicated(keep="last").to_numpy()
+    ends = table.assign(oracle_calls=table["calls"], number=number)[is_last].sort_values("number")
     has_status = "status" in frame
     ended = ends[ends["status"] != ""] if has_status else ends
     counting, repeated = identity.latest_runs(ended, np.full(len(ended), has_status), "trace")
-    whole = [
-        Trace(
-            settings=shared_settings(end, others),
-            end=end,
-            calls=calls[members[end["number"]]],
-            errors=errors[members[end["number"]]],
-        )
-        for end in counting.to_dict("records")
-    ]
+    whole = []
+    for end in counting.to_dict("records"):
+        own = members[end["number"]]
+        whole.append(Trace(shared_settings(end, others), end, calls=calls[own], errors=errors[own]))
     lost = [(run.calls != 0) & ~run.drawable for run in whole]
     counts = {
         "trace(s) were not written to the end and are left out.": len(ends) - len(ended),

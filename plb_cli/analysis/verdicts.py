@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from plb_cli.analysis.line import margin_of_the_mean
-from plb_cli.analysis.tables import Interval
+from plb_cli.analysis.tables import UNKNOWN, Interval
 from plb_cli.core import Vector
 
 LEVEL = 0.05
@@ -30,7 +30,7 @@ class Judgement:
 
     verdict: Verdict
     why: Why = ""
-    over_best: Interval = Interval(math.nan, math.nan, math.nan)  # noqa: RUF009 (a tuple cannot change)
+    over_best: Interval = UNKNOWN
     hindsight: float = math.nan
     hindsight_settings: str = ""
 

@@ -190,7 +190,7 @@ def _in_short(theorem: Theorem, results: Results) -> str:
     )
 
 
-def for_readers(results: Sequence[Result]) -> tables.Columns:
+def for_readers(results: Sequence[Result]) -> tables.Report:
     """One line a claim, for Markdown or LaTeX."""
     lines = []
     for result in results:
@@ -208,7 +208,7 @@ def for_readers(results: Sequence[Result]) -> tables.Columns:
                 "Statement": claim.statement,
             }
         )
-    return tables.columns(lines)
+    return tables.Report([EARLIER_TEXT], tables.columns(lines), details=["Statement"], naming=["Claim"])
 
 
 def _among(results: Results, claims: Sequence[Claim]) -> list[Result]:

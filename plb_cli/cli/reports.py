@@ -75,18 +75,18 @@ def fit(files: tuple[Path, ...], out: Path | None, labels: tuple[str, ...], star
 
     Without a file, it reads the folder results/.
     """
-    from plb_cli.analysis import fit_rate, tables
+    from plb_cli.analysis import fit_rate, table_files
     from plb_cli.analysis.fit_rate import FIT_COLUMNS
 
-    for_a_paper = tables.format_of(out)
-    printing.check_report(out, for_a_paper.opening(tables.OF_FITS) if for_a_paper else ",".join(FIT_COLUMNS))
+    for_a_paper = table_files.format_of(out)
+    printing.check_report(out, for_a_paper.opening(table_files.OF_FITS) if for_a_paper else ",".join(FIT_COLUMNS))
     sources = _found_in(files)
     frame, notes = fit_rate.read(sources)
     printing.notes(_read_note(files, sources) + notes)
     fits, notes = fit_rate.fits(frame, start)
     table = fit_rate.as_table(fits, labels)
     if for_a_paper:
-        printing.write_report(out, for_a_paper.write(tables.OF_FITS, fit_rate.for_readers(fits, labels)))
+        printing.write_report(out, for_a_paper.write(table_files.OF_FITS, fit_rate.for_readers(fits, labels)))
     else:
         printing.write_report(out, schema.to_csv(table.to_dict("records"), list(table)))
     text = printing.table(list(table), table.to_numpy(object).tolist(), left=range(3))

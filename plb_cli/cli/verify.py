@@ -27,19 +27,19 @@ def verify(
     out: Path | None,
 ) -> None:
     """Check the papers' statements, and give a verdict on each main theorem. Exits 1 if a claim fails."""
-    from plb_cli.analysis import tables
+    from plb_cli.analysis import table_files
     from plb_cli.claims import checking, report, table
     from plb_cli.cli import progress
 
-    for_a_paper = tables.format_of(out)
-    opening = for_a_paper.opening(tables.OF_CLAIMS) if for_a_paper else ",".join(checking.COLUMNS[:6])
+    for_a_paper = table_files.format_of(out)
+    opening = for_a_paper.opening(table_files.OF_CLAIMS) if for_a_paper else ",".join(checking.COLUMNS[:6])
     printing.check_report(out, opening)
     if jobs is None:
         jobs = 1 if names else 2
     with progress.bar() as watcher:
         results = checking.verify(table.select(names), alpha, constants or "paper", quick, jobs, watcher)
     if for_a_paper:
-        text = for_a_paper.write(tables.OF_CLAIMS, report.for_readers(results), [report.EARLIER_TEXT])
+        text = for_a_paper.write(table_files.OF_CLAIMS, report.for_readers(results))
     else:
         text = schema.to_csv([result.row() for result in results], checking.COLUMNS)
     printing.write_report(out, text)

@@ -19,6 +19,7 @@ from plb_cli.core.error_kinds import ErrorKind
 from plb_cli.core.goal import Goal
 from plb_cli.core.hints import Hints, Pace, ProvedFloor, Regime
 from plb_cli.core.objective import Objective, Vector, as_array
+from plb_cli.core.purpose import Purpose
 from plb_cli.errors import InputError
 from plb_cli.theory import Problem
 
@@ -32,6 +33,10 @@ class Traits(ABC):
     """What commands and rows call it."""
     title: str = ""
     """Its name for a reader of the paper, in plots."""
+    purpose: Purpose = Purpose.SINGLE_QUESTION
+    """The heading under which `--help` lists it."""
+    summary: str = ""
+    """Its line there."""
     error_label: str = "gap f − f*"
     """Its error's name, in plots."""
     seeds: int = 5

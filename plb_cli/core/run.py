@@ -43,8 +43,6 @@ class Run:
     """The most calls that it may make."""
     names: Names
     """The texts of its row."""
-    preset: str | None = None
-    """The value of `--tuning` that gave the arguments, even where the row says `custom` or `best`."""
     torch_type: str | None = None
     """torch's default type where the run was planned, if torch was loaded there."""
 

@@ -67,11 +67,12 @@ class _Comparer:
         details = [each.details for each in entries]
         self.names = legend.of_entrants(method_names, details, labels)
         problems = _problems(experiment)
-        require_few(len(experiment.built) * len(entries) * count)
+        shown_runs = len(experiment.built) * len(entries) * count
+        require_few(shown_runs)
         self.seeds = range(first_seed, first_seed + count)
         self.spaces = [[search_space(places, entry) for entry in entries] for places in problems]
         """For each problem, those of its methods."""
-        self.runners = Runners.of(session)
+        self.runners = Runners.of(session, shown_runs)
 
     def compare(self) -> Comparison:
         watcher = self.session.watcher

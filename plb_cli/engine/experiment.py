@@ -234,7 +234,7 @@ class Experiment:
 
     def _run(self, session: Session) -> list[Row]:
         runs = self.runs
-        runner = session.runner()
+        runner = session.runner(len(runs))
         with session.workers(self.parts) as workers:
             runs = complete(repeats.settled(runs, [runner], session), workers, session.watcher)
             if self.best:

@@ -96,7 +96,8 @@ def label_of(entry: Entry, place: NamedInstance) -> str:
     """The label of a method's runs on an instance. It is empty if no code of the user's takes part."""
     values = [method_entries.as_python(value) for values in entry.grid.values() for value in values]
     is_plain = all(map(notation.is_plain, values))
-    return versions.of_run(versions.combine(entry.method.code, "" if is_plain else HAS_CODE), place.label)
+    method_label = versions.combine(entry.method.code, "" if is_plain else HAS_CODE)
+    return versions.Version.of_run(method_label, place.label).text
 
 
 def default_budget(instance: Instance, method: Method, arguments: Params) -> int:
@@ -177,7 +178,6 @@ def _runs(instance: Instance, method: Method, combination: Combination, names: N
         seed=None,
         budget=0,
         names=names._replace(params=params),
-        preset=tuning,
         torch_type=global_state.torch_default() if names.code else None,
     )
     budgets = _budgets(instance, method, arguments, options)

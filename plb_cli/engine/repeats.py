@@ -7,14 +7,12 @@ A version belongs to a method on an instance, whatever its parameters.
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from plb_cli.core import Goal, Instance, Outcome, Progress, Request, Run, notation
+from plb_cli.core import Goal, Outcome, Progress, Run, notation
 from plb_cli.engine import method_entries
-from plb_cli.engine.method_entries import Entry
-from plb_cli.engine.plan import NamedInstance, Options, plan_entries
+from plb_cli.engine.replanning import Replanner
 from plb_cli.engine.runner import Runner
 from plb_cli.engine.session import Session
 from plb_cli.engine.tasks import Job, Task
@@ -22,7 +20,7 @@ from plb_cli.errors import InputError, RunError
 from plb_cli.store import schema
 from plb_cli.store.keys import RunKey, Subject, run_key
 from plb_cli.store.schema import Row
-from plb_cli.user import versions
+from plb_cli.user.versions import Version
 
 SAME_RESULT = 1e-6
 """The relative difference up to which two errors are one. A library's threads can move the last digits."""
@@ -58,8 +56,8 @@ class _Stored(NamedTuple):
         return math.nan if error is None else error
 
     @property
-    def code(self) -> str:
-        return self.row["code"] or ""
+    def version(self) -> Version:
+        return Version.parse(self.row["code"] or "")
 
 
 def settled(runs: Sequence[Run], runners: Sequence[Runner], session: Session) -> Task[list[Run]]:
@@ -91,7 +89,8 @@ def _stored(run: Run, runners: Sequence[Runner]) -> list[_Stored]:
 def _version(planned: list[Run], stored: list[_Stored], session: Session) -> Task[str]:
     names = planned[0].names
     who = f"{names.method} on {names.instance}"
-    new_code = versions.new_version(names.code, (each.code for each in stored))
+    own = Version.parse(names.code)
+    new_code = own.unlike(each.version for each in stored).text
     chosen = _to_repeat(planned, stored)
     if chosen is None:
         return new_code
@@ -102,25 +101,25 @@ def _version(planned: list[Run], stored: list[_Stored], session: Session) -> Tas
     else:
         earlier.runner.keep(repeat, outcome)
         if _is_same(outcome, earlier):
-            return earlier.code
+            return earlier.version.text
         session.notes.add(f"{who}: {outcome.failure or OTHER_RESULT}")
-    session.superseded.update(each.code for each in stored if versions.have_one_label(each.code, names.code))
+    session.superseded.update(each.version.text for each in stored if each.version.label == own.label)
     return new_code
 
 
 def _to_repeat(planned: list[Run], stored: list[_Stored]) -> tuple[_Stored, Run] | None:
     """The stored run that is likeliest to show a change, and its plan. None if there is no version to continue."""
-    label = planned[0].names.code
+    label = Version.parse(planned[0].names.code).label
     planned_by_key = {run_key(run.columns()): run for run in planned}
-    latest_codes = {each.key.curve: each.code for each in stored}
-    if not all(versions.have_one_label(latest_codes.get(key.curve, label), label) for key in planned_by_key):
+    latest_labels = {each.key.curve: each.version.label for each in stored}
+    if any(latest_labels.get(key.curve, label) != label for key in planned_by_key):
         return None
 
-    settings = _Settings(planned)
-    candidates = [each for each in stored if versions.have_one_label(each.code, label) and settings.of(each.row)]
-    candidates = [each for each in candidates if each.code == candidates[-1].code]
+    replanner = Replanner(planned)
+    candidates = [each for each in stored if each.version.label == label and replanner.entry_of(each.row)]
+    candidates = [each for each in candidates if each.version == candidates[-1].version]
     for each in _most_telling_first(candidates, planned_by_key):
-        repeat = planned_by_key.get(each.key) or _planned_again(each.row, planned, settings)
+        repeat = planned_by_key.get(each.key) or replanner.run_of(each.row)
         if repeat:
             return each, repeat
     return None
@@ -147,67 +146,6 @@ def _most_telling_first(candidates: list[_Stored], planned: dict[RunKey, Run]) -
         return shows_little, goal, -each.calls, each.key not in planned, each.error
 
     return iter(sorted(candidates, key=rank))
-
-
-class _Settings:
-    """Reads back what the user had set for a stored run."""
-
-    def __init__(self, planned: list[Run]) -> None:
-        self.first = planned[0]
-        self.built_in = method_entries.built_in_texts(self.first.method)
-        self.values: dict[tuple[str, str], Any] = {}
-        """By name and text, the values of the planned runs. An object can be had in no other way."""
-        for run in planned:
-            texts = notation.parse(run.names.params).given
-            self.values |= {(name, texts[name]): value for name, value in run.params.items()}
-
-    def of(self, row: Row) -> Entry | None:
-        """The method with those values, or None if the row has one that cannot be had again."""
-        method = self.first.method
-        texts = notation.parse(row["params"]).given
-        if self.built_in.keys() - texts.keys():
-            return None
-        grid = {}
-        for name, text in texts.items():
-            if (name, text) in self.values:
-                grid[name] = [self.values[name, text]]
-            elif self.built_in.get(name) == text or name in (*self.first.instance.params, "tuning", "regime"):
-                continue
-            elif name in self.built_in or "#" in text or not method.takes(name):
-                return None
-            else:
-                grid[name] = [text]
-        return Entry(method, grid)
-
-
-def _planned_again(row: Row, planned: list[Run], settings: _Settings) -> Run | None:
-    """The run behind a stored row, or None if today's code refuses it."""
-    first = planned[0]
-    entry = settings.of(row)
-    assert entry is not None
-    if row["seed"] is None and first.seed is not None:
-        return None
-    tuning = notation.parse(row["params"]).given.get("tuning", row["tuning"])
-    try:
-        grid = {name: [_as_value(value)] for name, (value,) in entry.grid.items()}
-        place = NamedInstance(_instance_for(row, planned), first.names.instance, first.names.code)
-        options = Options(tuning=tuning, budgets=[row["budget"]], seeds=1)
-        (run,) = plan_entries([place], [replace(entry, grid=grid)], options)
-    except ValueError:
-        return None
-    return replace(run, seed=None if row["seed"] is None else int(row["seed"]), tuning=row["tuning"])
-
-
-def _as_value(value: Any) -> Any:
-    return notation.read_value(value) if isinstance(value, str) else value
-
-
-def _instance_for(row: Row, planned: list[Run]) -> Instance:
-    goal = planned[0].instance.goal
-    for run in planned:
-        if schema.rounded(run.columns()[goal.given]) == schema.rounded(row[goal.given]):
-            return run.instance
-    return Request.behind(planned[0].instance).for_goal(goal, row[goal.given])
 
 
 def _repeat(measure: Callable[[Run, Progress | None], Outcome], run: Run, progress: Progress | None) -> Outcome | str:

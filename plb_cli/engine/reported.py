@@ -27,7 +27,7 @@ class Runners:
     others: Runner
 
     @classmethod
-    def of(cls, session: Session) -> "Runners":
+    def of(cls, session: Session, shown_runs: int) -> "Runners":
         """They store their rows in the session's folder, if it has one."""
 
         def file(name: str) -> Path | None:
@@ -35,7 +35,7 @@ class Runners:
 
         runner = partial(Runner, session.notes, resume=session.resume)
         return cls(
-            shown=runner(file(layout.RUNS), file(layout.TRACE), measure=measure_leniently),
+            shown=runner(file(layout.RUNS), file(layout.TRACE), measure=measure_leniently, planned_runs=shown_runs),
             others=runner(file(layout.TUNING), measure=measure_trial),
         )
 

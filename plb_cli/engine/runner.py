@@ -1,5 +1,6 @@
 """Planned runs in, rows out: skip what is stored, measure the rest, and store each run as it ends."""
 
+import math
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
@@ -10,7 +11,7 @@ from plb_cli.engine.measure import measure
 from plb_cli.engine.notes import Notes
 from plb_cli.engine.tasks import Job, Task
 from plb_cli.errors import InputError
-from plb_cli.store import schema
+from plb_cli.store import files, schema
 from plb_cli.store.appending import Store
 from plb_cli.store.keys import RunKey, run_key
 from plb_cli.store.schema import Row
@@ -41,6 +42,7 @@ class Runner:
         resume: bool = False,
         on_row: Callable[[Row], None] = lambda row: None,
         measure: Callable[[Run, Progress | None], Outcome] = measure,
+        planned_runs: int = 1,
     ) -> None:
         if out and trace and out.resolve() == trace.resolve():
             raise InputError(f"results and traces cannot share the file {out}")
@@ -49,6 +51,8 @@ class Runner:
         self.resume = resume
         self.on_row = on_row
         self.measure = measure
+        self.bytes_per_trace = files.MAX_BYTES // (2 * planned_runs)
+        """So that the traces of one command fill half of the largest file at most."""
         self.results = Store(out, schema.RESULT_COLUMNS)
         self.traces = Store(trace, schema.TRACE_COLUMNS)
         self.made: dict[RunKey, Outcome] = {}
@@ -93,7 +97,7 @@ class Runner:
         if not stored_row:
             self.results.add([row])
             self.on_row(row)
-        trace = to_trace(row, outcome) if is_tracing else []
+        trace = _thinned(to_trace(row, outcome), self.bytes_per_trace) if is_tracing else []
         self.traces.add(trace)
         return Finished(stored_row or row, trace, note=outcome.note, failure=outcome.failure)
 
@@ -124,3 +128,13 @@ def to_trace(row: Row, outcome: Outcome) -> list[Row]:
     curve = [shared | {"calls": schema.stored(calls), "error": schema.stored(error)} for calls, error in outcome.trace]
     curve[-1]["status"] = row["status"]
     return curve
+
+
+def _thinned(trace: list[Row], most_bytes: int) -> list[Row]:
+    """Every so many of its rows, if it is too large. The first and the last always stay."""
+    line = schema.to_csv(trace[-1:], schema.TRACE_COLUMNS, header=False)
+    room = max(most_bytes // len(line.encode(errors="backslashreplace")), 2)
+    if len(trace) <= room:
+        return trace
+    stride = math.ceil((len(trace) - 1) / (room - 1))
+    return [*trace[:-1:stride], trace[-1]]

@@ -39,6 +39,6 @@ class Session:
         """Those who make this command's runs, of these instances and methods."""
         return Workers(self.jobs, self.executor, shared, has_short_jobs)
 
-    def runner(self) -> Runner:
+    def runner(self, planned_runs: int) -> Runner:
         """The runner that stores this command's runs."""
-        return Runner(self.notes, self.out, self.trace, self.resume, self.on_row)
+        return Runner(self.notes, self.out, self.trace, self.resume, self.on_row, planned_runs=planned_runs)

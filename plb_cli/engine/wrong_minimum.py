@@ -93,4 +93,4 @@ def _is_wrong(place: NamedInstance, superseded: Collection[str], row: Row) -> bo
         return False
     if abs(row["delta0"] / instance.problem.delta0 - 1) > 1e-9:
         return False
-    return versions.instance_label(row["code"]) == place.label and row["code"] not in superseded
+    return versions.Version.parse(row["code"]).instance_label == place.label and row["code"] not in superseded

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from plb_cli.core import Hints, Instance, Objective, Regime, Request, Vector
+from plb_cli.core.purpose import Purpose
 from plb_cli.errors import InputError
 from plb_cli.families import scaling
 from plb_cli.families.fixed import FixedFunction, class_regime
@@ -145,8 +146,11 @@ class Example(FixedFunction):
     name: str
     make: Callable[[float], Radial]
     title: str
+    summary: str
     only_alpha: float | None = None
     """The default α of an example that exists for no other."""
+
+    purpose = Purpose.PAPERS_EXAMPLE
 
     def alpha(self, given: float | None) -> float:
         return super().alpha(self.only_alpha if given is None else given)
@@ -197,6 +201,8 @@ class PowerExample(Example):
         return class_regime(row)
 
 
-CONVEX = Example("example-2.4", convex, "convex Example 2.4", only_alpha=1.0)
-NONCONVEX = Example("example-A.1", nonconvex, "nonconvex Example A.1", only_alpha=1.0)
-POWER = PowerExample("example-B.1", power, "Example B.1")
+CONVEX = Example("example-2.4", convex, "convex Example 2.4", "convex, at alpha = 1", only_alpha=1.0)
+NONCONVEX = Example("example-A.1", nonconvex, "nonconvex Example A.1", "non-convex, at alpha = 1", only_alpha=1.0)
+POWER = PowerExample(
+    "example-B.1", power, "Example B.1", "a power of the distance, on which GD is as slow as the class allows"
+)

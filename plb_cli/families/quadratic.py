@@ -12,6 +12,7 @@ import numpy as np
 
 from plb_cli import theory
 from plb_cli.core import Family, Hints, Instance, Objective, Pace, Regime, Request, Vector
+from plb_cli.core.purpose import Purpose
 from plb_cli.errors import InputError
 from plb_cli.families import scaling
 from plb_cli.families.arjevani.family import SeeksStationaryPoint
@@ -135,6 +136,8 @@ class QuadraticFamily(SeeksStationaryPoint, HiddenSign):
 
     name = "quadratic"
     title = "quadratic with a hidden sign"
+    purpose = Purpose.ARJEVANI
+    summary = "estimating a mean: eps^-2"
     measures = "gradient norm"
 
     def defaults(self, alpha: float, constants: str) -> dict[str, float]:
@@ -166,6 +169,8 @@ class QuadraticPLFamily(HiddenSign):
 
     name = "quadratic-pl"
     title = "PŁ quadratic with a hidden sign"
+    purpose = Purpose.SINGLE_QUESTION
+    summary = "estimating a mean, within the alpha-PL class"
     measures = "gap"
 
     def defaults(self, alpha: float, constants: str) -> dict[str, float]:

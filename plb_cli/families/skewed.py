@@ -12,6 +12,7 @@ import numpy as np
 
 from plb_cli import theory
 from plb_cli.core import Evaluator, Family, Hints, Instance, Objective, Regime, Request, Vector, sampling
+from plb_cli.core.purpose import Purpose
 from plb_cli.core.schedules import RisingBatch
 from plb_cli.errors import InputError
 from plb_cli.families import scaling
@@ -108,6 +109,8 @@ class SkewedFamily(Family):
 
     name = "skewed"
     title = "bowl with skewed noise"
+    purpose = Purpose.TEST_OF_A_CLAIM
+    summary = "a bowl with lopsided noise, without a floor"
     is_fixed = True
     mean_squared_smooth = True
 

@@ -11,7 +11,7 @@ from typing import IO, TYPE_CHECKING
 
 import portalocker
 
-from plb_cli.errors import InputError, Interruption
+from plb_cli.errors import InputError, Interruption, RunError
 from plb_cli.store import files, schema
 from plb_cli.store.schema import Row
 
@@ -39,6 +39,10 @@ class Store:
         self.outdated = False
         """Whether the file is of format 1. It is upgraded when the first row is added."""
         self.notes: list[str] = []
+        self.seen_bytes = 0
+        """How much of the file was there before this command, or has been looked at since."""
+        self.added_by_others: set[int] = set()
+        """The hash of each line that another command has added in the meantime."""
         if path is None:
             return
         files.require_writable(path)
@@ -47,6 +51,7 @@ class Store:
             return
         from plb_cli.store.reader import read_table  # here, because pandas takes long to import
 
+        self.seen_bytes = path.stat().st_size
         table = read_table(path)
         ours = table.columns in (self.columns, self.old_columns)
         if not (ours and table.extendable):
@@ -87,10 +92,26 @@ class Store:
             with locked(self.path) as file:
                 size, prefix, newline = self._mend_tail(file, self.columns)
                 text = schema.to_csv(rows, self.columns, header=size == 0, newline=newline)
-                _append(file, size, prefix + text.encode(errors="backslashreplace"))
+                data = text.encode(errors="backslashreplace")
+                if not self._has_been_added(file, size, data):
+                    self._require_room(size + len(data))
+                    _append(file, size, prefix + data)
+                self.seen_bytes = file.seek(0, os.SEEK_END)
         except (OSError, portalocker.LockException) as error:
             cause = getattr(error, "strerror", None) or error
             raise Interruption(f"cannot add to {self.shown}: {cause}; its rows are intact") from None
+
+    def _has_been_added(self, file: IO[bytes], size: int, data: bytes) -> bool:
+        """Whether a command that runs beside this one has written these very lines."""
+        if size > self.seen_bytes:
+            file.seek(self.seen_bytes)
+            self.added_by_others.update(map(hash, file.read().splitlines()))
+        return self.added_by_others.issuperset(map(hash, data.splitlines()))
+
+    def _require_room(self, size: int) -> None:
+        if size > files.MAX_BYTES:
+            limit = f"{files.MAX_BYTES >> 20} MiB"
+            raise RunError(f"{self.shown} has reached the limit of {limit}; its rows are intact, so use another file")
 
     def _upgrade(self, path: Path) -> None:
         """Put a whole file of format 2 in the place of the old one. Until then the old one is not touched."""

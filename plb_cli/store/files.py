@@ -9,6 +9,9 @@ from typing import IO
 
 from plb_cli.errors import InputError, RunError
 
+MAX_BYTES = 2**29
+"""No larger file of rows is read, or written."""
+
 
 def scratch_beside(path: Path) -> IO[bytes]:
     """A temporary file in the nearest folder above a path that exists."""

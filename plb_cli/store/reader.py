@@ -18,10 +18,8 @@ import webencodings
 from plb_cli.core import Vector
 from plb_cli.core.recorder import Status
 from plb_cli.errors import InputError
-from plb_cli.store import numbers, schema
+from plb_cli.store import files, numbers, schema
 from plb_cli.store.header import KNOWN, column_names, find_header
-
-MAX_BYTES = 2**29
 
 SPARE_COLUMNS = 4
 """How far past the header's end a row is searched for cells that have slipped."""
@@ -71,11 +69,11 @@ def read_table(path: Path, file: IO[bytes] | None = None) -> Table:
     """Read one file, through its open handle if one is given, or refuse it with the cause."""
     try:
         with nullcontext(file) if file else path.open("rb") as source:
-            data = source.read(min(MAX_BYTES, path.stat().st_size or MAX_BYTES) + 1)
+            data = source.read(min(files.MAX_BYTES, path.stat().st_size or files.MAX_BYTES) + 1)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
-    if len(data) > MAX_BYTES:
-        raise InputError(f"{path} is larger than the limit of {MAX_BYTES >> 20} MiB")
+    if len(data) > files.MAX_BYTES:
+        raise InputError(f"{path} is larger than the limit of {files.MAX_BYTES >> 20} MiB")
     old_mac = b"\n" not in data and b"\r" in data
     text, encoding = webencodings.decode(data, "utf-8", errors="backslashreplace")
     del data  # a large file is held at most twice at any time

@@ -17,7 +17,9 @@ from plb_cli.store.schema import FACTS
 
 KNOWN = (*schema.RESULT_COLUMNS, "calls", "error", "source")
 
-DERIVED = ("x", "given", "predicted_slope", "searched", *FACTS)
+OF_PARAMS = tuple(schema.parsed_params(None))
+
+DERIVED = ("x", *(name for name in OF_PARAMS if name != "params"))
 """The columns that `normalised` adds."""
 
 
@@ -58,17 +60,16 @@ def _completed(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def normalised(frame: pd.DataFrame) -> pd.DataFrame:
-    """Any table with all our columns, missing text empty and missing numbers NaN, and settings rounded alike.
+    """Any table with each row as `schema.filled` gives it, and with its settings rounded alike.
 
-    `params` is parsed. It keeps the method's parameters, which `given` holds by name, and each fact about the
-    instance gets a column. `x` is what a curve runs along: ε, or the budget where that was the goal.
+    `x` is what a curve runs along: ε, or the budget where that was the goal.
     """
     frame = _completed(frame).reset_index(drop=True).rename(columns=str)
     columns = {}
-    for name in dict.fromkeys([*schema.RESULT_COLUMNS, *frame]):
+    for name in dict.fromkeys([*schema.MISSING, *frame]):
         if name == "source":
             columns[name] = frame[name]
-        elif name in KNOWN and name not in schema.TEXT_COLUMNS:
+        elif name in KNOWN and schema.MISSING.get(name) != "":
             columns[name] = _numbers(frame, name)
         elif name in DERIVED:
             columns[f"{name} (column)"] = _texts(frame, name)
@@ -77,7 +78,7 @@ def normalised(frame: pd.DataFrame) -> pd.DataFrame:
     table = pd.DataFrame(columns, frame.index, copy=False)
     table["x"] = by_goal(table, lambda goal: table[goal.given])
     codes, distinct = pd.factorize(table["params"])
-    parsed = pd.DataFrame([schema.parsed_params(text) for text in distinct], columns=["params", *DERIVED[1:]])
+    parsed = pd.DataFrame([schema.parsed_params(text) for text in distinct], columns=OF_PARAMS)
     for name, values in parsed.items():
         table[name] = (values.astype("category") if name in ("params", *FACTS) else values).array[codes]
     if "source" in table and (table["method"] == "").any():

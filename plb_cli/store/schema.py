@@ -33,6 +33,9 @@ RUN = (*CURVE, "code", "eps", "budget", "seed", "version")
 FACTS = {"minimum": "minimum", "noise": "noise", "error_kind": "error", "start": "start", "mode": "mode"}
 """The facts in `params` that set an instance apart: the column that each gets in a fit, and its name in the text."""
 
+MISSING: Row = dict.fromkeys(RESULT_COLUMNS, math.nan) | dict.fromkeys(TEXT_COLUMNS, "")
+"""What stands for an empty cell in a *filled* row. Such a row also has the columns of `parsed_params`."""
+
 FORMULA_STARTS = ("=", "+", "-", "@", "'")
 """Text that starts so is written behind an apostrophe, which keeps a spreadsheet from running it."""
 
@@ -76,9 +79,8 @@ def fact_text(column: str, value: str) -> str:
 
 
 def filled(row: Row) -> Row:
-    """One row in the form of `rows.normalised`, without pandas, which takes longer to import than most runs take."""
-    missing = dict.fromkeys(RESULT_COLUMNS, math.nan) | dict.fromkeys(TEXT_COLUMNS, "")
-    whole: Row = missing | {name: value for name, value in row.items() if value is not None}
+    """One row, filled. It needs no pandas, which takes longer to import than most runs take."""
+    whole = MISSING | {name: value for name, value in row.items() if value is not None}
     return whole | parsed_params(whole["params"])
 
 

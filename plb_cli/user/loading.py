@@ -85,7 +85,8 @@ def _method_in(origin: UserCode, name: str | None) -> Method:
     """It is loaded once here, so that a mistake shows early."""
     adapters.require_installed(origin.place)
     with origin.loaded() as found:
-        own_name = found.name if isinstance(found, Method) else origin.name
+        names_itself = isinstance(found, Method) and not found.library  # a decorator only copies a function's name
+        own_name = found.name if names_itself else origin.name
         declared = _declared(found, name or own_name)
         declared = replace(declared, code=versions.of_code(origin, found))
     return declared if origin.imported_by_caller else replace(declared, function=_Reloaded(origin))

@@ -8,7 +8,6 @@ import ast
 import hashlib
 import inspect
 import json
-import re
 import sys
 import textwrap
 from collections import Counter
@@ -16,7 +15,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
 from tokenize import TokenError
-from typing import Any
+from typing import Any, NamedTuple
 
 from plb_cli.core import Method, notation
 from plb_cli.user.code import UserCode
@@ -37,27 +36,43 @@ def combine(*labels: str) -> str:
     return "".join(present)
 
 
-def new_version(label: str, stored: Iterable[str]) -> str:
-    """A `code` that differs from those stored for a curve. Commands that see the same rows get the same one."""
-    earlier = " ".join(sorted(set(stored)))
-    return f"{label}-{digest(earlier)}" if earlier else label
+class Version(NamedTuple):
+    """The column `code`, taken apart. Its text is `label.instance-suffix`, without the parts that are empty."""
 
+    label: str
+    """That of all the user's source in a run."""
+    instance: str = ""
+    """That of the user's function alone, if the method has one too."""
+    suffix: str = ""
+    """It tells apart the versions that have one label."""
 
-def of_run(method: str, instance: str) -> str:
-    """The label of a run. Where both its parts have one, it ends with a dot and the instance's."""
-    both = combine(method, instance)
-    return f"{both}.{instance}" if method and instance else both
+    @classmethod
+    def of_run(cls, method_label: str, instance_label: str) -> "Version":
+        """Before any repeat."""
+        return cls(combine(method_label, instance_label), instance_label if method_label else "")
 
+    @classmethod
+    def parse(cls, code: str) -> "Version":
+        """From a row."""
+        labels, _, suffix = code.partition("-")
+        label, _, instance = labels.partition(".")
+        return cls(label, instance, suffix)
 
-def have_one_label(code: str, other: str) -> bool:
-    """Whether two values of `code` come from the same source text."""
-    return re.split("[.-]", code)[0] == re.split("[.-]", other)[0]
+    @property
+    def text(self) -> str:
+        """For a row."""
+        labels = f"{self.label}.{self.instance}" if self.instance else self.label
+        return f"{labels}-{self.suffix}" if self.suffix else labels
 
+    @property
+    def instance_label(self) -> str:
+        """That of the user's function, in a run on one."""
+        return self.instance or self.label
 
-def instance_label(code: str) -> str:
-    """The label of the user's function behind a `code`."""
-    label = code.partition("-")[0]
-    return label.rpartition(".")[2]
+    def unlike(self, stored: Iterable["Version"]) -> "Version":
+        """One that differs from those stored for a curve. Commands that see the same rows get the same one."""
+        earlier = " ".join(sorted({each.text for each in stored}))
+        return self._replace(suffix=digest(earlier)) if earlier else self
 
 
 def of_code(code: UserCode, found: Any) -> str:

@@ -1,6 +1,7 @@
 """The table of a comparison says only what was done."""
 
 import math
+from pathlib import Path
 
 import pytest
 
@@ -54,7 +55,9 @@ def test_a_geometric_floor_is_read_in_calls(plb):
     ("column", "cells"),
     [
         ([(6.22, 1.91, 20.2), (0.0251, 0.0222, 0.0284)], ["6.22 [1.91, 20.20]", "0.0251 [0.0222, 0.0284]"]),
-        ([(1.15, 1e-4, 9.0), (1.81e-3, math.nan, math.nan)], ["1.15 [0.0001, 9.00]e0", "1.81e-3"]),
+        ([(1.15, 1e-4, 9.0), (1.81e-3, math.nan, math.nan)], ["1.15 [0.0001, 9.00]", "0.00181"]),
+        ([(5.6e-5, 5e-5, 6.3e-5), (8.7e-6, 8e-6, 9.5e-6)], ["56.0 [50.0, 63.0]e-6", "8.70 [8.00, 9.50]e-6"]),
+        ([(1.0, math.nan, math.nan), (2e-9, math.nan, math.nan)], ["1.00e0", "2.00e-9"]),
         ([(0.69314, 0.69311, 0.69317)], ["0.693140 [0.693110, 0.693170]"]),
     ],
 )
@@ -81,3 +84,22 @@ def test_there_is_no_step_range_where_the_error_has_not_halved():
 
     raised = plb_cli.Function(lambda x: x @ x + 5, lambda x: 2 * x, [1.0], minimum="unknown")
     assert plb_cli.compare(raised, ["gd", still], budget=10)["step_range"].isna().all()
+
+
+def test_a_computed_constant_gets_three_digits_or_as_many_as_tell_it_apart():
+    def names(*taus):
+        return comparison_table.names_of(
+            [{"instance": "t", "alpha": 1, "L": 1, "tau": tau, "delta0": 1, "sigma2": 1} for tau in taus]
+        )
+
+    assert names(17.083997821097824, 1829.0) == ["t, tau = 17.1", "t, tau = 1829"]
+    assert names(17.083997821097824, 17.0939978210978) == ["t, tau = 17.08", "t, tau = 17.09"]
+
+
+def test_a_function_has_its_own_name_for_readers_and_a_header_says_which_error_is_which(plb):
+    Path("f.py").write_text(
+        "import plb_cli\nit = plb_cli.Function(lambda x: x @ x + 1, lambda x: 2 * x, [1.0], 'unknown', name='My bowl')"
+    )
+    text = plb("compare --instance f.py:it,skewed --budget 9 --batch 1 --method 'sgd step=0.1' --seeds 2").stdout
+    assert "My bowl (final loss)" in text and "skewed (least gradient norm)" in text and "f.py" not in text
+    assert "f.py:it" in Path("results/compare/table.csv").read_text()

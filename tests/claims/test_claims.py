@@ -37,7 +37,7 @@ def test_every_claim_holds_and_the_report_fits_a_screen(plb, rows, constants):
 def test_a_main_theorem_shows_what_it_rests_on(plb, monkeypatch):
     text = " ".join(plb("verify --quick --claim 4.1").stdout.split())
     assert text.endswith("checked for zero-respecting methods only.")
-    assert text.index("published proof has a gap") < text.index("stands for zero-respecting methods")
+    assert text.index("in the text that we had its proof has a gap") < text.index("stands for zero-respecting methods")
     assert "The proof on tapered repairs it for all methods; it is ours, and not peer reviewed" in text
     assert all(words in text for words in ("erratum: E1", "erratum: E2", "not checkable: D.13", "compiled:gated"))
     monkeypatch.setattr(*PATCHES["yfl smoothness too small"])

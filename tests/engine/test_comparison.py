@@ -57,7 +57,8 @@ def test_a_second_command_adds_rows_and_shows_itself_alone_and_python_agrees(plb
     plb(f"{C} --method m.py:lion --method sgd --jobs 2")
     table = pd.read_csv("results/compare/table.csv")
     assert (table["method"].tolist(), len(pd.read_csv("results/compare/runs.csv"))) == (["m.py:lion", "sgd"], 30)
-    pd.testing.assert_frame_equal(plb_cli.compare("tapered", ["m.py:lion", "sgd"], alpha=1.5, budget=300), table)
+    in_python = plb_cli.compare("tapered", ["m.py:lion", "sgd"], alpha=1.5, budget=300)
+    assert in_python.to_csv(index=False) == Path("results/compare/table.csv").read_text()
 
 
 @pytest.mark.slow
@@ -88,7 +89,7 @@ def test_odd_entrants_get_a_table_and_a_note(plb, rows, options, said, verdict):
     [
         ("--instance gated --method sgd", "Compare on one fixed function"),
         ("--instance tapered,nonconvex --method sgd", "To leave out nonconvex, give --instance tapered"),
-        ("--method m.py:lion --method sgd --label lion=Lion --label sgd=Plain", "they have m.py:lion, sgd"),
+        ("--method m.py:lion --method sgd --label lyon=Lion --label sgd=Plain", "they have m.py:lion, sgd"),
         ("--method sgd --method page", "--batch 32"),
         ("--method sgd --method gd", "needs exact gradients"),
         ("--method sgd --method adam --label one", "one label for each"),

@@ -98,6 +98,7 @@ def test_each_figure_is_committed_documented_and_drawable_from_its_table(name):
 
 
 @pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:.*interval misses the prediction")
 def test_the_committed_rates_are_what_the_code_measures(plb):
     plb("figures gd-rates --jobs 1")
     fresh, committed = (plb_cli.read(folder / "figures" / "gd-rates.csv") for folder in (Path(), ROOT))

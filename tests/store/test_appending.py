@@ -5,6 +5,12 @@ from pathlib import Path
 import pytest
 
 import plb_cli
+from plb_cli.engine.notes import Notes
+from plb_cli.engine.plan import Options, plan
+from plb_cli.engine.runner import Runner
+from plb_cli.engine.tasks import complete
+from plb_cli.engine.workers import Workers
+from plb_cli.store import files
 from tests.helpers.files import RUN
 
 
@@ -61,3 +67,24 @@ def test_a_file_system_without_locks_is_refused_before_the_run(plb, monkeypatch)
 
     monkeypatch.setattr("portalocker.lock", refuse)
     assert "cannot lock" in plb("run-gd --alpha 1.5 --eps 1e-3", 2).stderr
+
+
+def test_two_equal_commands_at_once_write_each_row_and_each_trace_once(plb):
+    runs = plan([plb_cli.build("skewed", alpha=1.5, budget=5)], [plb_cli.METHODS["sgd"]], Options(seeds=3))
+    runners = [Runner(Notes(), Path("r.csv"), Path("t.csv")) for _ in range(2)]
+    for runner, own in zip([*runners, runners[0]], [runs[:1], runs, runs[1:]], strict=True):
+        complete(runner.run(own), Workers())
+    assert plb_cli.read("r.csv")["seed"].tolist() == [0, 1, 2]
+    assert len(plb_cli.read("t.csv")) == 3 * 6
+
+
+def test_whatever_is_written_can_be_read(plb, monkeypatch):
+    monkeypatch.setattr(files, "MAX_BYTES", 60_000)
+    line = "run --instance skewed --alpha 1.5 --method sgd --budget 1000 --seeds 10 --trace t.csv"
+    plb(line)
+    assert "10 already there" in plb(line).stdout
+    ends = plb_cli.read("t.csv").dropna(subset="status")
+    assert ends["error"].tolist() == plb_cli.read("results/run.csv")["final_error"].tolist()
+    plb(f"{line} --seed 10")
+    assert "has reached the limit" in plb(f"{line} --seed 20", 1).stderr
+    plb("plot t.csv")

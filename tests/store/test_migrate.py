@@ -119,7 +119,7 @@ def test_writers_that_wait_for_an_upgrade_lose_nothing(plb, monkeypatch):
             writer.start()
         return upgraded(*arguments)
 
-    writers = [threading.Thread(target=second.add, args=(row,))]
+    writers = [threading.Thread(target=second.add, args=([row[0] | {"seed": 1}],))]
     monkeypatch.setattr(migrate, "upgraded", upgrade_while_others_wait)
     first.add(row)
     for writer in writers:

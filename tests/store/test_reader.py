@@ -15,6 +15,7 @@ import plb_cli
 from plb_cli.store import schema
 from plb_cli.store.appending import Store
 from plb_cli.store.reader import read_table
+from plb_cli.store.rows import normalised
 from tests.paths import DATA
 
 RELEASED = DATA / "format-1" / "headline.csv"
@@ -135,3 +136,14 @@ def test_a_trace_needs_only_calls_and_error(plb):
 def test_a_file_option_takes_a_name(option):
     with pytest.raises(plb_cli.InputError, match="name of a file"):
         plb_cli.run(plb_cli.build("yfl", alpha=1.5, eps=1e-3), "gd", **{option: True})
+
+
+@pytest.mark.parametrize("release", ["release-0.4.0", "release-0.5.0"])
+def test_a_table_is_filled_as_each_of_its_rows_is(release):
+    stored = plb_cli.read(DATA / release / "results.csv")
+    for row, in_the_table in zip(stored.to_dict("records"), normalised(stored).to_dict("records"), strict=True):
+        alone = schema.filled({name: schema.stored(value) for name, value in row.items()})
+        del alone["left_sublevel"]  # a truth value, which a table holds as text
+        assert {name: repr(schema.rounded(in_the_table[name])) for name in alone} == {
+            name: repr(schema.rounded(value)) for name, value in alone.items()
+        }

@@ -19,6 +19,7 @@ from plb_cli.analysis.line import half_width, positive_low
 from plb_cli.analysis.plots import layout, style
 from plb_cli.analysis.plots.layout import PlotOptions, Sheet
 from plb_cli.analysis.plots.looks import Series, class_colours, series_of
+from plb_cli.analysis.tables import joined
 from plb_cli.analysis.trace_fit import by_series
 from plb_cli.analysis.traces import Trace, traces
 from plb_cli.core import Goal, Vector
@@ -119,8 +120,7 @@ def _eps_of_its_panel(trace: Trace) -> float | None:
 
 def _of_a_class(series: Series, label: str, colour: str) -> Series:
     """A series in a panel that several classes share."""
-    name = ", ".join(filter(None, [series.name, label]))
-    return replace(series, name=name, colour=colour)
+    return replace(series, name=joined(series.name, label), colour=colour)
 
 
 def _keys_of_runs(found: list[Trace], panels: list[Panel], options: PlotOptions) -> list[Artist]:
@@ -148,8 +148,9 @@ def _over_floor(found: list[Trace], notes: list[str]) -> tuple[list[Trace], list
             scaled.append(replace(trace, calls=trace.calls[kept], errors=trace.errors[kept] / floor[kept]))
     if not scaled:
         raise InputError("ratio divides by a floor at every count, as on tapered, and none of these traces has one")
-    left_out = len(found) - len(scaled)
-    return scaled, notes + [f"{left_out} trace(s) have no floor and are left out."] * bool(left_out)
+    if left_out := len(found) - len(scaled):
+        notes.append(f"{left_out} trace(s) have no floor and are left out.")
+    return scaled, notes
 
 
 def _fell_short(trace: Trace) -> bool:
@@ -253,8 +254,7 @@ def _runs(axes: Axes, panel: Panel, sheet: Sheet) -> list[Artist]:
         is_covered = all(trace.end["lower_bound"] > 0 for trace in runs)
         if panel.bound and not is_covered:
             words.append(style.UNCOVERED)
-        name = ", ".join(filter(None, words))
-        entries.append(style.line_key(name + _slope(runs, sheet.options), **look))
+        entries.append(style.line_key(joined(*words) + _slope(runs, sheet.options), **look))
     return entries
 
 
@@ -310,4 +310,5 @@ def _single_run(axes: Axes, trace: Trace, look: Row) -> None:
         errors = np.append(errors, y)
     axes.plot(calls, errors, **look)
     if at_zero or _fell_short(trace):
-        axes.plot(x, y, color=look["color"], clip_on=False, zorder=5, **AT_ZERO if at_zero else style.CENSORED)
+        mark = AT_ZERO if at_zero else style.CENSORED
+        axes.plot(x, y, color=look["color"], clip_on=False, zorder=5, **mark)

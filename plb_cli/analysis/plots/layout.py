@@ -18,12 +18,16 @@ from matplotlib.textpath import text_to_path
 from plb_cli import families
 from plb_cli.analysis.curves import distinctions
 from plb_cli.analysis.plots import style
+from plb_cli.analysis.tables import joined
 from plb_cli.errors import InputError
 from plb_cli.store.schema import Row
 
 MAX_PANELS = 24
 SMALLEST_PANEL = (3.0, 2.6)
 """In inches. Where panels would be smaller, their curves share one."""
+
+WIDTHS = {1: 7.2, 2: 9, 3: 10.5}
+"""A figure's inches, by its columns of panels."""
 
 LEGEND_SHARES = (0.25, 0.38)
 """The share of a figure's height that a legend should take at most, and the share that it may take if it must."""
@@ -94,10 +98,11 @@ class Sheet:
 
     def name_panel(self, axes: Axes, name: str) -> None:
         """Say what a panel shows, unless the user's title does."""
-        replaced = (
-            self.options.title is not None and self.shares_legend and (self.options.is_compact or self.options.axes)
-        )
-        if not replaced and not (self.options.axes and axes.get_title()):
+        options = self.options
+        is_small = options.is_compact or options.axes is not None
+        has_the_users_title = options.title is not None and self.shares_legend and is_small
+        has_a_title_already = options.axes is not None and bool(axes.get_title())
+        if not (has_the_users_title or has_a_title_already):
             if self.options.axes is None:
                 share = 1 / grid(len(set(self.panels)))[1]
             else:
@@ -131,7 +136,9 @@ def panels(
     if count > MAX_PANELS:
         raise InputError(f"these rows need {count} panels, and the limit is {MAX_PANELS}; plot fewer settings at once")
     rows, columns = grid(count)
-    size = size or ((7.2, 9, 10.5)[columns - 1], (4.4 if count == 1 else height) * rows + 0.7)
+    if size is None:
+        row_height = 4.4 if count == 1 else height
+        size = WIDTHS[columns], row_height * rows + 0.7
     figure = style.Picture(figsize=size, layout="constrained")
     if title:
         figure.suptitle(wrapped(title, 0.82 * size[0], rcParams["figure.titlesize"]))  # bold is wider
@@ -141,9 +148,8 @@ def panels(
 def _width(text: str, size: float | str) -> float:
     """In inches."""
     font = FontProperties(size=size)
-    return (
-        max(text_to_path.get_text_width_height_descent(line or " ", font, False)[0] for line in text.split("\n")) / 72
-    )
+    points = [text_to_path.get_text_width_height_descent(line or " ", font, False)[0] for line in text.split("\n")]
+    return max(points) / 72
 
 
 def wrapped(text: str, width: float, size: float | str) -> str:
@@ -203,8 +209,8 @@ def _stacks(labels: list[str], columns: int) -> list[list[str]]:
 
 def class_name(settings: Row, distinction: str) -> str:
     """The instance, α, and whatever else sets a panel apart."""
-    words = [families.title(settings["instance"]), settings["alpha"] and f"α = {settings['alpha']:g}", distinction]
-    return symbols(", ".join(word for word in words if word))
+    alpha = f"α = {settings['alpha']:g}" if settings["alpha"] else ""
+    return symbols(joined(families.title(settings["instance"]), alpha, distinction))
 
 
 def _told_apart(classes: list[Row]) -> list[str]:

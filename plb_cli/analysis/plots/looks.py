@@ -33,8 +33,13 @@ def series_of(settings: Sequence[Row], labels: legend.Labels) -> list[Series]:
 
 def nth_series(index: int, name: str) -> Series:
     """The look of the series at one place in a legend."""
-    colour, marker, dashes = (looks[index % len(looks)] for looks in (style.palette(), style.MARKERS, style.DASHES))
-    return Series(name=style.literal(name), colour=str(colour), marker=str(marker), dashes=dashes)
+    palette = style.palette()
+    return Series(
+        name=style.literal(name),
+        colour=palette[index % len(palette)],
+        marker=style.MARKERS[index % len(style.MARKERS)],
+        dashes=style.DASHES[index % len(style.DASHES)],
+    )
 
 
 def class_colours(alphas: Sequence[float | None]) -> list[str]:

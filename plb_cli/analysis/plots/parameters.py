@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from contextlib import suppress
+from typing import NamedTuple
 
 import pandas as pd
 from matplotlib.artist import Artist
@@ -15,29 +15,36 @@ from plb_cli.analysis.legend import PANEL_SETTINGS
 from plb_cli.analysis.plots import layout, style
 from plb_cli.analysis.plots.layout import PlotOptions, Sheet
 from plb_cli.analysis.plots.looks import Series, series_of
+from plb_cli.analysis.tables import joined
 from plb_cli.core import Goal, notation
 from plb_cli.errors import InputError
 from plb_cli.store.schema import Row
+
+
+class _Split(NamedTuple):
+    """A curve with the value of one parameter, and its settings without that."""
+
+    curve: Curve
+    settings: Row
+    value: float
 
 
 def parameter_plot(frame: pd.DataFrame, options: PlotOptions) -> tuple[Figure, list[str]]:
     """One panel for each instance, and in it one line for each method and setting of its other parameters."""
     name = str(options.x)
     found, notes = curves(frame, remarks=False)
-    split = [(curve, *_without(curve, name)) for curve in found]
-    usable = [each for each in split if not math.isnan(each[2])]
+    usable = [each for each in (_split(curve, name) for curve in found) if each]
     if not usable:
         raise InputError(f"no row has a number for the parameter {name}; run with several, as in --param {name}=1,2,4")
-    if len(usable) < len(split):
-        notes.append(f"{len(split) - len(usable)} curve(s) have no number for {name} and are left out.")
+    if len(usable) < len(found):
+        notes.append(f"{len(found) - len(usable)} curve(s) have no number for {name} and are left out.")
 
     panels: defaultdict[tuple[object, ...], list[Row]] = defaultdict(list)
-    every_series = series_of([settings for _, settings, _ in usable], options.labels)
-    for (curve, settings, value), series in zip(usable, every_series, strict=True):
-        for point in curve.points.to_dict("records"):
-            panels[*(settings[key] for key in PANEL_SETTINGS), point["x"]].append(
-                point | {"value": value, "series": series}
-            )
+    every_series = series_of([each.settings for each in usable], options.labels)
+    for each, series in zip(usable, every_series, strict=True):
+        problem_class = [each.settings[key] for key in PANEL_SETTINGS]
+        for point in each.curve.points.to_dict("records"):
+            panels[*problem_class, point["x"]].append(point | {"value": each.value, "series": series})
     classes = [dict(zip((*PANEL_SETTINGS, "x"), key, strict=True)) for key in panels]
     sheet = Sheet(len(panels), f"Dependence on {name}", options)
     if sheet.overlaid:
@@ -48,23 +55,25 @@ def parameter_plot(frame: pd.DataFrame, options: PlotOptions) -> tuple[Figure, l
     for axes, rows, settings, label in zip(sheet.panels, panels.values(), classes, apart, strict=True):
         goal = Goal(settings["goal"])
         aim = f"{goal.given} = {settings['x']:g}"
-        sheet.name_panel(axes, layout.class_name(settings, ", ".join(filter(None, [label, aim]))))
+        sheet.name_panel(axes, layout.class_name(settings, joined(label, aim)))
         entries |= _panel(axes, pd.DataFrame(rows).sort_values("value"), options.ratio)
-        axes.set(
-            xlabel=style.literal(name), ylabel=goal.axis_labels(predictions.error_label([settings]), options.ratio)[1]
-        )
+        _, ylabel = goal.axis_labels(predictions.error_label([settings]), options.ratio)
+        axes.set(xlabel=style.literal(name), ylabel=ylabel)
     sheet.explain(list(entries.values()))
     return sheet.figure, notes
 
 
-def _without(curve: Curve, name: str) -> tuple[Row, float]:
-    """A curve's settings without one parameter, and that parameter's value if it is one number along the curve."""
+def _split(curve: Curve, name: str) -> _Split | None:
+    """None unless the parameter is one number along the curve."""
     given = dict(curve.points["given"][0])
-    with suppress(KeyError, ValueError):
-        if curve.settings["tuning"] != "best":
-            value = float(given.pop(name))
-            return curve.settings | {"params": notation.params_text(given) or None, "tuning": None}, value
-    return curve.settings, math.nan
+    if curve.settings["tuning"] == "best":
+        return None
+    try:
+        value = float(given.pop(name))
+    except (KeyError, ValueError):
+        return None
+    rest = {"params": notation.params_text(given) or None, "tuning": None}
+    return None if math.isnan(value) else _Split(curve, curve.settings | rest, value)
 
 
 def _panel(axes: Axes, points: pd.DataFrame, ratio: bool) -> dict[str, Artist]:

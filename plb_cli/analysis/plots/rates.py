@@ -18,6 +18,7 @@ from plb_cli.analysis.legend import PANEL_SETTINGS
 from plb_cli.analysis.plots import layout, style
 from plb_cli.analysis.plots.layout import PlotOptions, Sheet
 from plb_cli.analysis.plots.looks import Series, class_colours, marker_look, series_of
+from plb_cli.analysis.tables import joined
 from plb_cli.core import Goal
 from plb_cli.errors import InputError
 from plb_cli.store.schema import Row
@@ -44,7 +45,8 @@ def rate_plot(frame: pd.DataFrame, options: PlotOptions) -> tuple[Figure, list[s
         found, notes = _over_bound(found, notes)
     groups = defaultdict(list)
     for curve, series in zip(found, series_of([curve.settings for curve in found], options.labels), strict=True):
-        groups[tuple(curve.settings[column] for column in PANEL_SETTINGS)].append((curve, series))
+        problem_class = tuple(curve.settings[column] for column in PANEL_SETTINGS)
+        groups[problem_class].append((curve, series))
     classes = [dict(zip(PANEL_SETTINGS, key, strict=True)) for key in groups]
     sheet = Sheet(len(groups), _title(found, options.ratio), options)
     if sheet.overlaid and len({curve.goal for curve in found}) > 1:
@@ -57,21 +59,18 @@ def rate_plot(frame: pd.DataFrame, options: PlotOptions) -> tuple[Figure, list[s
     for key in shared:
         if any(each[key] != shared[key] for each in classes):
             shared[key] = None
-    for axes, group, settings, label, colour in zip(
-        sheet.panels, groups.values(), classes, apart, colours, strict=True
-    ):
+    for place, group in enumerate(groups.values()):
+        axes = sheet.panels[place]
         regimes = distinctions([{"regime": curve.settings["regime"]} for curve, _ in group], ())
         for (curve, series), regime in zip(group, regimes, strict=True):
             if sheet.overlaid:
-                drawn[axes].append(
-                    Drawn(curve=curve, series=replace(series, colour=colour), place=label, regime=regime)
-                )
+                drawn[axes].append(Drawn(curve, replace(series, colour=colours[place]), apart[place], regime))
             else:
-                drawn[axes].append(Drawn(curve=curve, series=series, place="", regime=regime))
+                drawn[axes].append(Drawn(curve, series, "", regime))
         if sheet.overlaid:
             sheet.name_panel(axes, layout.class_name(shared, ""))
         else:
-            sheet.name_panel(axes, layout.class_name(settings, label))
+            sheet.name_panel(axes, layout.class_name(classes[place], apart[place]))
 
     entries = [entry for axes, panel in drawn.items() for entry in _panel(axes, panel, sheet)]
     sheet.explain(entries + _key(found, sheet))
@@ -90,15 +89,12 @@ def _over_bound(found: list[Curve], notes: list[str]) -> tuple[list[Curve], list
     scaled = []
     for curve in found:
         points = curve.points[curve.points["lower"] > 0]
-        if len(points) < len(curve.points):
-            notes.append(
-                f"{curve.name}: {len(curve.points) - len(points)} point(s) have no lower bound and are left out."
-            )
+        if lost := len(curve.points) - len(points):
+            notes.append(f"{curve.name}: {lost} point(s) have no lower bound and are left out.")
         if len(points):
             heights = {name: points[name] / points["lower"] for name in ("y", "least", "most", "lower")}
-            scaled.append(
-                replace(curve, points=points.assign(**heights, upper=math.nan, slope=math.nan, height=math.nan))
-            )
+            points = points.assign(**heights, upper=math.nan, slope=math.nan, height=math.nan)
+            scaled.append(replace(curve, points=points))
     if not scaled:
         raise InputError("ratio divides by the lower bound, and none of these rows has one")
     return scaled, notes
@@ -137,8 +133,8 @@ def _panel(axes: Axes, panel: list[Drawn], sheet: Sheet) -> list[Artist]:
     for curve, series, place, regime in panel:
         look = {"color": series.colour} | looks[series.marker]
         _curve(axes, curve, look, series.dashes, ratio)
-        free = points["lower"].notna().any() and curve.points["lower"].isna().any()
-        name = ", ".join(filter(None, [series.name, place, regime, style.UNCOVERED if free else ""]))
+        is_uncovered = points["lower"].notna().any() and curve.points["lower"].isna().any()
+        name = joined(series.name, place, regime, style.UNCOVERED if is_uncovered else "")
         entries.append(style.line_key(name + _slopes(curve, sheet), linestyle=series.dashes, **look))
     crowded = sheet.overlaid and len(panel) > MOST_NAMED
     if crowded:
@@ -218,9 +214,10 @@ def _guide(axes: Axes, curve: Curve, across: bool) -> None:
 def _bound(axes: Axes, points: pd.DataFrame, column: str, shade: bool = False, **look: Any) -> None:
     bound = points[points[column] > 0].groupby("x")[column].max()
     if len(bound) == 1:  # a short line, so that its dots or its shade can be seen
-        bound = pd.Series(
-            bound.item(), bound.index[0] * (axes.get_xlim()[1] / axes.get_xlim()[0]) ** np.array([-0.1, 0.1])
-        )
+        left, right = axes.get_xlim()
+        stretch = (right / left) ** 0.1
+        x = bound.index[0]
+        bound = pd.Series(bound.item(), [x / stretch, x * stretch])
     if len(bound):
         usual: Row = {"linewidth": 1}
         axes.plot(bound.index, bound, **usual | look)

@@ -166,7 +166,7 @@ class Theorem:
     ties: tuple[str, ...] = ()
     """The claims that tie the code to it: on the compiled forms, and on the numbers that rows print."""
     gap: str = ""
-    """What is wrong with its published proof. The verdict says this first."""
+    """What is wrong with its proof, in the text that we had. The verdict says this first."""
     our_proof: tuple[str, ...] = ()
     """The claims of a second proof, by us and for all methods."""
     our_proof_adds: str = ""

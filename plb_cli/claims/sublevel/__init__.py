@@ -67,7 +67,7 @@ THEOREMS = [
         title="Theorem 4.1, noisy gradients",
         methods="zero-respecting methods",
         ties=("compiled:gated-loops", "compiled:gated", "ours:printed-gated", "ours:printed-scope"),
-        gap="it is about all methods, and its published proof has a gap there.",
+        gap="it is about all methods, and in the text that we had its proof has a gap there.",
         our_proof=_TAPERED,
         our_proof_adds="The proof on tapered repairs it for all methods",
     ),

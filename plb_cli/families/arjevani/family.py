@@ -6,6 +6,7 @@ from typing import Any
 
 from plb_cli import theory
 from plb_cli.core import Differences, Evaluator, Family, Hints, Instance, Pace, Regime, Request
+from plb_cli.core.purpose import Purpose
 from plb_cli.errors import InputError
 from plb_cli.families import chains, rotation, scaling
 from plb_cli.families.arjevani import function
@@ -34,6 +35,7 @@ def required_dimension(T: int, p: float) -> float:
 class SeeksStationaryPoint(Family):
     """A family of Arjevani et al. Its class has no PŁ condition, and its error is the gradient's norm."""
 
+    purpose = Purpose.ARJEVANI
     takes_alpha = False
     error_label = "gradient norm ‖∇F‖"
 
@@ -57,6 +59,7 @@ class ArjevaniFamily(SeeksStationaryPoint):
     """The mean-squared smoothness constant, where `--L` means L̄."""
     l1: float = 152
     rotated: Family | None = None
+    summary: str = ""
 
     seeds = 8
     no_ranking = (
@@ -252,6 +255,7 @@ ROTATED_MSS = RotatedFamily(
 BV = ArjevaniFamily(
     name="arjevani-bv",
     title="bounded-variance chain",
+    summary="bounded variance: eps^-4",
     oracle=function.BoundedVariance,
     delta0=1,
     grid=(2e-3, 5),
@@ -260,6 +264,7 @@ BV = ArjevaniFamily(
 MSS = ArjevaniFamily(
     name="arjevani-mss",
     title="mean-squared-smooth chain",
+    summary="mean-squared smooth noise: eps^-3",
     oracle=function.MeanSquaredSmooth,
     delta0=20,
     grid=(2e-3, 7),
@@ -269,6 +274,7 @@ MSS = ArjevaniFamily(
 SL = ArjevaniFamily(
     name="arjevani-sl",
     title="statistical-learning chain",
+    summary="gradients of random functions: eps^-3",
     oracle=function.StatisticalLearning,
     delta0=10,
     grid=(5e-5, 7),
@@ -276,5 +282,10 @@ SL = ArjevaniFamily(
     lbar1=math.sqrt(1e11 + 152**2),
 )
 ACTIVE = ActiveFamily(
-    name="arjevani-active", title="finite-sum chain", oracle=function.Active, delta0=1, grid=(2e-3, 5)
+    name="arjevani-active",
+    title="finite-sum chain",
+    summary="the method picks its samples: eps^-4",
+    oracle=function.Active,
+    delta0=1,
+    grid=(2e-3, 5),
 )

@@ -5,6 +5,7 @@ from typing import Any
 
 from plb_cli import theory
 from plb_cli.core import Differences, Evaluator, Family, Hints, Instance, Pace, Regime, Request
+from plb_cli.core.purpose import Purpose
 from plb_cli.families import chains, rotation, scaling
 from plb_cli.families.clipping import Clipped
 from plb_cli.families.gated import function
@@ -162,5 +163,7 @@ class GatedFamily(_Scaled):
 
     name = "gated"
     title = "stochastic chain"
+    purpose = Purpose.PAPERS_CHAIN
+    summary = "noisy gradients (Theorem 4.1)"
     sweep_sizes = (128, 8192)
     rotated = RotatedGatedFamily()

@@ -6,6 +6,7 @@ from typing import Any
 
 from plb_cli import theory
 from plb_cli.core import Differences, Hints, Instance, Regime, Request
+from plb_cli.core.purpose import Purpose
 from plb_cli.errors import InputError
 from plb_cli.families import chains, scaling
 from plb_cli.families.gated import function
@@ -48,6 +49,8 @@ class SmoothFamily(OnGatedChain):
 
     name = "gated-mss"
     title = "stochastic chain, mean-squared smooth"
+    purpose = Purpose.SINGLE_QUESTION
+    summary = "alpha-PL with mean-squared smooth noise"
     constants = ("certified",)
     mean_squared_smooth = True
 

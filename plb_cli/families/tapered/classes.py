@@ -6,6 +6,7 @@ from dataclasses import replace
 from plb_cli import theory
 from plb_cli.core import Instance, Request, Vector
 from plb_cli.core.hints import ProvedFloor
+from plb_cli.core.purpose import Purpose
 from plb_cli.errors import InputError
 from plb_cli.families import scaling
 from plb_cli.families.tapered import all_methods, sizes
@@ -25,6 +26,8 @@ class TaperedFamily(TaperedChain):
 
     name = "tapered"
     title = "tapered chain"
+    purpose = Purpose.FIRST_CHOICE
+    summary = "alpha-PL, for alpha from 1 to 2"
 
     def alpha(self, given: float | None) -> float:
         if given is None or not 1 <= given <= 2:
@@ -92,6 +95,8 @@ class NonconvexFamily(TaperedChain):
 
     name = "nonconvex"
     title = "non-convex chain"
+    purpose = Purpose.FIRST_CHOICE
+    summary = "smooth; the goal is a small gradient"
     takes_alpha = False
     error_label = "gradient norm ‖∇f‖"
     usual_gap = 1.0
@@ -128,6 +133,7 @@ class SmoothNoiseFamily(NonconvexFamily):
 
     name = "nonconvex-mss"
     title = "non-convex chain, smooth noise"
+    summary = "the same, with mean-squared smooth noise"
     mean_squared_smooth = True
     usual_gap = 100.0
     noise_slope = -3

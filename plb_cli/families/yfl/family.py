@@ -5,6 +5,7 @@ from typing import Any
 
 from plb_cli import theory
 from plb_cli.core import Evaluator, Instance, Pace, Regime, Request
+from plb_cli.core.purpose import Purpose
 from plb_cli.families import rotation, scaling
 from plb_cli.families.ladder import Ladder
 from plb_cli.families.yfl import function
@@ -96,6 +97,8 @@ class YFLFamily(_Scaled):
 
     name = "yfl"
     title = "deterministic chain"
+    purpose = Purpose.PAPERS_CHAIN
+    summary = "exact gradients (Theorem 3.1), after Yue, Fang and Lin"
     sweep_sizes = (512, 32768)
     rotated = RotatedYFLFamily()
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from plb_cli import theory
 from plb_cli.core import Evaluator, Family, Hints, Instance, Objective, Pace, Regime, Request, Vector
+from plb_cli.core.purpose import Purpose
 from plb_cli.errors import InputError
 from plb_cli.families import scaling
 from plb_cli.families.yfl import family, function
@@ -103,6 +104,8 @@ class StackFamily(Family):
 
     name = "yfl-stack"
     title = "stacked deterministic chains"
+    purpose = Purpose.SINGLE_QUESTION
+    summary = "twelve yfl chains as one fixed function"
     is_fixed = True
 
     def defaults(self, alpha: float, constants: str) -> dict[str, float]:

@@ -42,7 +42,7 @@ class Function(UsersFunction):
         minimum: The least value f*, or "find" to search for it. If searches disagree, or if it is "unknown", the
             error is the loss itself. "auto" is as "find", unless the function is shown not to be convex.
         L, alpha, tau: Its class, as far as it is known. Default steps and batches, and GD's bound, follow from them.
-        name: What rows call it, after `user:`.
+        name: What tables and figures call it. Rows have it after `user:`, unless it is given as `file.py:name`.
         sample: `sample(x, rng, batch)` is the mean of `batch` unbiased gradient samples, drawn with the NumPy
             generator `rng`. Methods then get these, unless `sigma2` is set to 0 for the run.
         sigma2: A bound on the variance of one such sample, if you know one.
@@ -91,6 +91,7 @@ class Function(UsersFunction):
         if not (isinstance(own, str) and own.isprintable()):
             raise InputError(f"a function's name must be printable text on one line, not {own!r}")
         self.name = f"user:{own}"
+        self.title = name or ""
 
     @classmethod
     def from_torch(cls, model: Any, loss: Callable[..., Any], data: Any = None, **options: Any) -> Self:
@@ -125,8 +126,9 @@ class Function(UsersFunction):
 
     @classmethod
     def _from_model(cls, model: Model, options: dict[str, Any]) -> Self:
-        options = {"name": model.title, "minimum": "auto", "sample": model.sample if model.data else None} | options
+        options = {"minimum": "auto", "sample": model.sample if model.data else None} | options
         function = cls(model.value, model.gradient, model.x0, **options)
+        function.name = f"user:{function.title or model.name}"
         function.model = model
         function.maker = model.maker
         function.parts = (model.loss, model.make) if model.maker else (model.loss,)

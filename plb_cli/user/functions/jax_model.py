@@ -35,7 +35,7 @@ class JaxModel(Model):
         _require_stateless(params)
         self.given = None if self.maker else jax.tree.map(_own_leaf, params)
         """A worker gets this, or else `make`."""
-        self.title = name_of(loss)
+        self.name = name_of(loss)
         tree = _Tree.of(params)
         if any(np.iscomplexobj(leaf) for leaf in tree.leaves if not _is_key(leaf)):
             raise InputError(

@@ -41,7 +41,7 @@ class Model(ABC):
     library: str
     x0: Vector
     layout: Layout
-    title: str
+    name: str
     """What the function is called by default."""
     advice: str
     """What to tell a user whose loss fails at the start."""

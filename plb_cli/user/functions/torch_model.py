@@ -76,7 +76,7 @@ class TorchModel(Model):
             self.maker = Maker(lambda rng: make())
             model = self.maker.first()
         torch_refusals.require_supported(model)
-        self.title = type(model).__name__
+        self.name = type(model).__name__
         self.layout = layout_of(model)
         self.x0 = joined(each.double() for each in trained(model))
         self.pinned = _padding_rows(model)

@@ -164,7 +164,7 @@ def test_traces_show_their_mean_with_a_band_and_ratios_have_intervals(plb, rows)
     (fit,) = rows(plb("fit-rate t.csv --out -"))
     assert float(fit["ratio_low"]) < float(fit["ratio"]) < float(fit["ratio_high"])
     plb("fit-rate t.csv --out t.tex")
-    text = Path("t.tex").read_text()
+    text = Path("t.tex").read_text().replace("\\\\", " ")
     assert "Final error" in text
     assert not re.search("custom|error against", text)
 
