@@ -19,7 +19,7 @@ DOCS = Path(__file__).parent
 
 PICTURES = {
     "tutorial.md": {
-        "sweep.png": "results/sgd.png",
+        "sweep.png": "sweep.png",
         "compare.png": "results/compare/figure.png",
         "model.png": "results/model/figure.png",
     },

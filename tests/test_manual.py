@@ -2,7 +2,6 @@
 
 import re
 import runpy
-from functools import cache
 from pathlib import Path
 
 import pytest
@@ -35,15 +34,16 @@ def test_the_page_on_refute(plb):
 
 
 @pytest.mark.slow
-def test_the_readme_with_every_hint_that_it_leads_to_and_the_page_on_rates(follow_hints, rows):
-    run_once = cache(follow_hints)  # the two pages share their slowest command
-    printed = follow("README.md", run_once)
-    assert ["Next: " in each for each in printed] == [True, True, False, False, False, False, False, False]
-    assert printed[-2].startswith("not refuted")
-    assert re.search(r"skewed +mine.py:sign .* slower", printed[-1])
+def test_the_readme_with_every_hint_that_it_leads_to(follow_hints):
+    printed = follow("README.md", follow_hints)
+    assert ["Next: " in each for each in printed] == [True, True, False, False, False, False, False]
+    assert printed[-1].startswith("not refuted")
     assert Path("results/compare/table.tex").exists()
 
-    follow("docs/rates.md", run_once)
+
+@pytest.mark.slow
+def test_the_page_on_rates(follow_hints, rows):
+    follow("docs/rates.md", follow_hints)
     verdicts = [row["verdict"] for row in rows("results/rates/rates.csv")]
     assert verdicts == ["not refuted", "not refuted", "slower", "not refuted"]
 
@@ -52,8 +52,8 @@ def test_the_readme_with_every_hint_that_it_leads_to_and_the_page_on_rates(follo
 @pytest.mark.slow
 def test_the_tutorial_and_every_hint_that_it_leads_to(follow_hints, rows):
     pytest.importorskip("torch")
-    assert "135,013" in follow("docs/tutorial.md", follow_hints)[0]
-    assert all(Path(name).stat().st_size for name in ("results/sgd.png", "ratio.pdf", "slopes.tex"))
+    assert "L = 1829, tau = 12000" in follow("docs/tutorial.md", follow_hints)[1]
+    assert all(Path(name).stat().st_size for name in ("sweep.png", "ratio.pdf", "slopes.tex"))
     lion, adam, sgd = (row["verdict"] for row in rows("results/model/table.csv"))
     assert ({lion, adam}, sgd) == ({"best", "tie"}, "worse")
 

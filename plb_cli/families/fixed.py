@@ -18,9 +18,8 @@ def class_regime(row: dict[str, Any]) -> Regime:
     """The class's rate, which theory gives for GD, and for SGD whose batch follows ε. Other methods may beat it."""
     alpha = row["alpha"]
     noisy = row["sigma2"] > 0
-    if (
-        alpha == 2 or row["minimum"] == "unknown" or row["error_kind"]
-    ):  # the gap falls geometrically, or is not measured
+    measures_the_gap = row["minimum"] != "unknown" and not row["error_kind"]
+    if alpha == 2 or not measures_the_gap:  # at α = 2 the gap falls geometrically
         return Regime()
     if row["noise"] == "sampled" and not noisy:  # no batch can follow ε without a stated variance
         return Regime()
