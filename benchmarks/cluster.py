@@ -28,7 +28,7 @@ def targets() -> Iterator[Target]:
         LocalCluster(n_workers=WORKERS, threads_per_worker=1, dashboard_address=None, host="127.0.0.1") as cluster,
         cluster.get_client() as client,
     ):
-        client.run(exec, "import plb_cli.api, torch")  # or eight imports on few cores would be timed
+        client.run(exec, "import jax, plb_cli.api, torch")  # or eight imports on few cores would be timed
 
         def plain() -> None:
             client.gather([client.submit(time.sleep, SECONDS, pure=False) for _ in range(RUNS)])
