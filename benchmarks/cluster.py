@@ -1,9 +1,11 @@
 """Runs that only wait, on a Dask cluster of this machine. They show what the way of our data to the workers costs."""
 
+import os
 import time
 import warnings
 from collections.abc import Iterator
 from functools import partial
+from unittest import mock
 
 import numpy as np
 from distributed import LocalCluster
@@ -24,6 +26,7 @@ def targets() -> Iterator[Target]:
         time.sleep(SECONDS * bool(oracle.gradient(oracle.x0).size))
 
     with (
+        mock.patch.dict(os.environ),  # Dask sets variables here that would slow the commands timed afterwards
         warnings.catch_warnings(action="ignore"),
         LocalCluster(n_workers=WORKERS, threads_per_worker=1, dashboard_address=None, host="127.0.0.1") as cluster,
         cluster.get_client() as client,

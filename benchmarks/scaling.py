@@ -31,7 +31,7 @@ def _start_up(network: Network) -> Target:
             return
 
     times = in_turns(until_the_first_trial, network.full_gradient)
-    return Target(f"The time to the first trial on {network.title}, over a full gradient", *times, 50)
+    return Target(f"The time to the first run on {network.title}, over a full gradient", *times, 50)
 
 
 def _two_jobs(network: Network, what: str, limit: float) -> Target:
