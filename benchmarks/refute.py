@@ -108,7 +108,7 @@ def times() -> Iterator[Limit]:
         smooth = "--bound theorem.py:sgd_smooth --error mean-squared-norm"
         lines = {smooth: 3, "--bound theorem.py:sgd_pl --alpha 2": 3, f"{smooth} --method theorem.py:sgd": 30}
         for line, limit in lines.items():
-            seconds, _ = command("refute", *line.split(), repeat=2, given=file)
+            seconds, _ = command("refute", *line.split(), given=file)
             row(f"`plb refute {line}`", seconds)
             yield Limit(line, seconds, most=limit)
 

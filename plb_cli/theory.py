@@ -53,6 +53,15 @@ class Problem:
         values = {name: getattr(self, name) for name in ("alpha", *CLASS_PARAMETERS)}
         return ", ".join(f"{name} = {value:g}" for name, value in values.items() if not math.isnan(value))
 
+    def has_the_class_of(self, other: "Problem") -> bool:
+        """Whether the two know the same constants of the class, and agree on them."""
+        for name in ("alpha", *CLASS_PARAMETERS):
+            ours = getattr(self, name)
+            theirs = getattr(other, name)
+            if ours != theirs and not (math.isnan(ours) and math.isnan(theirs)):
+                return False
+        return True
+
     @property
     def has_eps(self) -> bool:
         """Whether there is an ε: a target, or the floor for a budget."""

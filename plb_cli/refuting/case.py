@@ -57,5 +57,6 @@ class Finding:
 
     def is_along(self, other: "Finding") -> bool:
         """Whether the two differ in their calls alone."""
-        is_in_one_class = self.case.problem.class_text == other.case.problem.class_text
-        return self.case.family is other.case.family and self.proof == other.proof and is_in_one_class
+        if self.case.family is not other.case.family or self.proof != other.proof:
+            return False
+        return self.case.problem.has_the_class_of(other.case.problem)

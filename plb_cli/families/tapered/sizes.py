@@ -132,7 +132,8 @@ def lower_hull(x: list[float], y: list[float]) -> list[int]:
     hull: list[int] = []
     for new in range(len(x)):
         while len(hull) > 1:
-            first, middle = hull[-2:]
+            first = hull[-2]
+            middle = hull[-1]
             if (y[middle] - y[first]) * (x[new] - x[first]) < (y[new] - y[first]) * (x[middle] - x[first]):
                 break  # the middle point lies below the chord
             hull.pop()
@@ -151,7 +152,7 @@ def log_natural_gap(problem: Problem) -> float:
     return float(scaling.log_amplitude(problem, 2 * HEIGHT, 1)) if problem.alpha < 2 else math.inf
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=2)  # a long chain holds 50 MB, and is quickly made again from its shares
 def in_pl_class(alpha: float, L: float, tau: float, delta0: float, sigma2: float) -> Sizes:
     """G_i = (D_i/τ)^(1/α) and D_(i+1) = D_i − 22·G_i²/L, worked out as shares of G_1 and D_1."""
     enough = f"{scaling.round_up(Decimal(2 * HEIGHT / L)):g}"
@@ -170,18 +171,21 @@ def in_pl_class(alpha: float, L: float, tau: float, delta0: float, sigma2: float
     )
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=16)
 def shares_of_the_force(alpha: float, first_drop: float) -> Vector:
     """G_i/G_1, on a chain whose first link takes this share of D_1."""
     gap = 1.0
     last_gap = DEPTH
     shares: list[float] = []
-    while gap > last_gap and len(shares) < MAX_LINKS:
-        share = gap ** (1 / alpha)
+    power = 1 / alpha
+    for link in range(1, MAX_LINKS + 1):
+        share = gap**power
         shares.append(share)
         gap -= first_drop * share * share
-        if len(shares) == SWEEP_END and alpha < 2:
+        if link == SWEEP_END and alpha < 2:
             last_gap = max(gap / 64, DEPTH)
+        if gap <= last_gap:
+            break
     return np.array(shares)
 
 
