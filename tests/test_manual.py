@@ -36,8 +36,9 @@ def test_the_page_on_refute(plb):
 @pytest.mark.slow
 def test_the_readme_with_every_hint_that_it_leads_to(follow_hints):
     printed = follow("README.md", follow_hints)
-    assert ["Next: " in each for each in printed] == [True, True, False, False, False, False, False]
-    assert printed[-1].startswith("not refuted")
+    assert ["Next: " in each for each in printed] == [True, True] + [False] * 6
+    assert printed[-2].startswith("not refuted")
+    assert " slower\n" in printed[-1]
     assert Path("results/compare/table.tex").exists()
 
 
