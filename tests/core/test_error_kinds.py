@@ -78,7 +78,9 @@ def test_a_comparison_s_table_keeps_its_error_for_the_rates(plb):
     text = plb("compare --budget 30,100,300 --method sgd --batch 1 --seeds 3 --error mean-squared-norm --out a").stdout
     rates = pd.read_csv("a/rates.csv")
     assert "Mean squared gradient norm after 300 calls" in text and rates["predicted"][1] == -0.5
-    pd.testing.assert_frame_equal(plb_cli.rates(pd.read_csv("a/table.csv")), rates, check_dtype=False)
+    again = plb_cli.rates(pd.read_csv("a/table.csv"))
+    as_text = {"verdict": "string"}  # so that None and NaN are the same empty cell
+    pd.testing.assert_frame_equal(again.astype(as_text), rates.astype(as_text), check_dtype=False)
 
 
 def test_a_function_with_its_own_samples_has_only_the_last_norm():
