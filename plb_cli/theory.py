@@ -48,10 +48,15 @@ class Problem:
         return cls(*(row[name] for name in ("alpha", "eps", *CLASS_PARAMETERS)))
 
     @property
-    def class_text(self) -> str:
-        """The constants of the class that are known, for a message."""
+    def known_constants(self) -> dict[str, float]:
+        """The constants of the class that are known, by name."""
         values = {name: getattr(self, name) for name in ("alpha", *CLASS_PARAMETERS)}
-        return ", ".join(f"{name} = {value:g}" for name, value in values.items() if not math.isnan(value))
+        return {name: value for name, value in values.items() if not math.isnan(value)}
+
+    @property
+    def class_text(self) -> str:
+        """The known constants, for a message."""
+        return ", ".join(f"{name} = {value:g}" for name, value in self.known_constants.items())
 
     def has_the_class_of(self, other: "Problem") -> bool:
         """Whether the two know the same constants of the class, and agree on them."""

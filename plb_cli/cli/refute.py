@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -75,8 +74,8 @@ def _command_for(witness: Finding) -> str:
     from plb_cli.cli import next_commands
 
     case = witness.case
-    values = {name: getattr(case.problem, name) for name in CLASS_OPTIONS}
-    changes: dict[str, Any] = {name: None if math.isnan(value) else [value] for name, value in values.items()}
+    changes: dict[str, Any] = dict.fromkeys(CLASS_OPTIONS)
+    changes |= {name: [value] for name, value in case.problem.known_constants.items()}
     changes |= {"name": case.family.name, "budget": [case.calls], "resume": None}
     if witness.evidence == "floor":
         changes |= dict.fromkeys(("method", "param", "step", "batch", "schedule", "seed", "jobs"))

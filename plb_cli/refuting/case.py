@@ -10,6 +10,9 @@ from plb_cli.theory import Problem
 
 Verdict = Literal["impossible", "refuted", "not refuted"]
 
+MARGIN = 1 + 1e-9
+"""An error must exceed its bound by this factor, since a difference in the last digits counts for nothing."""
+
 
 class Case(NamedTuple):
     """One place at which the claim is tested."""
@@ -49,9 +52,14 @@ class Finding:
         return math.inf if self.error > 0 else 0.0
 
     @property
+    def is_above_the_bound(self) -> bool:
+        """Whether the error is. For runs, that may still be luck."""
+        return self.ratio > MARGIN
+
+    @property
     def verdict(self) -> Verdict:
-        """A difference in the last digits counts for nothing."""
-        if not self.error_low > (1 + 1e-9) * self.bound:
+        """The claim falls where even `error_low` lies above the bound."""
+        if not self.error_low > MARGIN * self.bound:
             return "not refuted"
         return "impossible" if self.evidence == "floor" else "refuted"
 

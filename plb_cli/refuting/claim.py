@@ -13,7 +13,7 @@ from plb_cli.core import Family, Request, error_kinds
 from plb_cli.core.error_kinds import ErrorKind
 from plb_cli.errors import InputError
 from plb_cli.refuting.bound import Bound
-from plb_cli.theory import CLASS_PARAMETERS, Problem
+from plb_cli.theory import Problem
 from plb_cli.user import loading
 
 NEEDS_AN_ERROR = (
@@ -73,6 +73,5 @@ class Claim:
 
     def request(self, family: Family, problem: Problem) -> Request:
         """The request that builds the family's instances in one class."""
-        values = {name: getattr(problem, name) for name in ("alpha", *CLASS_PARAMETERS)}
-        stated: dict[str, Any] = {name: value for name, value in values.items() if not math.isnan(value)}
+        stated: dict[str, Any] = problem.known_constants
         return Request(family, error=self.error.name, **stated)

@@ -9,7 +9,8 @@ from plb_cli.refuting import markov
 from plb_cli.refuting.case import Case, Finding
 from plb_cli.refuting.search import Search
 
-COLUMNS = (*OF_A_PROBLEM, "budget", "evidence", "bound", "error", "error_low", "verdict")
+OF_A_FINDING = ("evidence", "bound", "error", "error_low", "verdict")
+COLUMNS = (*OF_A_PROBLEM, "budget", *OF_A_FINDING)
 
 SCOPE_OF_A_FLOOR = (
     "A floor covers every method that sees only gradient samples, and that fixes all points of a draw before any "
@@ -28,7 +29,7 @@ def table(search: Search) -> pd.DataFrame:
         calls = int(case.calls) if case.calls < 2**53 else case.calls
         line = {name: getattr(case.problem, name) for name in OF_A_PROBLEM[1:]}
         line |= {"instance": case.family.name, "budget": calls}
-        line |= {name: getattr(finding, name) for name in COLUMNS[len(line) :]}
+        line |= {name: getattr(finding, name) for name in OF_A_FINDING}
         lines.append(line)
     return pd.DataFrame(lines, columns=COLUMNS)
 
@@ -70,7 +71,7 @@ def closest(search: Search) -> list[str]:
                 f"{evidence.capitalize()}: in {count:,} cases, the {what} is at most {finding.ratio:.3g} times the "
                 f"bound. That is at {finding.case}. {_trend(search, finding)}".strip()
             )
-    if any(each.ratio > 1 + 1e-9 for each in search.of_runs):
+    if any(each.is_above_the_bound for each in search.of_runs):
         lines.append("A mean lies above the bound, but not by enough to rule out luck.")
     if search.of_floors:
         lines.append(SCOPE_OF_A_FLOOR)
@@ -101,5 +102,8 @@ def _listed(cases: list[Case]) -> str:
     budgets = defaultdict(list)
     for case in cases:
         budgets[f"{case.family.name} ({case.problem.class_text})"].append(case.calls)
-    parts = [f"{', '.join(f'{each:g}' for each in sorted(own))} calls on {place}" for place, own in budgets.items()]
+    parts = []
+    for place, own in budgets.items():
+        counts = ", ".join(f"{calls:g}" for calls in sorted(own))
+        parts.append(f"{counts} calls on {place}")
     return "; ".join(sorted(parts))

@@ -112,7 +112,7 @@ class Trials:
         session.watcher.expect(sum(len(each.runs[:FIRST_SEEDS]) for each in planned))
         first = yield [self._first_look(each, runner) for each in planned]
         found = {place: finding for place, finding in enumerate(first) if finding}
-        above = [place for place, finding in found.items() if finding.ratio > 1 + 1e-9]
+        above = [place for place, finding in found.items() if finding.is_above_the_bound]
         tested = sorted(above, key=lambda place: -found[place].ratio)[:MOST_TESTS]
 
         session.watcher.expect(sum(len(planned[place].runs[FIRST_SEEDS:]) for place in tested))
