@@ -68,12 +68,18 @@ def decimals(half_width: float) -> int:
     return min(max(1 - math.floor(math.log10(half_width)), 1), 6)
 
 
+def _exponent(value: float, digits: int) -> int:
+    """The power of ten of a positive number, once that is rounded to so many significant digits."""
+    scientific = f"{value:.{digits - 1}e}"
+    return int(scientific.partition("e")[2])
+
+
 def _powers_of_ten(values: Sequence[float], digits: int) -> list[int | None]:
     """The one behind each number of a column, or None for a plain number.
 
     A column is plain if all of it is of moderate size. Otherwise it has one power, unless it spans many decades.
     """
-    exponents = [int(f"{value:.{digits - 1}e}".partition("e")[2]) if 0 < value < math.inf else None for value in values]
+    exponents = [_exponent(value, digits) if 0 < value < math.inf else None for value in values]
     known = [exponent for exponent in exponents if exponent is not None]
     if all(-4 <= exponent < 4 for exponent in known):
         return [None] * len(values)
@@ -84,8 +90,7 @@ def _powers_of_ten(values: Sequence[float], digits: int) -> list[int | None]:
 
 def _places(value: float, digits: int) -> int:
     """The decimals that give a positive number so many significant digits."""
-    exponent = int(f"{value:.{digits - 1}e}".partition("e")[2])
-    return max(digits - 1 - exponent, 0)
+    return max(digits - 1 - _exponent(value, digits), 0)
 
 
 def with_margins(values: Sequence[float], margins: Sequence[float] = ()) -> list[Math]:

@@ -196,7 +196,7 @@ def _by_all_but_schedule(space: SearchSpace) -> list[list[int]]:
 
 def _raise_if_all_have_failed(candidates: list[Run], tuner: Tuner) -> Task[None]:
     """An error that comes at every step is no sign of a bad step. One such run is made again, to raise it."""
-    failed = {run.names.params: run for run in tuner.failed}
+    failed = {run.names.params for run in tuner.failed}
     if all(candidate.names.params in failed for candidate in candidates):
         run = tuner.failed[0]
         yield [Job(partial(measure, run), run.title)]
